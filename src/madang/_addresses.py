@@ -1,0 +1,173 @@
+"""Names of things: providers, modules, resource blocks, their instances and their objects."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import Final, NamedTuple, TypeAlias
+
+OPENTOFU_REGISTRY: Final = "registry.opentofu.org"
+TERRAFORM_REGISTRY: Final = "registry.terraform.io"
+
+InstanceKey: TypeAlias = int | str | None
+ModulePath: TypeAlias = tuple[str, ...]  # call names from the root, which is ()
+ModuleInstance: TypeAlias = tuple[tuple[str, InstanceKey], ...]
+
+_ESCAPES: Final = {"\n": "\\n", "\r": "\\r", "\t": "\\t", '"': '\\"', "\\": "\\\\"}
+
+
+def quote(text: str) -> str:
+    """A string literal that reads back as `text`."""
+    escaped = "".join(_ESCAPES.get(char) or _printable(char) for char in text)
+    return '"' + escaped.replace("${", "$${").replace("%{", "%%{") + '"'
+
+
+def _printable(char: str) -> str:
+    if char.isprintable():
+        return char
+    return f"\\u{ord(char):04x}" if ord(char) < 0x10000 else f"\\U{ord(char):08x}"
+
+
+def format_key(key: InstanceKey) -> str:
+    if key is None:
+        return ""
+    return f"[{key}]" if isinstance(key, int) else f"[{quote(key)}]"
+
+
+def key_order(key: InstanceKey) -> tuple[int, int, str]:
+    if key is None:
+        return (0, 0, "")
+    return (1, key, "") if isinstance(key, int) else (2, 0, key)
+
+
+def format_module(module: ModuleInstance) -> str:
+    return ".".join(f"module.{name}{format_key(key)}" for name, key in module)
+
+
+def format_module_path(path: ModulePath) -> str:
+    return ".".join(f"module.{name}" for name in path)
+
+
+def module_path(module: ModuleInstance) -> ModulePath:
+    return tuple(name for name, _ in module)
+
+
+def module_order(module: ModuleInstance) -> tuple[object, ...]:
+    return (len(module), [(name, key_order(key)) for name, key in module])
+
+
+def qualified(prefix: str, name: object) -> str:
+    return f"{prefix}.{name}" if prefix else str(name)
+
+
+class ProviderSource(NamedTuple):
+    host: str
+    namespace: str
+    type: str
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+    @property
+    def short(self) -> str:
+        """As people write it: without the host, if that is a default one."""
+        return "/".join(self[1:] if self.host in (OPENTOFU_REGISTRY, TERRAFORM_REGISTRY) else self)
+
+
+BUILTIN_PROVIDER: Final = ProviderSource("terraform.io", "builtin", "terraform")
+
+
+class ProviderAddress(NamedTuple):
+    """One provider configuration, or with `key` one instance of a configuration that has for_each."""
+
+    module: ModulePath
+    source: ProviderSource
+    alias: str | None = None
+    key: InstanceKey = None
+
+    def __str__(self) -> str:
+        alias = f".{self.alias}" if self.alias else ""
+        text = f'provider["{self.source}"]{alias}{format_key(self.key)}'
+        return qualified(format_module_path(self.module), text)
+
+    @property
+    def block(self) -> ProviderAddress:
+        return self if self.key is None else self._replace(key=None)
+
+
+class Mode(StrEnum):
+    MANAGED = "managed"
+    DATA = "data"
+    EPHEMERAL = "ephemeral"
+
+
+class Resource(NamedTuple):
+    """A resource block, as its own module names it."""
+
+    mode: Mode
+    type: str
+    name: str
+
+    def __str__(self) -> str:
+        prefix = "" if self.mode is Mode.MANAGED else f"{self.mode}."
+        return f"{prefix}{self.type}.{self.name}"
+
+
+class BlockAddress(NamedTuple):
+    """A resource block across all instances of its module."""
+
+    module: ModulePath
+    resource: Resource
+
+    def __str__(self) -> str:
+        return qualified(format_module_path(self.module), self.resource)
+
+
+class ResourceAddress(NamedTuple):
+    """A resource block within one module instance."""
+
+    module: ModuleInstance
+    resource: Resource
+
+    def __str__(self) -> str:
+        return qualified(format_module(self.module), self.resource)
+
+    @property
+    def block(self) -> BlockAddress:
+        return BlockAddress(module_path(self.module), self.resource)
+
+    def instance(self, key: InstanceKey) -> InstanceAddress:
+        return InstanceAddress(self.module, self.resource, key)
+
+
+class InstanceAddress(NamedTuple):
+    module: ModuleInstance
+    resource: Resource
+    key: InstanceKey = None
+
+    def __str__(self) -> str:
+        return qualified(format_module(self.module), self.resource) + format_key(self.key)
+
+    @property
+    def block(self) -> BlockAddress:
+        return BlockAddress(module_path(self.module), self.resource)
+
+    @property
+    def containing(self) -> ResourceAddress:
+        return ResourceAddress(self.module, self.resource)
+
+    def order(self) -> tuple[object, ...]:
+        """The sort key of `state list` and plans: by module, data sources first, keys by value."""
+        return (module_order(self.module), self.resource, key_order(self.key))
+
+
+class ObjectAddress(NamedTuple):
+    """An instance's current object, or with `deposed` one that a replacement has pushed aside."""
+
+    instance: InstanceAddress
+    deposed: str | None = None
+
+    def __str__(self) -> str:
+        return f"{self.instance} (deposed object {self.deposed})" if self.deposed else str(self.instance)
+
+    def order(self) -> tuple[object, ...]:
+        return (self.instance.order(), self.deposed or "")

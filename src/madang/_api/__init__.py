@@ -1,0 +1,1 @@
+"""Project: the one way from the layers above to the engine."""

@@ -1,0 +1,1 @@
+"""The module tree, as written in configuration files."""

@@ -1,0 +1,1 @@
+"""Validation, planning and applying. The only layer that schedules."""

@@ -1,0 +1,1 @@
+"""The static reference graph, and pure analyses of it."""

@@ -1,0 +1,1 @@
+"""Finding and installing providers and modules; the dependency lock file."""

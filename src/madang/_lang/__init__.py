@@ -1,0 +1,1 @@
+"""Evaluation of expressions: operators, references, type constraints and functions."""

@@ -1,0 +1,1 @@
+"""The plan model and its saved form."""

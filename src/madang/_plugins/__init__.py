@@ -1,0 +1,1 @@
+"""The Provider protocol, and its gRPC client for plugin binaries."""

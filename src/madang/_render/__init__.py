@@ -1,0 +1,1 @@
+"""Plans, state, events and diagnostics as text and JSON."""

@@ -1,0 +1,1 @@
+"""Provider schemas, and decoding a body by one."""

@@ -1,0 +1,1 @@
+"""The state model and its version 4 file format."""

@@ -1,0 +1,1 @@
+"""The language's types and values: conversion, unknowns, marks and wire forms."""
