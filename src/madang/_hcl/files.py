@@ -1,0 +1,77 @@
+"""The ways in: bytes to source text, and source text to a tree."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from madang._diagnostics import Diagnostic, DiagnosticError, Range, Severity, Source, failure
+from madang._hcl.body import Body
+from madang._hcl.body_parser import parse_body
+from madang._hcl.cursor import Cursor
+from madang._hcl.expression_parser import expression, parse_whole_expression
+from madang._hcl.expressions import Expression, JsonObject, TupleConstructor
+from madang._hcl.json_body import JsonBody
+from madang._hcl.json_parser import parse_json
+from madang._hcl.template_parser import parse_bare_template
+from madang._hcl.tokens import Context, is_identifier, tokenize
+from madang._limits import MAX_SOURCE_BYTES
+
+__all__ = [
+    "decode_source",
+    "is_identifier",
+    "parse_expression",
+    "parse_file",
+    "parse_template",
+    "read_source",
+]
+
+
+def read_source(path: Path, name: str) -> Source:
+    try:
+        _check_size(name, path.stat().st_size)
+        with path.open("rb") as file:
+            data = file.read(MAX_SOURCE_BYTES + 1)  # a pipe has no size to check beforehand
+    except OSError as problem:
+        raise failure("Cannot read file", f"{name}: {problem.strerror}.") from None
+    return decode_source(name, data)
+
+
+def decode_source(name: str, data: bytes) -> Source:
+    _check_size(name, len(data))
+    try:
+        text = data.decode("utf-8-sig")
+    except UnicodeDecodeError as problem:
+        line = problem.object.count(b"\n", 0, problem.start) + 1
+        raise _not_utf8(name, line, "bytes that are not valid UTF-8") from None
+    if (offset := text.find("\0")) >= 0:
+        raise _not_utf8(name, text.count("\n", 0, offset) + 1, "NUL bytes, as UTF-16 and binary files do")
+    return Source(name, text)
+
+
+def parse_file(source: Source) -> Body:
+    if not source.name.endswith(".json"):
+        return parse_body(Cursor(source, tokenize(source.text)))
+    root = parse_json(source)
+    if not isinstance(root, JsonObject | TupleConstructor):
+        raise failure("Wrong JSON type", "The file must hold an object, or an array of objects.", root.range)
+    return JsonBody(root)
+
+
+def parse_expression(source: Source) -> Expression:
+    return parse_whole_expression(Cursor(source, tokenize(source.text, Context.BRACKETS)))
+
+
+def parse_template(source: Source) -> Expression:
+    return parse_bare_template(Cursor(source, tokenize(source.text, Context.TEMPLATE)), expression)
+
+
+def _check_size(name: str, size: int) -> None:
+    if size > MAX_SOURCE_BYTES:
+        raise failure("File too large", f"{name} is over the limit of {MAX_SOURCE_BYTES >> 20} MiB.")
+
+
+def _not_utf8(name: str, line: int, found: str) -> DiagnosticError:
+    # There is no text to quote, so the range points into a stand-in with as many lines.
+    where = Range(Source(name, "\n" * (line - 1)), line - 1, line - 1)
+    detail = f"The file must be UTF-8, but line {line} of {name} holds {found}. Save it again as UTF-8."
+    return DiagnosticError(Diagnostic(Severity.ERROR, "File is not UTF-8", detail, where, show_excerpt=False))
