@@ -1,0 +1,57 @@
+"""What all configurations of one provider share during a command, and how it is first obtained."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+
+from madang._diagnostics import DiagnosticError
+from madang._plugins import messages_pb2 as pb
+from madang._plugins.connection import Connection, Unsupported
+from madang._plugins.memory import Memory
+from madang._plugins.protocol import Complaints
+from madang._plugins.replies import has_errors, read_complaints, read_reply
+from madang._plugins.schema_decoding import EncodedSchema, decode_schema
+from madang._schema.model import ProviderSchema
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Catalogue:
+    schema: ProviderSchema
+    schema_call_optional: bool
+    memory: Memory
+    # A future ends in None if its call failed, and is then removed.
+    validations: dict[Hashable, asyncio.Future[Complaints | None]] = field(default_factory=dict)
+
+
+async def load_catalogue(connection: Connection) -> Catalogue:
+    """From the cache, or else from the connection, which is only then opened."""
+    launch = connection.launch
+    try:
+        memory = await asyncio.to_thread(Memory, launch)
+    except OSError as problem:
+        raise launch.cannot_run(problem) from None
+    encoded = memory.schema()
+    if encoded is None:
+        encoded = await _fetch(connection)
+        memory.keep_schema(encoded)
+    return Catalogue(
+        decode_schema(launch.source, encoded), encoded.main.abilities.schema_call_optional, memory
+    )
+
+
+async def _fetch(connection: Connection) -> EncodedSchema:
+    source = connection.launch.source
+    await connection.open()
+    main = read_reply(source, pb.SchemaReply, await connection.call("GetProviderSchema", b""))
+    connection.schema_requested = True
+    try:
+        data = await connection.call("GetResourceIdentitySchemas", b"")
+    except Unsupported:
+        data = b""
+    identities = read_reply(source, pb.IdentitySchemaReply, data)
+    complaints = read_complaints([*main.problems, *identities.problems])
+    if has_errors(complaints):
+        raise DiagnosticError(*(complaint.diagnostic for complaint in complaints))
+    return EncodedSchema(connection.protocol, main, identities)

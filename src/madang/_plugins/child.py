@@ -1,0 +1,201 @@
+"""A provider's process: its start, the handshake, and its end. Nothing here needs gRPC or a loop."""
+
+from __future__ import annotations
+
+import os
+import selectors
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Mapping
+from concurrent.futures import Future
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final, NamedTuple
+
+from madang._addresses import ProviderSource
+from madang._diagnostics import DiagnosticError, failure
+from madang._plugins.dialects import PROTOCOLS
+from madang._plugins.output import Output, printable, wants_logs
+
+COOKIE: Final = {"TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"}
+_HANDSHAKE_SECONDS: Final = 60
+_HANDSHAKE_BYTES: Final = 8192
+_GRACE_SECONDS: Final = 2
+# A socket's path holds 104 bytes on macOS, and our folder and the plugin's file name need 33.
+_MAX_BASE_BYTES: Final = 68
+# Its input closes when we die, however that happens. Unlike Linux's parent-death signal, this works on
+# macOS too, and does not fire when the thread that started the provider ends.
+_WATCHDOG: Final = 'read _; kill -s KILL -- "-$1"; rm -f "$2"/plugin*; rmdir "$2"'
+
+
+@dataclass(frozen=True, slots=True, repr=False)
+class Launch:
+    source: ProviderSource
+    executable: Path
+    folder: Path
+    environment: Mapping[str, str]
+
+    def cannot_start(self, reason: str) -> DiagnosticError:
+        detail = f"The provider {self.source.short} ({self.executable}) {reason}"
+        return failure("Cannot start the provider", detail)
+
+    def cannot_run(self, problem: OSError) -> DiagnosticError:
+        return self.cannot_start(
+            f"could not be run: {problem.strerror}. Check that it is executable and built for this "
+            "platform, or run `madang init` to install it again."
+        )
+
+
+class Endpoint(NamedTuple):
+    protocol: int
+    socket: str
+
+
+class Child:
+    """Starts the process at once. `endpoint` ends in the handshake or in a DiagnosticError."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self.output = Output(launch.folder, launch.environment)
+        self.endpoint: Future[Endpoint] = Future()
+        self.endpoint.set_running_or_notify_cancel()
+        try:
+            self._start()
+        except OSError as problem:
+            raise launch.cannot_run(problem) from None
+        self._reader = threading.Thread(target=self._read, name=f"{launch.source.type} output", daemon=True)
+        self._reader.start()
+
+    def _start(self) -> None:
+        launch = self._launch
+        self._sockets = Path(tempfile.mkdtemp(prefix="madang-", dir=_socket_base(launch.environment)))
+        with ExitStack() as undo:
+            undo.callback(self._sockets.rmdir)
+            # A session of its own keeps Ctrl-C away, and makes a prompt on the terminal fail, not hang.
+            self._process = subprocess.Popen(
+                [launch.executable.absolute()],
+                cwd=launch.folder,
+                env=_child_environment(launch, self._sockets),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
+            )
+            undo.callback(self._process.kill)
+            self._watchdog = subprocess.Popen(
+                ["/bin/sh", "-c", _WATCHDOG, "madang-watchdog", str(self._process.pid), self._sockets],
+                cwd="/",
+                env={"PATH": os.defpath},
+                stdin=subprocess.PIPE,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+            )
+            undo.pop_all()
+
+    def _read(self) -> None:
+        """Drain both pipes for as long as the process lives; a full one would block it."""
+        stdout, stderr = self._process.stdout, self._process.stderr
+        assert stdout and stderr
+        greeting, deadline = b"", time.monotonic() + _HANDSHAKE_SECONDS
+        with stdout, stderr, selectors.DefaultSelector() as selector:
+            selector.register(stdout, selectors.EVENT_READ)
+            selector.register(stderr, selectors.EVENT_READ)
+            while selector.get_map():
+                events = selector.select(0.5)
+                if not events and self._process.poll() is not None:
+                    break  # something that it started still holds the pipes
+                for key, _ in events:
+                    data = os.read(key.fd, 65536)
+                    if not data:
+                        selector.unregister(key.fileobj)
+                    elif key.fileobj is stderr:
+                        self.output.add(data)
+                    elif not self.endpoint.done():
+                        greeting += data
+                        if b"\n" in greeting or len(greeting) > _HANDSHAKE_BYTES:
+                            self._accept(greeting.partition(b"\n")[0])
+                if time.monotonic() > deadline:
+                    self._refuse(f"did not answer within {_HANDSHAKE_SECONDS} seconds.")
+        self.output.add(b"\n")
+        self._refuse(f"{self._ending() or 'closed its output'} before it answered.{self._last_words()}")
+
+    def _accept(self, greeting: bytes) -> None:
+        match os.fsdecode(greeting).strip().split("|"):
+            case ["1", protocol, *_] if protocol not in map(str, PROTOCOLS):
+                self._refuse(
+                    f"speaks plugin protocol {protocol[:20]}, but madang needs 5 or 6. "
+                    "Choose another version of it and run `madang init -upgrade`."
+                )
+            case ["1", protocol, "unix", socket, "grpc", *_]:
+                self.endpoint.set_result(Endpoint(int(protocol), socket))
+            case ["1", _, _, _, *_]:
+                self._refuse("does not offer gRPC on a Unix socket, which is all that madang connects to.")
+            case _:
+                self._refuse(
+                    f"is not a provider plugin. In place of the handshake it printed: {printable(greeting)}"
+                )
+
+    def _refuse(self, reason: str) -> None:
+        if not self.endpoint.done():
+            self.endpoint.set_exception(self._launch.cannot_start(reason))
+
+    def _ending(self) -> str | None:
+        try:
+            status = self._process.wait(_GRACE_SECONDS)
+        except subprocess.TimeoutExpired:
+            return None
+        return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
+
+    def _last_words(self) -> str:
+        words = self.output.last_words()
+        return f" It printed:\n\n{words}" if words else ""
+
+    def post_mortem(self) -> str:
+        """Why the connection was lost, as the end of a sentence. Blocks for a moment."""
+        ending = self._ending()
+        if ending:
+            self._reader.join(_GRACE_SECONDS)
+        return f"{ending or 'stopped answering'} in the middle of its work.{self._last_words()}"
+
+    def end(self, *, asked_to_exit: bool) -> None:
+        """Blocks until the process has gone. What it started, or left in its TMPDIR, stays."""
+        if asked_to_exit:
+            self._ending()
+        for process in (self._process, self._watchdog):
+            process.kill()
+            process.wait()
+        assert self._watchdog.stdin
+        self._watchdog.stdin.close()
+        with suppress(OSError):
+            for path in self._sockets.iterdir():
+                if path.is_socket():
+                    path.unlink()
+            self._sockets.rmdir()
+
+
+def _socket_base(environment: Mapping[str, str]) -> str:
+    base = environment.get("TMPDIR", "")
+    usable = os.path.isabs(base) and len(os.fsencode(base)) <= _MAX_BASE_BYTES and os.access(base, os.W_OK)
+    return base if usable else "/tmp"
+
+
+def _child_environment(launch: Launch, sockets: Path) -> dict[str, str]:
+    environment = dict(launch.environment)
+    if not wants_logs(environment):
+        # Providers trace everything by default, which costs more than the calls themselves.
+        own_logger = "TF_LOG_PROVIDER_" + launch.source.type.upper().replace("-", "_")
+        environment |= {"TF_LOG_SDK": "off", own_logger: "off"}
+    # grpcio cannot do the plugins' mutual TLS, so the folder's mode is what keeps other users out.
+    for name in ("PLUGIN_CLIENT_CERT", "PLUGIN_MULTIPLEX_GRPC", "PLUGIN_UNIX_SOCKET_GROUP"):
+        environment.pop(name, None)
+    return {
+        **environment,
+        **COOKIE,
+        "PLUGIN_PROTOCOL_VERSIONS": ",".join(map(str, PROTOCOLS)),
+        "PLUGIN_UNIX_SOCKET_DIR": str(sockets),
+        "TMPDIR": str(sockets),  # older plugins put the socket here
+    }

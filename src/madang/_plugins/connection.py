@@ -1,0 +1,115 @@
+"""One provider process and the channel to it. Turns every way of losing it into a diagnostic."""
+
+from __future__ import annotations
+
+import asyncio
+from contextlib import suppress
+from typing import TYPE_CHECKING, Final
+
+from madang._diagnostics import DiagnosticError, failure
+from madang._plugins.child import Child, Launch
+from madang._plugins.dialects import method_path
+
+if TYPE_CHECKING:
+    from madang._plugins.channel import Channel
+
+_SHUTDOWN_SECONDS: Final = 1
+
+
+class Unsupported(DiagnosticError):
+    """The provider does not have the method."""
+
+
+class Connection:
+    def __init__(self, launch: Launch) -> None:
+        self.launch = launch
+        self.protocol = 0
+        self.schema_requested = False
+        self._child: Child | None = None
+        self._channel: Channel | None = None
+        self._draining: asyncio.Task[None] | None = None
+        self._closing: asyncio.Task[None] | None = None
+        self._crash: DiagnosticError | None = None
+
+    @property
+    def closed(self) -> bool:
+        return self._closing is not None
+
+    def spawn(self) -> Child:
+        self._check_open()
+        if self._child is None:
+            self._child = Child(self.launch)
+        return self._child
+
+    async def open(self) -> None:
+        child = self.spawn()
+        # Imported only now, so that the provider starts meanwhile.
+        from madang._plugins.channel import Channel
+
+        self.protocol, socket = await asyncio.wrap_future(child.endpoint)
+        self._check_open()
+        if self._channel is None:
+            self._channel = Channel(socket)
+            self._draining = asyncio.create_task(_drain(self._channel, child))
+
+    def _check_open(self) -> None:
+        if self._closing is not None:
+            raise failure("The provider was closed", f"{self.launch.source.short} is no longer running.")
+
+    async def call(self, method: str, request: bytes) -> bytes:
+        assert self._channel is not None
+        self._check_open()
+        try:
+            return await self._channel.call(method_path(self.protocol, method), request)
+        except Exception as problem:
+            raise await asyncio.to_thread(self._explain, method, problem) from None
+
+    def call_blocking(self, method: str, request: bytes) -> bytes:
+        assert self._channel is not None
+        self._check_open()
+        try:
+            return self._channel.call_blocking(method_path(self.protocol, method), request)
+        except Exception as problem:
+            raise self._explain(method, problem) from None
+
+    def _explain(self, method: str, problem: Exception) -> Exception:
+        from madang._plugins.channel import CallError
+
+        if not isinstance(problem, CallError):
+            return problem
+        name = self.launch.source.short
+        if not problem.lost:
+            refusal = failure("The provider refused a call", f"{name} answered {method} with: {problem}")
+            return Unsupported(*refusal.diagnostics) if problem.unimplemented else refusal
+        if self._crash is None:
+            assert self._child is not None
+            self._crash = failure("The provider crashed", f"The provider {name} {self._child.post_mortem()}")
+        # Every call gets the same diagnostic, so that it is reported once.
+        return DiagnosticError(*self._crash.diagnostics)
+
+    async def close(self) -> None:
+        if self._closing is None:
+            self._closing = asyncio.create_task(self._close())
+        await asyncio.shield(self._closing)
+
+    async def _close(self) -> None:
+        if self._channel is not None:
+            from madang._plugins.channel import CallError
+
+            # The plugin often exits before it answers.
+            with suppress(CallError, TimeoutError):
+                async with asyncio.timeout(_SHUTDOWN_SECONDS):
+                    await self._channel.call("/plugin.GRPCController/Shutdown", b"")
+        if self._child is not None:
+            await asyncio.to_thread(self._child.end, asked_to_exit=self._channel is not None)
+        if self._channel is not None and self._draining is not None:
+            await self._channel.close()
+            await asyncio.wait([self._draining])
+
+
+async def _drain(channel: Channel, child: Child) -> None:
+    """After the handshake a plugin's standard streams come this way, and block it if nobody reads."""
+    from madang._plugins.messages_pb2 import Output
+
+    async for message in channel.stream("/plugin.GRPCStdio/StreamStdio"):
+        child.output.log(Output.FromString(message).data)

@@ -1,0 +1,69 @@
+"""The entry point for provider binaries. Importing it loads neither grpc nor protobuf."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from madang._addresses import ProviderSource
+from madang._diagnostics import DiagnosticError
+from madang._plugins.child import Launch
+from madang._plugins.connection import Connection
+from madang._plugins.protocol import Provider
+from madang._schema.model import ProviderSchema
+
+if TYPE_CHECKING:
+    from madang._plugins.catalogue import Catalogue
+
+
+class PluginFactory:
+    """A ProviderFactory whose processes run in `folder`, with `environment` and nothing of our own."""
+
+    def __init__(
+        self, source: ProviderSource, executable: Path, folder: Path, environment: Mapping[str, str]
+    ) -> None:
+        self._launch = Launch(source, executable, folder, environment)
+        self._connections: list[Connection] = []
+        self._spare: Connection | None = None  # for the next `create` to take over
+        self._loading: asyncio.Task[Catalogue] | None = None
+
+    async def schema(self) -> ProviderSchema:
+        return (await self._catalogue()).schema
+
+    def prestart(self) -> None:
+        """Needs no event loop. A failure shows when the provider is first used."""
+        with suppress(DiagnosticError):
+            self._any_connection().spawn()
+
+    def create(self) -> Provider:
+        from madang._plugins.provider import PluginProvider
+
+        connection, self._spare = self._spare or self._new_connection(), None
+        return PluginProvider(connection, self._catalogue)
+
+    async def close(self) -> None:
+        connections, self._connections, self._spare = self._connections, [], None
+        await asyncio.gather(*(connection.close() for connection in connections))
+        if self._loading is not None:
+            await asyncio.gather(self._loading, return_exceptions=True)
+
+    async def _catalogue(self) -> Catalogue:
+        if self._loading is None:
+            from madang._plugins.catalogue import load_catalogue
+
+            self._loading = asyncio.create_task(load_catalogue(self._any_connection()))
+        return await asyncio.shield(self._loading)
+
+    def _new_connection(self) -> Connection:
+        self._connections.append(Connection(self._launch))
+        return self._connections[-1]
+
+    def _any_connection(self) -> Connection:
+        for connection in self._connections:
+            if not connection.closed:
+                return connection
+        self._spare = self._new_connection()
+        return self._spare

@@ -1,0 +1,66 @@
+"""What a provider prints: passed on if logs were asked for, and kept in brief to explain a crash."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Final
+
+_TAIL_LINES: Final = 20
+_PANIC_LINES: Final = 60
+_LINE_BYTES: Final = 1000
+_PANIC: Final = (b"panic: ", b"fatal error: ")
+# Log records can hold secrets, so they never go into an error.
+_LOG_RECORD: Final = re.compile(rb"\{|.{0,60}\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]")
+_CONTROL: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def wants_logs(environment: Mapping[str, str]) -> bool:
+    level = environment.get("TF_LOG_PROVIDER") or environment.get("TF_LOG", "")
+    return level.lower() not in ("", "off")
+
+
+def printable(line: bytes) -> str:
+    return _CONTROL.sub("", line[:_LINE_BYTES].decode(errors="replace"))
+
+
+class Output:
+    def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
+        self._logging = wants_logs(environment)
+        self._log_file = folder / name if (name := environment.get("TF_LOG_PATH")) else None
+        self._unfinished = b""
+        self._in_record = False
+        self._tail: deque[bytes] = deque(maxlen=_TAIL_LINES)
+        self._panic: list[bytes] = []
+
+    def log(self, data: bytes) -> None:
+        if not self._logging:
+            return
+        with suppress(OSError):
+            if self._log_file is None:
+                os.write(2, data)
+            else:
+                with open(self._log_file, "ab", opener=lambda path, how: os.open(path, how, 0o600)) as file:
+                    file.write(data)
+
+    def add(self, data: bytes) -> None:
+        self.log(data)
+        *lines, rest = (self._unfinished + data).split(b"\n")
+        self._unfinished = rest[:_LINE_BYTES]
+        for line in lines:
+            if self._panic or line.startswith(_PANIC):
+                if len(self._panic) < _PANIC_LINES:
+                    self._panic.append(line)
+            elif _LOG_RECORD.match(line):
+                # A text record may run on, with a request's body for one; a JSON record cannot.
+                self._in_record = not line.startswith(b"{")
+            elif not self._in_record:
+                self._tail.append(line)
+
+    def last_words(self) -> str:
+        """The start of a panic, which names its cause, or else the last lines."""
+        return "\n".join(map(printable, list(self._panic or self._tail))).strip()
