@@ -84,9 +84,7 @@ def _block(cursor: Cursor, type_: str, start: int, depth: int) -> Block:
     header = cursor.since(start)
     if cursor.kind != "{":
         if labels:
-            advice = (
-                'A block opens on the line of its type, with no "=". An argument is written name = value.'
-            )
+            advice = 'A block opens on the line of its type, with no "=". An argument is name = value.'
             raise cursor.unexpected('"{" after the labels', advice=advice)
         raise cursor.unexpected('"=" for an argument or "{" for a block')
     opener = cursor.take()
