@@ -1,0 +1,176 @@
+"""The CLI configuration: where providers come from, the shared plugin cache, and registry tokens."""
+
+from __future__ import annotations
+
+import re
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from pathlib import Path
+from typing import Final
+
+from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, ProviderSource
+from madang._diagnostics import Diagnostic, suggestion, warning
+from madang._hcl.files import read_source
+from madang._install.cli_syntax import Setting, parse_settings
+
+_VARIABLE: Final = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
+_PATTERN_PART: Final = re.compile(r"\*|[\w.:-]+")
+
+
+class MethodKind(StrEnum):
+    FILESYSTEM_MIRROR = "filesystem_mirror"
+    NETWORK_MIRROR = "network_mirror"
+    OCI_MIRROR = "oci_mirror"
+    DIRECT = "direct"
+
+
+_LOCATION_ARGUMENTS: Final = {
+    MethodKind.FILESYSTEM_MIRROR: "path",
+    MethodKind.NETWORK_MIRROR: "url",
+    MethodKind.OCI_MIRROR: "repository_template",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Pattern:
+    """Provider addresses, with `*` for any part. No host stands for either default registry."""
+
+    host: str | None
+    namespace: str
+    type: str
+
+    def matches(self, source: ProviderSource) -> bool:
+        hosts = (OPENTOFU_REGISTRY, TERRAFORM_REGISTRY) if self.host is None else (self.host,)
+        return (
+            (self.host == "*" or source.host in hosts)
+            and self.namespace in ("*", source.namespace)
+            and self.type in ("*", source.type)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class Method:
+    kind: MethodKind
+    location: str = ""  # an absolute path or a URL
+    include: tuple[Pattern, ...] = ()
+    exclude: tuple[Pattern, ...] = ()
+
+    def serves(self, source: ProviderSource) -> bool:
+        included = not self.include or any(pattern.matches(source) for pattern in self.include)
+        return included and not any(pattern.matches(source) for pattern in self.exclude)
+
+
+@dataclass(slots=True)
+class CliConfig:
+    methods: list[Method] | None = None  # None without a provider_installation block
+    implied_mirrors: list[Path] = field(default_factory=list)  # searched when `methods` is None
+    dev_overrides: dict[Pattern, Path] = field(default_factory=dict)
+    plugin_cache_dir: Path | None = None
+    tokens: dict[str, str] = field(default_factory=dict, repr=False)  # by host
+    warnings: list[Diagnostic] = field(default_factory=list)
+
+    def dev_override(self, source: ProviderSource) -> Path | None:
+        return next((path for pattern, path in self.dev_overrides.items() if pattern.matches(source)), None)
+
+
+def load_cli_config(environment: Mapping[str, str], folder: Path) -> CliConfig:
+    """Relative paths start at `folder`. Raises DiagnosticError."""
+    folder = folder.absolute()
+    config = CliConfig(
+        implied_mirrors=[path for path in _implied_mirrors(environment, folder) if path.is_dir()]
+    )
+    if chosen := environment.get("TF_CLI_CONFIG_FILE") or environment.get("TERRAFORM_CONFIG"):
+        files = [folder / chosen]
+        if not files[0].exists():
+            detail = f"{chosen} does not exist, so the default settings apply."
+            config.warnings.append(warning("Missing CLI configuration file", detail))
+    else:
+        files = _usual_files(environment)
+    for path in filter(Path.exists, files):
+        for setting in parse_settings(read_source(path, str(path))):
+            _apply(setting, config, environment, folder)
+    if cache := environment.get("TF_PLUGIN_CACHE_DIR"):
+        config.plugin_cache_dir = folder / cache
+    for name, token in environment.items():
+        if name.startswith("TF_TOKEN_"):
+            config.tokens[name.removeprefix("TF_TOKEN_").replace("__", "-").replace("_", ".").lower()] = token
+    return config
+
+
+def _under(environment: Mapping[str, str], variable: str, *names: str) -> list[Path]:
+    base = environment.get(variable)
+    return [Path(base, name) for name in names] if base else []
+
+
+def _usual_files(environment: Mapping[str, str]) -> list[Path]:
+    main = _under(environment, "HOME", ".tofurc", ".terraformrc")
+    main += _under(environment, "XDG_CONFIG_HOME", "opentofu/tofurc")
+    folders = _under(environment, "HOME", ".terraform.d") + _under(environment, "XDG_CONFIG_HOME", "opentofu")
+    files = [path for path in main if path.exists()][:1]
+    for folder in [path for path in folders if path.is_dir()][:1]:
+        files += sorted([*folder.glob("*.tfrc"), *folder.glob("*.tfrc.json")])
+    return files
+
+
+def _implied_mirrors(environment: Mapping[str, str], folder: Path) -> list[Path]:
+    mirrors = [folder / "terraform.d/plugins", *_under(environment, "HOME", ".terraform.d/plugins")]
+    mirrors += _under(environment, "XDG_DATA_HOME", "opentofu/plugins")
+    if sys.platform == "darwin":
+        support = "Library/Application Support/io.terraform/plugins"
+        mirrors += [*_under(environment, "HOME", support), Path("/", support)]
+    else:
+        own = _under(environment, "XDG_DATA_HOME", "") or _under(environment, "HOME", ".local/share")
+        shared = (environment.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
+        mirrors += [Path(base, "terraform/plugins") for base in [*own, *filter(None, shared)]]
+    return mirrors
+
+
+def _apply(setting: Setting, config: CliConfig, environment: Mapping[str, str], folder: Path) -> None:
+    """The file also holds settings for the peers' other features, which are no concern here."""
+    if setting.name == "plugin_cache_dir":
+        path = _VARIABLE.sub(lambda match: environment.get(match[1] or match[2], ""), setting.text())
+        config.plugin_cache_dir = config.plugin_cache_dir or (folder / path if path else None)
+    elif setting.name == "credentials":
+        for host in setting.settings():
+            config.tokens |= {
+                host.name.lower(): item.text() for item in host.settings() if item.name == "token"
+            }
+    elif setting.name == "provider_installation":
+        if config.methods is not None:
+            raise setting.mistake("There can be only one provider_installation block, across all files.")
+        config.methods = []
+        for block in setting.settings():
+            if block.name == "dev_overrides":
+                config.dev_overrides |= {
+                    _pattern(item.name, item): folder / item.text() for item in block.settings()
+                }
+            else:
+                config.methods.append(_method(block, folder))
+
+
+def _method(block: Setting, folder: Path) -> Method:
+    if block.name not in list(MethodKind):
+        hint = suggestion(block.name, [*MethodKind, "dev_overrides"])
+        raise block.mistake(f'"{block.name}" is not an installation method.{hint}')
+    kind, arguments = MethodKind(block.name), {item.name: item for item in block.settings()}
+    location = ""
+    if name := _LOCATION_ARGUMENTS.get(kind):
+        if name not in arguments:
+            raise block.mistake(f'A {kind} block needs "{name}".')
+        location = arguments[name].text()
+    if kind is MethodKind.FILESYSTEM_MIRROR:
+        location = str(folder / location)
+    return Method(kind, location, _patterns(arguments.get("include")), _patterns(arguments.get("exclude")))
+
+
+def _patterns(setting: Setting | None) -> tuple[Pattern, ...]:
+    return tuple(_pattern(text, setting) for text in setting.texts()) if setting else ()
+
+
+def _pattern(text: str, setting: Setting) -> Pattern:
+    parts = text.lower().split("/")
+    if len(parts) not in (2, 3) or not all(map(_PATTERN_PART.fullmatch, parts)):
+        raise setting.mistake(f'"{text}" must have the form NAMESPACE/TYPE or HOST/NAMESPACE/TYPE.')
+    return Pattern(parts[0] if len(parts) == 3 else None, parts[-2], parts[-1])

@@ -1,0 +1,97 @@
+"""The dependency lock file, in the layout that the peers read and write."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Final
+
+from madang._addresses import ProviderSource, quote
+from madang._diagnostics import DiagnosticError, Range, failure
+from madang._files import write_atomically
+from madang._hcl.body import Block, BodySchema
+from madang._hcl.expressions import Expression
+from madang._hcl.files import parse_file, read_source
+from madang._hcl.static import as_list, as_quoted
+from madang._versions import Constraints, Version
+
+LOCK_FILE: Final = ".terraform.lock.hcl"
+_HEADER: Final = (
+    '# "madang init" writes this file, and may overwrite your edits.\n# Keep it in version control.\n'
+)
+_FILE: Final = BodySchema(blocks={"provider": ("address",), "module": ("path",)})
+_PROVIDER: Final = BodySchema(attributes=("version", "constraints", "hashes"), required=("version",))
+_ADDRESS: Final = re.compile(r"(\w[\w.:-]*)/(\w[\w-]*)/(\w[\w-]*)")
+
+
+@dataclass(frozen=True, slots=True)
+class Lock:
+    version: Version
+    constraints: str = ""  # for people to read; it decides nothing
+    hashes: frozenset[str] = frozenset()
+
+
+def locked_sources(folder: Path) -> set[ProviderSource]:
+    return set(read_locks(folder))
+
+
+def read_locks(folder: Path) -> dict[ProviderSource, Lock]:
+    """Empty if there is no lock file. Raises DiagnosticError."""
+    path = folder / LOCK_FILE
+    locks: dict[ProviderSource, Lock] = {}
+    if not path.exists():
+        return locks
+    for block in parse_file(read_source(path, LOCK_FILE)).content(_FILE).blocks:
+        if block.type != "provider":
+            continue
+        address = _ADDRESS.fullmatch(block.labels[0].lower())
+        if address is None:
+            raise _invalid("A provider's address must have the form HOST/NAMESPACE/TYPE.", block.range)
+        source = ProviderSource(*address.groups())
+        if source in locks:
+            raise _invalid(f"{source} is listed twice.", block.range)
+        locks[source] = _lock(block)
+    return locks
+
+
+def _lock(block: Block) -> Lock:
+    given = {name: item.expression for name, item in block.body.content(_PROVIDER).attributes.items()}
+    try:
+        version = Version.parse(_text(given["version"]))
+        constraints = Constraints.parse(_text(given["constraints"])) if "constraints" in given else ""
+    except ValueError as problem:
+        raise _invalid(f"This entry cannot be read: {problem}.", block.range) from None
+    hashes = as_list(given["hashes"]) if "hashes" in given else ()
+    if hashes is None:
+        raise _invalid('"hashes" must be a list of strings.', given["hashes"].range)
+    return Lock(version, str(constraints), frozenset(map(_text, hashes)))
+
+
+def _text(expression: Expression) -> str:
+    text = as_quoted(expression)
+    if text is None:
+        raise _invalid("A quoted string is required here.", expression.range)
+    return text
+
+
+def _invalid(detail: str, where: Range) -> DiagnosticError:
+    return failure("Invalid lock file", f"{detail} Mend the file, or delete it and run `madang init`.", where)
+
+
+def write_locks(folder: Path, locks: Mapping[ProviderSource, Lock]) -> None:
+    """Raises OSError."""
+    blocks = [_format(source, locks[source]) for source in sorted(locks)]
+    write_atomically(folder / LOCK_FILE, "\n".join([_HEADER, *blocks]).encode(), mode=0o644)
+
+
+def _format(source: ProviderSource, lock: Lock) -> str:
+    lines = [f'provider "{source}" {{']
+    if lock.constraints:
+        lines += [f'  version     = "{lock.version}"', f'  constraints = "{lock.constraints}"']
+    else:
+        lines.append(f'  version = "{lock.version}"')
+    if lock.hashes:
+        lines += ["  hashes = [", *(f"    {quote(item)}," for item in sorted(lock.hashes)), "  ]"]
+    return "\n".join([*lines, "}\n"])

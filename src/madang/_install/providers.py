@@ -1,0 +1,160 @@
+"""Installing a configuration's providers, and finding them again for later commands."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from madang._addresses import ProviderSource
+from madang._cache import Cache
+from madang._diagnostics import Diagnostics, failure, warning
+from madang._files import write_atomically
+from madang._install.cli_config import CliConfig, load_cli_config
+from madang._install.installer import Installer, outside_constraints
+from madang._install.lock_file import LOCK_FILE, Lock, read_locks, write_locks
+from madang._install.packages import find_executable, folder_hash, package_folder
+from madang._versions import Constraints, Version
+
+
+@dataclass(frozen=True, slots=True)
+class InstalledProvider:
+    executable: Path
+    version: Version | None  # None under dev_overrides
+
+
+def install_providers(
+    requirements: Mapping[ProviderSource, Constraints],
+    *,
+    folder: Path,
+    data_dir: Path,
+    environment: Mapping[str, str],
+    plugin_dirs: Sequence[Path] = (),
+    upgrade: bool = False,
+    readonly_lock: bool = False,
+    report: Callable[[str], None],
+    diagnostics: Diagnostics,
+) -> None:
+    """Every problem goes to `diagnostics`. The lock file changes only if all providers were installed."""
+    folder = folder.absolute()
+    with _collecting(diagnostics, "Cannot install providers"):
+        if upgrade and readonly_lock:
+            raise failure(
+                "Conflicting options", "-upgrade changes the lock file; -lockfile=readonly forbids that."
+            )
+        config, old = _load_config(environment, folder, diagnostics), read_locks(folder)
+        overridden = {source for source in requirements if _dev_override(source, config, diagnostics)}
+        wanted = sorted(requirements.keys() - overridden)
+        new = {source: lock for source, lock in old.items() if source in overridden}
+        if readonly_lock and (changed := old.keys() ^ {*wanted, *new}):
+            names = ", ".join(source.short for source in sorted(changed))
+            detail = (
+                f"{LOCK_FILE} and the configuration differ in {names}. Run init without -lockfile=readonly."
+            )
+            raise failure("The lock file is read-only", detail)
+        mirrors = [folder / path for path in plugin_dirs]
+        installer = Installer(
+            folder / data_dir / "providers", config, mirrors, Cache(environment), report, upgrade
+        )
+        for source in wanted:
+            with _collecting(diagnostics, f"Cannot install {source.short}"):
+                new[source] = installer.install(source, requirements[source], old.get(source))
+        if any(source not in new for source in wanted):
+            return
+        if plugin_dirs:
+            # Recorded as the peers record it. Like them, a later init goes by its own flags.
+            (folder / data_dir).mkdir(parents=True, exist_ok=True)
+            record = json.dumps(list(map(str, plugin_dirs)), indent=2).encode()
+            write_atomically(folder / data_dir / "plugin_path", record, mode=0o644, durable=False)
+        if new != old and readonly_lock:
+            detail = f"{LOCK_FILE} is out of date. To update it, run init without -lockfile=readonly."
+            diagnostics.add(warning("The lock file was not updated", detail))
+        elif new != old:
+            write_locks(folder, new)
+            report(f"- {'Updated' if old else 'Wrote'} {LOCK_FILE}; keep it in version control")
+
+
+def locate_providers(
+    requirements: Mapping[ProviderSource, Constraints],
+    *,
+    folder: Path,
+    data_dir: Path,
+    environment: Mapping[str, str],
+    diagnostics: Diagnostics,
+) -> dict[ProviderSource, InstalledProvider]:
+    """A provider that is not usable is left out, with an error in `diagnostics`."""
+    folder = folder.absolute()
+    found: dict[ProviderSource, InstalledProvider] = {}
+    if not requirements:
+        return found
+    with _collecting(diagnostics, "Cannot find the installed providers"):
+        config, locks = _load_config(environment, folder, diagnostics), read_locks(folder)
+        root, cache = folder / data_dir / "providers", Cache(environment)
+        for source, constraints in sorted(requirements.items()):
+            with _collecting(diagnostics, f"Cannot read the provider {source.short}"):
+                if override := _dev_override(source, config, diagnostics):
+                    found[source] = _locate_override(source, override)
+                else:
+                    found[source] = _locate(source, constraints, locks.get(source), root, cache)
+    return found
+
+
+def _locate(
+    source: ProviderSource, constraints: Constraints, lock: Lock | None, root: Path, cache: Cache
+) -> InstalledProvider:
+    if lock is None:
+        detail = f"The configuration needs {source}, which {LOCK_FILE} does not list. Run `madang init`."
+        raise failure("Provider not installed", detail)
+    if constraints and not constraints.allows(lock.version):
+        raise outside_constraints(source, lock.version, constraints)
+    package = package_folder(root, source, lock.version)
+    executable = find_executable(package, source)
+    if executable is None:
+        detail = f"{source.short} {lock.version} is not in {root}. Run `madang init`."
+        raise failure("Provider not installed", detail)
+    if lock.hashes and folder_hash(package, cache) not in lock.hashes:
+        raise failure(
+            "The provider does not match the lock file",
+            f"The installed {source.short} {lock.version} has none of the checksums that {LOCK_FILE} records. "
+            "Run `madang init` to install it again.",
+        )
+    return InstalledProvider(executable, lock.version)
+
+
+def _locate_override(source: ProviderSource, override: Path) -> InstalledProvider:
+    executable = find_executable(override, source)
+    if executable is None:
+        detail = (
+            f"dev_overrides names {override}, which holds no file named terraform-provider-{source.type}."
+        )
+        raise failure("Provider not found", detail)
+    return InstalledProvider(executable, None)
+
+
+def _dev_override(source: ProviderSource, config: CliConfig, diagnostics: Diagnostics) -> Path | None:
+    override = config.dev_override(source)
+    if override:
+        detail = (
+            f"dev_overrides in the CLI configuration takes {source.short} from {override}, whatever the lock "
+            "file says. Released versions may be unable to read the state that it writes."
+        )
+        diagnostics.add(warning("A development build of a provider is in use", detail))
+    return override
+
+
+def _load_config(environment: Mapping[str, str], folder: Path, diagnostics: Diagnostics) -> CliConfig:
+    config = load_cli_config(environment, folder)
+    diagnostics.add(*config.warnings)
+    return config
+
+
+@contextmanager
+def _collecting(diagnostics: Diagnostics, summary: str) -> Iterator[None]:
+    with diagnostics.collecting():
+        try:
+            yield
+        except OSError as problem:
+            place = f"{problem.filename}: " if problem.filename else ""
+            raise failure(summary, f"{place}{problem.strerror}.") from None
