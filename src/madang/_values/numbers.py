@@ -121,7 +121,7 @@ def _rounded(exact: int | Fraction) -> int | Fraction:
     magnitude = bits - denominator.bit_length()
     if abs(magnitude) > _MAX_BITS:
         raise ArithmeticError(_OUT_OF_RANGE)
-    if abs(exact) >= Fraction(2) ** magnitude:
+    if Fraction(abs(numerator), denominator) >= Fraction(2) ** magnitude:
         magnitude += 1
     scale = Fraction(2) ** (PRECISION - magnitude)
     result = round(exact * scale) / scale
@@ -185,7 +185,7 @@ def divide(a: Number, b: Number) -> Number:
         return _signed(math.inf, a, b)
     if is_infinite(b) or not a:
         return _signed(0.0, a, b)
-    if _are_floats(a, b) and 0 < abs(a / b) < math.inf:
+    if _are_floats(a, b) and 0 < math.fabs(a / b) < math.inf:
         return from_float(float(a / b))
     return _rounded(Fraction(_exact(a), _exact(b)))
 

@@ -37,6 +37,7 @@ class Parameter:
     allow_unknown: bool = False  # otherwise an unknown argument gives an unknown result, with no call
     allow_marked: bool = False  # otherwise marks come off at every depth and go on the result
     allow_dynamic: bool = True  # otherwise an argument of no type gives an unknown of no type
+    lift_marks: bool = False  # with allow_marked: only the outermost marks come off and go on the result
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class Function:
 
     def _dispatch(self, arguments: Sequence[Value]) -> Value:
         prepared: list[Value] = []
-        marks = NO_MARKS
+        marks = lifted = NO_MARKS
         unknown = untyped = False
         for position, argument in enumerate(arguments):
             parameter = self.parameter_at(position)
@@ -91,6 +92,8 @@ class Function:
             if not parameter.allow_marked and contains_marks(argument):
                 argument, found = unmark_deep(argument)
                 marks |= found
+            elif parameter.lift_marks and isinstance(argument, Marked):
+                argument, lifted = argument.value, lifted | argument.marks
             bare = argument.value if isinstance(argument, Marked) else argument
             if isinstance(bare, Null | Unknown):
                 if isinstance(bare, Null) and not parameter.allow_null and not untyped:
@@ -113,7 +116,8 @@ class Function:
             result = make_string(result)
         elif isinstance(result, Unknown) and self.never_null:
             result = refine(result.type, replace(result.refinement, not_null=True))
-        return with_marks(result, marks | own_marks)
+        # The peers leave lifted marks off a result that was unknown without a call.
+        return with_marks(result, marks | own_marks | (NO_MARKS if unknown else lifted))
 
     def _unknown_result(self, arguments: list[Value]) -> Value:
         declared = self.return_type

@@ -1,0 +1,128 @@
+"""JSON, YAML and CSV documents to and from values."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Final
+
+from madang._lang.functions.definition import FunctionError
+from madang._lang.functions.family import Family, kind_of, param, string
+from madang._lang.functions.yaml_writer import write_yaml
+from madang._values.json_form import dump_json, implied_value, parse_json
+from madang._values.model import ListValue, Refinement, Unknown, Value, is_wholly_known, type_of
+from madang._values.paths import PathError
+from madang._values.refinements import range_of
+from madang._values.types import (
+    BOOL,
+    DYNAMIC,
+    NUMBER,
+    STRING,
+    ListType,
+    MapType,
+    ObjectType,
+    SetType,
+    TupleType,
+    Type,
+)
+
+FAMILY = Family()
+_OPENERS: Final[dict[type, str]] = {
+    ObjectType: "{",
+    MapType: "{",
+    TupleType: "[",
+    ListType: "[",
+    SetType: "[",
+}
+_TYPES_BY_OPENER: Final[dict[str, Type]] = {
+    '"': STRING,
+    **dict.fromkeys("tf", BOOL),
+    **dict.fromkeys("-.0123456789", NUMBER),
+    **dict.fromkeys(["{", "[", "n", ""], DYNAMIC),
+}
+_CSV_FIELD: Final = re.compile(r'(?:"((?:[^"]++|"")*+)"|([^",\n]*+))(,|\n|\Z)')
+
+
+def encode_json(value: Value, position: int) -> str:
+    try:
+        return dump_json(value, type_of(value))
+    except PathError as error:
+        raise FunctionError(error.reason, position) from None
+
+
+@FAMILY.define("jsonencode", param("value", null=True, unknown=True, untyped=True), returns=STRING)
+def _jsonencode(value: Value) -> Value:
+    if is_wholly_known(value):
+        return encode_json(value, 0)
+    opener = '"' if isinstance(value, Unknown) and value.type is STRING else _OPENERS.get(kind_of(value), "")
+    return Unknown(STRING, Refinement(prefix=opener if range_of(value).not_null else ""))
+
+
+def _jsondecode_type(text: Unknown) -> Type:
+    type_ = _TYPES_BY_OPENER.get(text.refinement.prefix.lstrip()[:1])
+    if type_ is None:
+        raise FunctionError("no JSON document starts as this string does", 0)
+    return type_
+
+
+@FAMILY.define("jsondecode", string("string"), returns=_jsondecode_type, never_null=False)
+def _jsondecode(text: str) -> Value:
+    if text.startswith("\ufeff"):
+        raise FunctionError("JSON cannot start with a byte order mark; save the file without one", 0)
+    try:
+        return implied_value(parse_json(text))
+    except json.JSONDecodeError as error:
+        reason = f"not valid JSON at line {error.lineno}, column {error.colno}"
+        raise FunctionError(reason, 0, detail=error.msg) from None
+    except ValueError as error:
+        raise FunctionError("not valid JSON", 0, detail=str(error)) from None
+
+
+@FAMILY.define("yamlencode", param("value", null=True, untyped=True), returns=STRING, never_null=False)
+def _yamlencode(value: Value) -> Value:
+    return write_yaml(value) if is_wholly_known(value) else Unknown(STRING)
+
+
+@FAMILY.define("yamldecode", string("string"), returns=DYNAMIC, never_null=False)
+def _yamldecode(text: str) -> Value:
+    from madang._lang.functions.yaml_reader import read_yaml
+
+    return read_yaml(text)
+
+
+def _csv_records(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record with its line. The csv module would accept stray quotes, and end a line at a lone CR."""
+    text = text.replace("\r\n", "\n").removesuffix("\r")
+    position, line = 0, 1
+    while position < len(text):
+        start, fields, separator = position, [], ","
+        while separator == ",":
+            match = _CSV_FIELD.match(text, position)
+            if match is None:
+                marked = position == 0 and text.startswith("\ufeff")
+                cause = "follows a byte order mark" if marked else "is misplaced or never closed"
+                raise FunctionError(f"a quote on line {line} {cause}", 0)
+            quoted, plain, separator = match.groups()
+            fields.append(plain if quoted is None else quoted.replace('""', '"'))
+            position = match.end()
+        if text[start] != "\n":
+            yield line, fields
+        line += text.count("\n", start, position)
+
+
+@FAMILY.define("csvdecode", string("string"), returns=DYNAMIC)
+def _csvdecode(text: str) -> Value:
+    records = _csv_records(text)
+    _, names = next(records, (0, []))
+    if not names:
+        raise FunctionError("a header line is required", 0)
+    if len(set(names)) < len(names):
+        repeated = next(name for name in names if names.count(name) > 1)
+        raise FunctionError("two columns have the same name", 0, detail=f'"{repeated}"')
+    rows: list[Value] = []
+    for line, fields in records:
+        if len(fields) != len(names):
+            raise FunctionError(f"line {line} has {len(fields)} fields, but the header has {len(names)}", 0)
+        rows.append(dict(zip(names, fields, strict=True)))
+    return ListValue(ObjectType(dict.fromkeys(names, STRING)), tuple(rows))

@@ -1,0 +1,85 @@
+"""The built-in provider's functions: values to and from native syntax. Arguments carry no marks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping
+from itertools import groupby
+from typing import Final
+
+from madang._diagnostics import DiagnosticError, Source
+from madang._hcl.files import is_identifier, parse_file
+from madang._lang.evaluator import evaluate
+from madang._lang.functions.definition import FunctionError
+from madang._lang.functions.graphemes import graphemes
+from madang._lang.scope import VariableScope
+from madang._values.model import Number, Value, is_wholly_known, mapping_items, sequence_items
+from madang._values.numbers import format_number
+
+_ESCAPES: Final = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "\\": r"\\"}
+
+
+def decode_tfvars(text: str) -> Value:
+    try:
+        attributes = parse_file(Source("the text", text.removeprefix("\ufeff"))).attributes()
+        return {name: evaluate(item.expression, VariableScope({})) for name, item in attributes.items()}
+    except DiagnosticError as problem:
+        first = problem.diagnostics[0]
+        raise FunctionError(f"{first.summary} in {first.subject}", 0, detail=first.detail) from None
+
+
+def encode_tfvars(value: Value) -> str:
+    _require_known(value)
+    variables = mapping_items(value)
+    if variables is None:
+        raise FunctionError("an object is required", 0)
+    for name in variables:
+        if not is_identifier(name):
+            raise FunctionError("each key must be usable as a variable name", 0, detail=f'"{name}" is not')
+    return "".join(_assignments(variables, ""))
+
+
+def encode_expr(value: Value) -> str:
+    _require_known(value)
+    return _expression(value, "")
+
+
+def _require_known(value: Value) -> None:
+    if not is_wholly_known(value):
+        raise FunctionError("the value is not known yet", 0)
+
+
+def _assignments(items: Mapping[str, Value], margin: str) -> Iterator[str]:
+    """The equals signs of neighbouring one-line values are aligned."""
+    pairs = [
+        (key if is_identifier(key) else _quote(key), _expression(items[key], margin)) for key in sorted(items)
+    ]
+    for is_block, group in groupby(pairs, key=lambda pair: "\n" in pair[1]):
+        run = [(name, len(graphemes(name)), text) for name, text in group]
+        widest = 0 if is_block else max(width for _, width, _ in run)
+        for name, width, text in run:
+            yield f"{margin}{name}{' ' * (widest - width)} = {text}\n"
+
+
+def _expression(value: Value, margin: str) -> str:
+    if isinstance(value, str):
+        return _quote(value)
+    if isinstance(value, bool):
+        return "true" if value else "false"
+    if isinstance(value, Number):
+        return format_number(value)
+    if (items := mapping_items(value)) is not None:
+        return "{\n" + "".join(_assignments(items, margin + "  ")) + margin + "}" if items else "{}"
+    if (elements := sequence_items(value)) is not None:
+        return f"[{', '.join(_expression(element, margin) for element in elements)}]"
+    return "null"
+
+
+def _quote(text: str) -> str:
+    return '"' + re.sub(r"([$%])\{", r"\1\1{", "".join(map(_escape, text))) + '"'
+
+
+def _escape(char: str) -> str:
+    if char in _ESCAPES or char.isprintable():
+        return _ESCAPES.get(char, char)
+    return f"\\u{ord(char):04x}" if ord(char) < 0x10000 else f"\\U{ord(char):08x}"
