@@ -133,10 +133,8 @@ def _by_position(value: Value, key: Value, where: Range, secret: bool) -> Value:
 def _by_name(value: Value, key: Value, where: Range, secret: bool) -> Value:
     if isinstance(value, Unknown) and isinstance(value.type, MapType):
         return Unknown(value.type.element)
-    if not isinstance(key, str):
+    if isinstance(value, Unknown) or not isinstance(key, str):
         return Unknown(value.element_type) if isinstance(value, MapValue) else UNKNOWN
-    if isinstance(value, Unknown) and isinstance(value.type, ObjectType):
-        value = {name: Unknown(type_) for name, type_ in value.type.attributes.items()}
     items = value.items if isinstance(value, MapValue) else value
     assert isinstance(items, dict)
     if key in items:

@@ -46,7 +46,7 @@ def unary(node: Unary, frame: Frame) -> Value:
         return with_marks(not operand, marks)
     if isinstance(operand, int | Fraction | float):
         return with_marks(numbers.negate(operand), marks)
-    return with_marks(Unknown(type_, NOT_NULL), marks)
+    return Unknown(type_, NOT_NULL)  # as in the peers, the marks return only with the value
 
 
 def operation(node: Operation, frame: Frame) -> Value:

@@ -63,11 +63,11 @@ def _of_collection(node: Splat, source: ListValue | SetValue, frame: Frame) -> V
         return Unknown(ListType(_element_type(node, source.element_type, frame)))
     if not items:
         return ListValue(_element_type(node, source.element_type, frame), ())
-    types = [type_ for type_ in map(type_of, items) if type_ is not DYNAMIC] or [DYNAMIC]
-    if any(type_ != types[0] for type_ in types):
+    types: set[Type] = set(map(type_of, items)) - {DYNAMIC}
+    if len(types) > 1:
         detail = "The results differ in type, so they cannot form a list. Use a for expression."
         return frame.fail("Invalid nested splat", detail, node)
-    return ListValue(types[0], items)
+    return ListValue(types.pop() if types else DYNAMIC, items)
 
 
 def _of_unknown(node: Splat, source: Unknown, frame: Frame) -> Value:
