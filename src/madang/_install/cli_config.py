@@ -123,7 +123,7 @@ def _implied_mirrors(environment: Mapping[str, str], folder: Path) -> list[Path]
     else:
         own = _under(environment, "XDG_DATA_HOME", "") or _under(environment, "HOME", ".local/share")
         shared = (environment.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
-        mirrors += [Path(base, "terraform/plugins") for base in [*own, *filter(None, shared)]]
+        mirrors += [base / "terraform/plugins" for base in own + [Path(text) for text in shared if text]]
     return mirrors
 
 

@@ -126,9 +126,7 @@ def _locate(
 def _locate_override(source: ProviderSource, override: Path) -> InstalledProvider:
     executable = find_executable(override, source)
     if executable is None:
-        detail = (
-            f"dev_overrides names {override}, which holds no file named terraform-provider-{source.type}."
-        )
+        detail = f"dev_overrides names {override}, which holds no terraform-provider-{source.type}."
         raise failure("Provider not found", detail)
     return InstalledProvider(executable, None)
 

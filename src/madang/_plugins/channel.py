@@ -46,16 +46,18 @@ class Channel:
     def call_blocking(self, path: str, request: bytes) -> bytes:
         if self._blocking is None:
             self._blocking = grpc.insecure_channel(self._target, _OPTIONS)
+        method: Any = self._blocking.unary_unary(path)
         try:
-            reply: bytes = self._blocking.unary_unary(path)(request)
+            reply: bytes = method(request)
         except grpc.RpcError as problem:
             raise CallError(problem) from None
         return reply
 
     async def stream(self, path: str) -> AsyncIterator[bytes]:
         """The replies to an empty request, until the stream ends for any reason."""
+        method: Any = self._channel.unary_stream(path)
         try:
-            async for reply in self._channel.unary_stream(path)(b""):
+            async for reply in method(b""):
                 yield reply
         except grpc.RpcError:
             return

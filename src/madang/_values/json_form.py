@@ -61,14 +61,14 @@ def parse_json(text: str | bytes) -> Any:
 
 
 def _is_too_deep(data: Any) -> bool:
-    level = [[data]]
+    level: list[Any] = [[data]]
     for _ in range(_MAX_DEPTH + 1):
         level = [
             item.values() if type(item) is dict else item
             for items in level
             for item in items
             if type(item) is dict or type(item) is list
-        ]  # type: ignore[misc]
+        ]
         if not level:
             return False
     return True

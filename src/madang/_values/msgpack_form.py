@@ -58,7 +58,7 @@ class _Encoder(Encoder):
     def number(self, number: Number) -> int | float | str:
         if type(number) is int:
             return number if number in _INT64 else format_number(number)
-        if type(number) is float or (abs(number) < 2**53 and float(number) == number):
+        if type(number) is float or (-(2**53) < number < 2**53 and float(number) == number):
             return float(number)
         return format_number(number)
 

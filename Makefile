@@ -1,0 +1,36 @@
+PYTHON ?= python3
+BIN := .venv/bin
+DEMO := .venv-demo/bin/madang -chdir=examples/quickstart
+
+.PHONY: test lint demo toolchain generate
+
+test: toolchain
+	$(BIN)/pytest -q -n auto
+
+lint: .venv/installed
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+demo: .venv-demo/installed
+	$(DEMO) init
+	$(DEMO) apply -auto-approve
+	$(DEMO) plan -detailed-exitcode
+
+toolchain: .venv/installed
+	$(BIN)/python -m tests.support.toolchain
+
+# Afterwards, raise protobuf's lower bound in pyproject.toml to the version in the generated header.
+generate: .venv/installed
+	$(BIN)/python -m grpc_tools.protoc -Isrc --python_out=src --pyi_out=src src/madang/_plugins/messages.proto
+
+.venv/installed: pyproject.toml constraints.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install -q -c constraints.txt -e '.[dev]'
+	touch $@
+
+.venv-demo/installed: pyproject.toml constraints.txt
+	test -x .venv-demo/bin/python || $(PYTHON) -m venv .venv-demo
+	.venv-demo/bin/python -m pip install -q -c constraints.txt -e .
+	touch $@

@@ -1,0 +1,119 @@
+import asyncio
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from madang._diagnostics import DiagnosticError
+from tests.support.plugins import create, drive
+from tests.support.toolchain import provider_executable
+
+THING = "scripted_thing"
+
+
+def is_running(pid):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, text=True).stdout
+    return state.strip()[:1] not in ("", "Z")
+
+
+def test_one_process_for_each_configuration(scripted):
+    async def scenario(factory):
+        factory.prestart()
+        await factory.schema()
+        for name in "ab":
+            await create(factory, factory.create(), THING, name=name)
+        assert os.getpgid(scripted.log()[0]["pid"]) != os.getpgrp()
+
+    drive(scenario, scripted.executable, scripted.folder, scripted.environment)
+    pids = [entry["pid"] for entry in scripted.log() if entry["call"] == "create"]
+    # This provider does not declare the schema call optional.
+    assert [entry["pid"] for entry in scripted.log() if entry["call"] == "schema"] == pids
+    assert len(set(pids)) == 2
+    assert not any(map(is_running, pids))
+
+
+def test_stop_ends_a_call_in_flight(scripted):
+    async def scenario(factory):
+        provider = factory.create()
+        call = asyncio.create_task(create(factory, provider, THING, name="a", script=["sleep_create"]))
+        await asyncio.to_thread(scripted.wait_for, "create a")
+        await provider.stop()
+        return await call
+
+    assert drive(scenario, scripted.executable, scripted.folder, scripted.environment).complaints
+
+
+def test_a_crash_fails_every_call_alike(scripted):
+    async def scenario(factory):
+        provider = factory.create()
+        calls = [
+            create(factory, provider, THING, name="a", script=[word])
+            for word in ("sleep_plan", "crash_create")
+        ]
+        during = await asyncio.gather(*calls, return_exceptions=True)
+        return during + await asyncio.gather(
+            create(factory, provider, THING, name="b"), return_exceptions=True
+        )
+
+    problems = drive(scenario, scripted.executable, scripted.folder, scripted.environment)
+    [[diagnostic]] = {problem.diagnostics for problem in problems}
+    assert "status 2" in diagnostic.detail
+    assert "panic: scripted crash in create" in diagnostic.detail
+    assert "log record" not in diagnostic.detail
+
+
+@pytest.mark.parametrize(
+    ("program", "message"),
+    [
+        ("#!/bin/sh\necho hello; exec sleep 60", "not a provider plugin.*hello"),
+        ("#!/bin/sh\necho '1|4|unix|x|netrpc'", "protocol 4"),
+        ("#!/bin/sh\necho 'no library' >&2; exit 3", "(?s)status 3.*no library"),
+        ("#!/bin/sh\nsleep 3 & exit 4", "status 4"),
+        ("not a program", "could not be run"),
+    ],
+)
+def test_a_failed_start(tmp_path, program, message):
+    (tmp_path / "provider").write_text(program)
+    (tmp_path / "provider").chmod(0o755)
+
+    async def scenario(factory):
+        factory.prestart()
+        await factory.schema()
+
+    with pytest.raises(DiagnosticError, match=message):
+        drive(scenario, tmp_path / "provider", tmp_path, {"PATH": os.defpath})
+
+
+def test_a_long_temporary_folder_does_not_break_the_socket(peer_env, tmp_path):
+    (tmp_path / ("x" * 120)).mkdir()
+    peer_env["TMPDIR"] = str(tmp_path / ("x" * 120))
+    schema = drive(
+        lambda factory: factory.create().configure({}), provider_executable("null"), tmp_path, peer_env
+    )
+    assert schema == ()
+
+
+def test_providers_end_with_a_killed_parent(scripted):
+    program = (
+        "import os, sys, pathlib; from tests.support.plugins import *\n"
+        "scenario = lambda f: create(f, f.create(), 'scripted_thing', name='a', script=['sleep_create'])\n"
+        "drive(scenario, pathlib.Path(sys.argv[1]), pathlib.Path('.'), os.environ)"
+    )
+    command = [sys.executable, "-c", program, scripted.executable]
+    with subprocess.Popen(command, env=scripted.environment, cwd=Path(__file__).parents[2]) as parent:
+        try:
+            scripted.wait_for("create a")
+        finally:
+            parent.kill()
+    deadline = time.monotonic() + 30
+    while is_running(scripted.log()[0]["pid"]):
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def test_importing_the_factory_loads_no_slow_library():
+    program = "import sys, madang._plugins.factory; print({'grpc', 'google.protobuf'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "set()\n"

@@ -1,0 +1,33 @@
+"""Driving a provider binary directly, with no engine."""
+
+import asyncio
+
+from madang._plugins.factory import PluginFactory
+from madang._plugins.protocol import RemoteObject
+from madang._values.json_form import from_json
+from madang._values.model import Null
+from tests.support.scripted import SOURCE
+
+
+def drive(scenario, executable, folder, environment, source=SOURCE):
+    """Run `async scenario(factory)`, and close the factory."""
+
+    async def run():
+        factory = PluginFactory(source, executable, folder, environment)
+        try:
+            return await asyncio.wait_for(scenario(factory), 120)
+        finally:
+            await factory.close()
+
+    return asyncio.run(run())
+
+
+def config_for(block, **given):
+    return from_json(given, block.type)
+
+
+async def create(factory, provider, type_name, **given):
+    block = (await factory.schema()).resources[type_name].block
+    config, nothing = config_for(block, **given), Null(block.type)
+    planned = await provider.plan(type_name, RemoteObject(nothing), config, config, None)
+    return await provider.apply(type_name, nothing, planned.object, config, None)

@@ -1,0 +1,69 @@
+"""The reference engines and real providers that the tests run. `make toolchain` installs them."""
+
+import asyncio
+import os
+import shutil
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2] / ".toolchain"
+BIN = ROOT / "env" / "bin"
+MIRROR = ROOT / "mirror"
+HOSTS = ("registry.opentofu.org", "registry.terraform.io")
+PROVIDERS = {
+    "archive": "2.8.0",
+    "aws": "6.46.0",
+    "cloudinit": "2.4.0",
+    "external": "2.4.0",
+    "helm": "3.1.2",
+    "http": "3.6.0",
+    "local": "2.9.0",
+    "null": "3.3.0",
+    "random": "3.9.0",
+    "time": "0.14.0",
+    "tls": "4.3.0",
+}
+_SPECS = [
+    "opentofu==1.11.5",
+    "terraform==1.15.5",
+    "jq==1.8.2",
+    *(f"terraform-provider-{name}=={version}" for name, version in PROVIDERS.items()),
+]
+_STAMP = ROOT / "installed"
+
+
+def is_installed():
+    return _STAMP.exists() and _STAMP.read_text().split() == _SPECS
+
+
+def provider_executable(name):
+    (path,) = (MIRROR / HOSTS[0] / "hashicorp" / name / PROVIDERS[name]).glob("*/terraform-provider-*")
+    return path
+
+
+def write_cli_config(path, *mirrors):
+    """A CLI configuration with these mirrors only, so that no engine asks a registry."""
+    blocks = "".join(f'  filesystem_mirror {{\n    path = "{mirror}"\n  }}\n' for mirror in mirrors)
+    path.write_text(f"provider_installation {{\n{blocks}}}\n")
+    return path
+
+
+async def _install():
+    import rattler
+
+    _STAMP.unlink(missing_ok=True)
+    records = await rattler.solve(
+        ["conda-forge"],
+        _SPECS,
+        gateway=rattler.Gateway(cache_dir=ROOT / "cache" / "index"),
+        virtual_packages=rattler.VirtualPackage.detect(),
+    )
+    await rattler.install(records, ROOT / "env", cache_dir=ROOT / "cache" / "packages", show_progress=False)
+    shutil.rmtree(MIRROR, ignore_errors=True)
+    for host in HOSTS:
+        shutil.copytree(ROOT / "env/plugins/registry.terraform.io", MIRROR / host, copy_function=os.link)
+    _STAMP.write_text("\n".join(_SPECS))
+
+
+if __name__ == "__main__" and not is_installed():
+    print(f"Installing OpenTofu, Terraform and providers from conda-forge into {ROOT} (about 2 GB)")
+    asyncio.run(_install())
