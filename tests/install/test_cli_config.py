@@ -25,7 +25,7 @@ JSON = """{"plugin_cache_dir": "$HOME/cache", "credentials": {"example.com": {"t
     [
         (".tofurc", NATIVE),
         (".terraformrc", "\ufeff" + NATIVE.replace("\n", "\r\n")),
-        ("xdg/opentofu/tofurc", NATIVE),
+        ("xdg/opentofu/tofurc", NATIVE.replace("\n", "\r")),
         (".terraform.d/all.tfrc.json", JSON),
     ],
     ids=["plain", "windows", "xdg", "json"],

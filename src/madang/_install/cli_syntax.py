@@ -15,7 +15,7 @@ from madang._diagnostics import Diagnostic, DiagnosticError, Range, Severity, So
 
 _MAX_DEPTH: Final = 20
 _TOKEN: Final = re.compile(
-    r"""(?P<skip>[\s,]+|(?:\#|//)[^\n]*|/\*.*?\*/)|(?P<text>"(?:[^"\\\n]|\\.)*"|[\w.-]+)|(?P<mark>.)""",
+    r"""(?P<skip>[\s,]+|(?:\#|//)[^\r\n]*|/\*.*?\*/)|(?P<text>"(?:[^"\\\n]|\\.)*"|[\w.-]+)|(?P<mark>.)""",
     re.DOTALL,
 )
 

@@ -117,7 +117,7 @@ def _locate(
     if lock.hashes and folder_hash(package, cache) not in lock.hashes:
         raise failure(
             "The provider does not match the lock file",
-            f"The installed {source.short} {lock.version} has none of the checksums that {LOCK_FILE} records. "
+            f"The installed {source.short} {lock.version} has none of the checksums in {LOCK_FILE}. "
             "Run `madang init` to install it again.",
         )
     return InstalledProvider(executable, lock.version)
