@@ -171,3 +171,40 @@ class ObjectAddress(NamedTuple):
 
     def order(self) -> tuple[object, ...]:
         return (self.instance.order(), self.deposed or "")
+
+
+class Target(NamedTuple):
+    """A module call or a resource. Without its last key it stands for all of its instances."""
+
+    module: ModuleInstance
+    resource: Resource | None = None
+    key: InstanceKey = None
+
+    def __str__(self) -> str:
+        if self.resource is None:
+            return format_module(self.module)
+        return str(InstanceAddress(self.module, self.resource, self.key))
+
+    def contains(self, address: InstanceAddress) -> bool:
+        if self.resource is None:
+            return self.contains_module(address.module)
+        same_resource = self.module == address.module and self.resource == address.resource
+        return same_resource and self.key in (None, address.key)
+
+    def contains_module(self, module: ModuleInstance) -> bool:
+        depth = len(self.module)
+        if self.resource is not None or len(module) < depth or module[: depth - 1] != self.module[:-1]:
+            return False
+        name, key = self.module[-1]
+        return module[depth - 1][0] == name and key in (None, module[depth - 1][1])
+
+    def overlaps(self, block: BlockAddress) -> bool:
+        """Whether any instance of the block could be inside this target."""
+        path = module_path(self.module)
+        if self.resource is None:
+            return block.module[: len(path)] == path
+        return block == (path, self.resource)
+
+    @property
+    def has_keys(self) -> bool:
+        return self.key is not None or any(key is not None for _, key in self.module)

@@ -1,0 +1,121 @@
+"""The variable and output blocks."""
+
+from __future__ import annotations
+
+from madang._config import arguments
+from madang._config.model import Output, Variable
+from madang._diagnostics import Diagnostics, failure, warning
+from madang._hcl.body import Block, BodySchema, Content
+from madang._hcl.expressions import AttrStep, IndexStep, Traversal
+from madang._lang.constraints import Constraint, dropped_attributes, parse_constraint
+from madang._lang.evaluator import evaluate
+from madang._lang.references import traversals
+from madang._values.model import Null, Value
+from madang._values.paths import PathError, format_path
+from madang._values.types import DYNAMIC
+
+_SHARED = {"description", "type", "sensitive", "ephemeral", "deprecated"}
+_VARIABLE = BodySchema({*_SHARED, "default", "nullable", "const"}, blocks={"validation": ()})
+_OUTPUT = BodySchema({*_SHARED, "value", "depends_on"}, ("value",), {"precondition": ()})
+
+# These have a meaning of their own in a module block, so no caller could set them.
+_RESERVED = {
+    "source",
+    "version",
+    "providers",
+    "count",
+    "for_each",
+    "depends_on",
+    "lifecycle",
+    "locals",
+    "provider",
+    "_",
+}
+
+
+def read_variable(block: Block, diagnostics: Diagnostics) -> Variable:
+    name, content = arguments.checked_name(block), block.body.content(_VARIABLE)
+    if name in _RESERVED:
+        detail = f'"{name}" has a meaning of its own in a module block. Choose another name.'
+        raise failure("Reserved variable name", detail, block.label_ranges[0])
+    declared = _constraint(content)
+    constraint = declared or Constraint(DYNAMIC)
+    nullable = arguments.flag(content, "nullable", True)
+    # Any variable may be evaluated early, so `const` only has to be well formed.
+    arguments.flag(content, "const")
+    default = None
+    if attribute := content.attributes.get("default"):
+        written = evaluate(attribute.expression, None)
+        try:
+            default = constraint.apply(written)
+        except PathError as problem:
+            raise arguments.invalid(attribute, f"It does not fit the variable's type: {problem}.") from None
+        if isinstance(default, Null) and not nullable:
+            raise arguments.invalid(attribute, "It is null, and the variable has nullable = false.")
+        if dropped := describe_dropped(written, constraint):
+            diagnostics.add(warning("Attribute ignored", dropped, attribute.expression.range))
+    validations = arguments.conditions(content.blocks)
+    for validation in validations:
+        if not any(_is_variable(found, name) for found in traversals(validation.test)):
+            detail = f"A validation of var.{name} must refer to it."
+            raise failure("Invalid condition argument", detail, validation.test.range)
+    return Variable(
+        name=name,
+        range=block.range,
+        constraint=constraint,
+        typed=declared is not None,
+        default=default,
+        description=arguments.text(content, "description"),
+        sensitive=arguments.flag(content, "sensitive"),
+        ephemeral=arguments.flag(content, "ephemeral"),
+        nullable=nullable,
+        deprecated=_deprecation(content),
+        validations=validations,
+    )
+
+
+def read_output(block: Block) -> Output:
+    content = block.body.content(_OUTPUT)
+    return Output(
+        name=arguments.checked_name(block),
+        range=block.range,
+        value=content.attributes["value"].expression,
+        constraint=_constraint(content),
+        description=arguments.text(content, "description"),
+        sensitive=arguments.flag(content, "sensitive"),
+        ephemeral=arguments.flag(content, "ephemeral"),
+        deprecated=_deprecation(content),
+        depends_on=arguments.depends_on(content),
+        preconditions=arguments.conditions(content.blocks),
+    )
+
+
+def describe_dropped(value: Value, constraint: Constraint) -> str:
+    """Sentences on the attributes that converting the value would lose; empty if there are none."""
+    dropped = dropped_attributes(value, constraint.type)
+    if not dropped:
+        return ""
+    path, hint = next((item for item in dropped if item[1]), dropped[0])
+    others = f" So are {len(dropped) - 1} more." if len(dropped) > 1 else ""
+    return f"{format_path(path)} is left out, because the declared type has no such attribute.{hint}{others}"
+
+
+def _constraint(content: Content) -> Constraint | None:
+    written = arguments.expression(content, "type")
+    return None if written is None else parse_constraint(written)
+
+
+def _deprecation(content: Content) -> str:
+    message = arguments.text(content, "deprecated")
+    if "deprecated" in content.attributes and not message.strip():
+        raise arguments.invalid(
+            content.attributes["deprecated"], "Say what to use instead; it cannot be blank."
+        )
+    return message
+
+
+def _is_variable(traversal: Traversal, name: str) -> bool:
+    match traversal:
+        case Traversal("var", (AttrStep(found) | IndexStep(found), *_)):
+            return found == name
+    return False

@@ -1,0 +1,184 @@
+"""The resource, data, ephemeral and check blocks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from madang._addresses import Mode, Resource
+from madang._config import arguments
+from madang._config.model import Check, Lifecycle, ProviderName, ProviderUse, Provisioner, ResourceBlock
+from madang._config.overrides import OverriddenBody
+from madang._diagnostics import failure, suggestion
+from madang._hcl.body import Attribute, Block, Body, BodySchema, Content
+from madang._hcl.expressions import AttrStep, Expression, GetAttr, Index, Traversal
+from madang._hcl.static import as_keyword, as_native
+from madang._lang.address_syntax import is_provider_name
+from madang._lang.references import traversals
+from madang._values.paths import Key, Path, Step
+
+PROVISIONER_TYPES = ("local-exec", "remote-exec", "file")
+
+_MODES = {"resource": Mode.MANAGED, "data": Mode.DATA, "ephemeral": Mode.EPHEMERAL}
+_META = {"count", "for_each", "provider", "depends_on"}
+_READ_ONLY = BodySchema(_META, blocks={"lifecycle": (), "_": ()})
+_MANAGED = BodySchema(_META, blocks={**_READ_ONLY.blocks, "connection": (), "provisioner": ("type",)})
+_MANAGED_ONLY = ("create_before_destroy", "prevent_destroy", "ignore_changes", "replace_triggered_by")
+_LIFECYCLE = BodySchema(
+    {*_MANAGED_ONLY, "enabled"}, blocks={"precondition": (), "postcondition": (), "action_trigger": ()}
+)
+_PROVISIONER = BodySchema({"when", "on_failure"}, blocks={"connection": (), "_": ()})
+_CHECK = BodySchema(blocks={"data": ("type", "name"), "assert": ()})
+_NOT_RESOURCES = {
+    "var",
+    "local",
+    "module",
+    "data",
+    "ephemeral",
+    "each",
+    "count",
+    "self",
+    "path",
+    "terraform",
+    "tofu",
+}
+
+
+def read_resource(block: Block, check: str | None = None) -> ResourceBlock:
+    mode = _MODES[block.type]
+    resource = Resource(mode, arguments.checked_name(block, 0), arguments.checked_name(block, 1))
+    content, rest = block.body.partial_content(_MANAGED if mode is Mode.MANAGED else _READ_ONLY)
+    lifecycle_block = arguments.single_block(content, "lifecycle")
+    lifecycle = lifecycle_block.body.content(_LIFECYCLE) if lifecycle_block else Content({}, [])
+    repetition = arguments.repetition(content, lifecycle.attributes.get("enabled"))
+    if check and (lifecycle_block or repetition.expression):
+        detail = "A data source inside a check takes no count, for_each or lifecycle."
+        raise failure("Invalid scoped data source", detail, block.range)
+    connection = arguments.single_block(content, "connection")
+    return ResourceBlock(
+        resource=resource,
+        range=block.range,
+        body=with_escaped(rest, content),
+        provider=_provider(block, content),
+        repetition=repetition,
+        depends_on=arguments.depends_on(content),
+        lifecycle=_lifecycle(lifecycle, mode),
+        provisioners=read_provisioners(arguments.blocks_of(content, "provisioner")),
+        connection=connection.body if connection else None,
+        check=check,
+    )
+
+
+def read_check(block: Block) -> Check:
+    name, content = arguments.checked_name(block), block.body.content(_CHECK)
+    data = arguments.single_block(content, "data")
+    assertions = arguments.conditions(arguments.blocks_of(content, "assert"))
+    if not assertions:
+        raise failure(
+            "Check without assertions", "A check block needs at least one assert block.", block.range
+        )
+    return Check(name, block.range, assertions, read_resource(data, name) if data else None)
+
+
+def with_escaped(rest: Body, content: Content) -> Body:
+    """Add what a `_` block holds: arguments whose names the language keeps for itself."""
+    escaped = arguments.single_block(content, "_")
+    return OverriddenBody(rest, escaped.body) if escaped else rest
+
+
+def read_provisioners(blocks: Iterable[Block]) -> tuple[Provisioner, ...]:
+    found = []
+    for block in blocks:
+        if block.labels[0] not in PROVISIONER_TYPES:
+            hint = suggestion(block.labels[0], PROVISIONER_TYPES)
+            detail = f"The provisioners are {', '.join(PROVISIONER_TYPES)}.{hint}"
+            raise failure("Unknown provisioner", detail, block.label_ranges[0])
+        content, rest = block.body.partial_content(_PROVISIONER)
+        connection = arguments.single_block(content, "connection")
+        found.append(
+            Provisioner(
+                type=block.labels[0],
+                range=block.range,
+                body=with_escaped(rest, content),
+                at_destroy=arguments.keyword(content, "when", ("create", "destroy")) == "destroy",
+                continue_on_failure=arguments.keyword(content, "on_failure", ("fail", "continue"))
+                == "continue",
+                connection=connection.body if connection else None,
+            )
+        )
+    return tuple(found)
+
+
+def implied_provider(resource_type: str) -> ProviderName:
+    return ProviderName(resource_type.partition("_")[0])
+
+
+def _provider(block: Block, content: Content) -> ProviderUse:
+    if written := arguments.expression(content, "provider"):
+        return arguments.provider_use(written)
+    name = implied_provider(block.labels[0])
+    if not is_provider_name(name.name):
+        detail = "A type starts with the name of its provider, as in aws_instance."
+        raise failure("Invalid resource type", detail, block.label_ranges[0])
+    return ProviderUse(name, block.range)
+
+
+def _lifecycle(content: Content, mode: Mode) -> Lifecycle:
+    for block in arguments.blocks_of(content, "action_trigger"):
+        raise failure("Unsupported block", "madang does not run Terraform's actions yet.", block.range)
+    for name in _MANAGED_ONLY:
+        if mode is not Mode.MANAGED and name in content.attributes:
+            raise arguments.invalid(content.attributes[name], "It applies to resource blocks only.")
+    listed: dict[str, Any] = {}
+    if ignore := content.attributes.get("ignore_changes"):
+        if as_keyword(ignore.expression) == "all":
+            listed["ignore_all"] = True
+        else:
+            references = [arguments.reference(item, ignore) for item in arguments.items(ignore)]
+            listed["ignore_changes"] = tuple((_relative_path(found), found.range) for found in references)
+    if triggers := content.attributes.get("replace_triggered_by"):
+        listed["replace_triggered_by"] = tuple(_trigger(item, triggers) for item in arguments.items(triggers))
+    return Lifecycle(
+        create_before_destroy=arguments.flag(content, "create_before_destroy"),
+        prevent_destroy=arguments.flag(content, "prevent_destroy"),
+        preconditions=arguments.conditions(arguments.blocks_of(content, "precondition")),
+        postconditions=arguments.conditions(arguments.blocks_of(content, "postcondition")),
+        **listed,
+    )
+
+
+def _relative_path(traversal: Traversal) -> Path:
+    steps: list[Step] = [traversal.root]
+    for step in traversal.steps:
+        if isinstance(step, AttrStep):
+            steps.append(step.name)
+        elif isinstance(step.key, str | int):
+            steps.append(Key(step.key))
+        else:
+            raise failure(
+                "Invalid ignore_changes argument", "A key is a string or a whole number.", step.range
+            )
+    return tuple(steps)
+
+
+def _trigger(written: Expression, attribute: Attribute) -> Expression:
+    """A managed resource, an instance of one or an attribute; keys may use count.index and each.key."""
+    native = inner = as_native(written)
+    while isinstance(inner, GetAttr | Index):
+        if isinstance(inner, Index):
+            for found in traversals(inner.key):
+                if not _is_own_key(found):
+                    detail = "A key here can use only count.index or each.key."
+                    raise failure(f"Invalid {attribute.name} argument", detail, found.range)
+        inner = inner.target if isinstance(inner, GetAttr) else inner.collection
+    if not isinstance(inner, Traversal) or inner.root in _NOT_RESOURCES or not inner.steps:
+        detail = "Only a managed resource, or an attribute of one, can be a trigger. Put other values in a terraform_data."
+        raise failure(f"Invalid {attribute.name} argument", detail, written.range)
+    return native
+
+
+def _is_own_key(traversal: Traversal) -> bool:
+    match traversal:
+        case Traversal("count", (AttrStep("index"),)) | Traversal("each", (AttrStep("key"),)):
+            return True
+    return False

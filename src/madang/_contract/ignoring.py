@@ -1,0 +1,82 @@
+"""ignore_changes: putting prior values back into a configuration or a planned object."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from madang._schema.model import BlockSchema, NestedSchema
+from madang._schema.shapes import map_nested
+from madang._values.marks import unmark, with_marks
+from madang._values.model import ListValue, MapValue, Null, Value, mapping_items, type_of
+from madang._values.paths import Path, step_key, value_at
+from madang._values.types import MapType
+
+
+def ignore_paths(prior: Value, value: Value, paths: Iterable[Path]) -> Value:
+    for path in paths:
+        value = _restore(prior, value, path)
+    return value
+
+
+def _restore(prior: Value, value: Value, path: Path) -> Value:
+    if not path:
+        return prior
+    (before, prior_marks), (plain, marks) = unmark(prior), unmark(value)
+    key = step_key(path[0])
+    if len(path) == 1 and isinstance(key, str) and (changed := _restore_key(before, plain, key)) is not None:
+        return with_marks(changed, marks | prior_marks)
+    old, new = value_at(before, path[:1]), value_at(plain, path[:1])
+    if old is None or new is None:
+        return value
+    return with_marks(_with_item(plain, key, _restore(old, new, path[1:])), marks)
+
+
+def _restore_key(prior: Value, value: Value, key: str) -> Value | None:
+    """A key of a map is also added or removed, to be as it was. None if this is not a map."""
+    if isinstance(value, dict):
+        if not isinstance(prior, dict) or (key in prior) == (key in value):
+            return None
+        # Only an object of no fixed type can differ in its attributes.
+        return (
+            value | {key: prior[key]}
+            if key in prior
+            else {name: value[name] for name in value if name != key}
+        )
+    type_ = type_of(value) if isinstance(value, MapValue | Null) else None
+    if not isinstance(type_, MapType) or not isinstance(prior, MapValue | Null):
+        return None
+    before = mapping_items(prior) or {}
+    items = {name: item for name, item in (mapping_items(value) or {}).items() if name != key}
+    if key in before:
+        items[key] = before[key]
+    return MapValue(type_.element, items) if items or isinstance(value, MapValue) else value
+
+
+def _with_item(container: Value, key: int | str, item: Value) -> Value:
+    if isinstance(container, MapValue) and isinstance(key, str):
+        return MapValue(container.element_type, container.items | {key: item})
+    if isinstance(container, dict) and isinstance(key, str):
+        return container | {key: item}
+    items = container.items if isinstance(container, ListValue) else container
+    assert isinstance(items, tuple) and isinstance(key, int)
+    changed = (*items[:key], item, *items[key + 1 :])
+    return ListValue(container.element_type, changed) if isinstance(container, ListValue) else changed
+
+
+def as_configured(schema: BlockSchema, prior: Value) -> Value:
+    """The prior object as a configuration could have written it, for `ignore_changes = all`."""
+    fields, marks = unmark(prior)
+    if not isinstance(fields, dict):
+        return prior
+    result = fields | {
+        name: _nested_as_configured(nested, fields[name]) for name, nested in schema.nested.items()
+    }
+    for name, attribute in schema.attributes.items():
+        if attribute.computed and not attribute.optional:
+            result[name] = Null(attribute.type)
+    return with_marks(result, marks)
+
+
+def _nested_as_configured(nested: NestedSchema, prior: Value) -> Value:
+    plain, marks = unmark(prior)
+    return with_marks(map_nested(nested, plain, lambda _, item: as_configured(nested.block, item)), marks)

@@ -1,0 +1,45 @@
+"""What follows from the static graph: stored dependencies, replacement order, deferred reads."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import TypeAlias
+
+from madang._addresses import BlockAddress, Mode
+from madang._graph.model import Graph, Node, NodeKind
+from madang._graph.ordering import reach
+
+Upstream: TypeAlias = Mapping[Node, frozenset[BlockAddress]]
+
+
+def upstream_blocks(graph: Graph) -> Upstream:
+    """For each node, every resource block that it needs, however indirectly."""
+    found: dict[Node, frozenset[BlockAddress]] = {}
+    for node in graph.order:
+        needs = graph.needs[node]
+        direct = frozenset(graph.resources[other].address for other in needs if other in graph.resources)
+        found[node] = direct.union(*(found[other] for other in needs))
+    return found
+
+
+def created_before_destroyed(graph: Graph, planned: Collection[Node]) -> set[Node]:
+    """The flag spreads to all that a block needs: the old object must outlive its old dependents."""
+    declared = [node for node in planned if graph.resources[node].block.lifecycle.create_before_destroy]
+    return reach(graph.needs, declared)
+
+
+def blocks_deferring(graph: Graph, upstream: Upstream, node: Node) -> set[BlockAddress]:
+    """The blocks whose pending changes make a data source or an ephemeral resource wait for apply."""
+    info = graph.resources[node]
+    if info.block.lifecycle.has_conditions:
+        blocks = set(upstream[node])
+    else:
+        direct = (graph.resources[other].address for other in graph.needs[node] if other in graph.resources)
+        blocks = {block for block in direct if block.resource.mode is Mode.MANAGED}
+        calls = [Node(node.module[:depth], NodeKind.EXPAND, name) for depth, name in enumerate(node.module)]
+        for waiter in (node, *calls):
+            for other in graph.depends_on.get(waiter, ()):
+                blocks.update(
+                    [graph.resources[other].address] if other in graph.resources else upstream[other]
+                )
+    return {block for block in blocks if block.resource.mode is not info.address.resource.mode}

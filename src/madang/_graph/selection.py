@@ -1,0 +1,68 @@
+"""The part of the graph that -target and -exclude leave."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from madang._addresses import BlockAddress, InstanceAddress, Target
+from madang._graph.analyses import Upstream
+from madang._graph.model import Graph, Node, NodeKind
+from madang._graph.ordering import inverted, reach
+
+
+@dataclass(frozen=True, slots=True)
+class Selection:
+    walked: set[Node]  # a resource that is walked but not planned gives its stored value
+    planned: set[Node]
+    targets: Sequence[Target] = ()
+    excludes: Sequence[Target] = ()
+
+    def includes(self, address: InstanceAddress) -> bool:
+        """For an instance of a planned block. One that is merely needed by a target is planned whole."""
+        if not self.targets and not self.excludes:
+            return True
+        naming = [target for target in self.targets if target.overlaps(address.block)]
+        if naming:
+            return any(target.contains(address) for target in naming)
+        return not any(exclude.contains(address) for exclude in self.excludes)
+
+    def includes_undeclared(self, address: InstanceAddress) -> bool:
+        if self.targets:
+            return any(target.contains(address) for target in self.targets)
+        return self.includes(address)
+
+
+def select(
+    graph: Graph, upstream: Upstream, targets: Sequence[Target], excludes: Sequence[Target]
+) -> Selection:
+    if not targets and not excludes:
+        return Selection(set(graph.needs), set(graph.resources))
+    if targets:
+        planned = reach(graph.needs, _overlapped(graph, targets)) & graph.resources.keys()
+    else:
+        needed_by = inverted(graph.needs)
+        dependents = reach(
+            needed_by, (other for node in _overlapped(graph, excludes) for other in needed_by[node])
+        )
+        whole = _overlapped(graph, [exclude for exclude in excludes if not exclude.has_keys])
+        planned = graph.resources.keys() - dependents - whole
+    blocks = {graph.resources[node].address for node in planned}
+    ends = [node for node in graph.order if node.kind in (NodeKind.OUTPUT, NodeKind.CHECK)]
+    kept = [node for node in ends if follows(upstream[node], blocks, targeting=bool(targets))]
+    return Selection(reach(graph.needs, [*planned, *kept]), planned, targets, excludes)
+
+
+def follows(needed: frozenset[BlockAddress], chosen: set[BlockAddress], *, targeting: bool) -> bool:
+    """Whether an output is brought up to date when only the `chosen` blocks are."""
+    if targeting:
+        return bool(needed) and needed <= chosen
+    return not needed or not needed.isdisjoint(chosen)
+
+
+def _overlapped(graph: Graph, targets: Sequence[Target]) -> set[Node]:
+    return {
+        node
+        for node, info in graph.resources.items()
+        if any(target.overlaps(info.address) for target in targets)
+    }

@@ -1,0 +1,206 @@
+"""A saved plan: a zip archive with one JSON document, in a versioned format of our own.
+
+Values are stored with their types, so reading a plan needs no provider schema.
+"""
+
+from __future__ import annotations
+
+import io
+import zipfile
+import zlib
+from base64 import b64decode, b64encode
+from dataclasses import asdict
+from typing import Any
+
+from madang._addresses import InstanceAddress, Mode, ObjectAddress, ProviderAddress, ProviderSource, Resource
+from madang._config.sources import ConfigSources
+from madang._diagnostics import DiagnosticError, failure
+from madang._lang.address_syntax import parse_instance, parse_target
+from madang._plans.model import (
+    Action,
+    Change,
+    Importing,
+    OutputChange,
+    Plan,
+    PlanMode,
+    PlanOptions,
+    Reason,
+    StateLocation,
+)
+from madang._state.decoding import decode_checks, snapshot_from_json
+from madang._state.encoding import encode_checks, snapshot_to_json
+from madang._state.model import Snapshot
+from madang._state.paths_form import decode_path, decode_paths, encode_path, encode_paths
+from madang._values.json_form import format_json, parse_json
+from madang._values.marks import mark_sensitive, paths_with, unmark_paths
+from madang._values.model import Mark, Value
+from madang._values.msgpack_form import pack, unpack
+from madang._values.paths import PathError
+from madang._values.types import DYNAMIC
+from madang._version import VERSION
+
+PLAN_FORMAT = 1
+_MEMBER = "madang-plan.json"
+_PEER_MEMBER = "tfplan"
+
+
+def looks_like_plan(data: bytes) -> bool:
+    return data.startswith(b"PK")
+
+
+def encode_plan(plan: Plan) -> bytes:
+    options = plan.options
+    document = {
+        "format": PLAN_FORMAT,
+        "madang_version": VERSION,
+        "mode": options.mode.value,
+        "refresh": options.refresh,
+        "targets": [str(target) for target in options.targets],
+        "excludes": [str(target) for target in options.excludes],
+        "replace": [str(address) for address in options.replace],
+        "changes": [_encode_change(change) for change in plan.changes],
+        "outputs": [_encode_output(output) for output in plan.outputs],
+        "drift": [_encode_change(change) for change in plan.drift],
+        "relevant": [[_encode_instance(at), encode_path(path)] for at, path in plan.relevant_attributes],
+        "checks": encode_checks(plan.checks),
+        "previous": snapshot_to_json(plan.previous),
+        "prior": snapshot_to_json(Snapshot(plan.prior)),
+        "module_instances": [[list(step) for step in module] for module in plan.module_instances],
+        "variables": {name: _encode_value(value) for name, value in plan.variables.items()},
+        "ephemeral_variables": sorted(plan.ephemeral_variables),
+        "sources": asdict(plan.sources),
+        "provider_versions": dict(plan.provider_versions),
+        "location": asdict(plan.location),
+        "timestamp": plan.timestamp,
+        "errored": plan.errored,
+    }
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_MEMBER, format_json(document))
+    return buffer.getvalue()
+
+
+def decode_plan(data: bytes, name: str) -> Plan:
+    try:
+        with zipfile.ZipFile(io.BytesIO(data)) as archive:
+            if _PEER_MEMBER in archive.namelist():
+                raise _unreadable(name, "was saved by OpenTofu or Terraform, whose plan format is their own")
+            document = parse_json(archive.read(_MEMBER))
+        if document["format"] != PLAN_FORMAT:
+            raise _unreadable(name, f"has format {document['format']}, which needs a newer madang")
+        return _plan(document)
+    except (
+        zipfile.BadZipFile,
+        zlib.error,
+        EOFError,
+        OSError,
+        RuntimeError,
+        LookupError,
+        TypeError,
+        AttributeError,
+        ValueError,
+        PathError,
+    ):
+        raise _unreadable(name, "is damaged, or is not a saved plan") from None
+
+
+def _unreadable(name: str, reason: str) -> DiagnosticError:
+    return failure("Unreadable plan file", f'{name} {reason}. Save a new one with "madang plan -out=FILE".')
+
+
+def _plan(document: Any) -> Plan:
+    return Plan(
+        options=PlanOptions(
+            PlanMode(document["mode"]),
+            document["refresh"],
+            tuple(map(parse_target, document["targets"])),
+            tuple(map(parse_target, document["excludes"])),
+            tuple(map(parse_instance, document["replace"])),
+        ),
+        changes=tuple(map(_decode_change, document["changes"])),
+        outputs=tuple(map(_decode_output, document["outputs"])),
+        drift=tuple(map(_decode_change, document["drift"])),
+        relevant_attributes=tuple(
+            (_decode_instance(at), decode_path(path)) for at, path in document["relevant"]
+        ),
+        checks=decode_checks(document["checks"]),
+        previous=snapshot_from_json(document["previous"]),
+        prior=snapshot_from_json(document["prior"]).state,
+        module_instances=tuple(tuple(map(tuple, module)) for module in document["module_instances"]),
+        variables={name: _decode_value(value) for name, value in document["variables"].items()},
+        ephemeral_variables=frozenset(document["ephemeral_variables"]),
+        sources=ConfigSources(**document["sources"]),
+        provider_versions=document["provider_versions"],
+        location=StateLocation(**document["location"]),
+        timestamp=document["timestamp"],
+        errored=document["errored"],
+    )
+
+
+def _encode_value(value: Value) -> dict[str, Any]:
+    plain, marks = unmark_paths(value)
+    return {
+        "msgpack": b64encode(pack(plain, DYNAMIC)).decode(),
+        "sensitive": encode_paths(paths_with(Mark.SENSITIVE, marks)),
+    }
+
+
+def _decode_value(record: Any) -> Value:
+    return mark_sensitive(unpack(b64decode(record["msgpack"]), DYNAMIC), decode_paths(record["sensitive"]))
+
+
+def _encode_instance(address: InstanceAddress) -> list[Any]:
+    mode, type_name, name = address.resource
+    return [[list(step) for step in address.module], mode.value, type_name, name, address.key]
+
+
+def _decode_instance(record: Any) -> InstanceAddress:
+    module, mode, type_name, name, key = record
+    return InstanceAddress(tuple(map(tuple, module)), Resource(Mode(mode), type_name, name), key)
+
+
+def _encode_change(change: Change) -> dict[str, Any]:
+    provider, importing = change.provider, change.importing
+    return {
+        "instance": _encode_instance(change.address.instance),
+        "deposed": change.address.deposed,
+        "provider": [list(provider.module), list(provider.source), provider.alias, provider.key],
+        "action": change.action.value,
+        "before": _encode_value(change.before),
+        "after": None if change.after is change.before else _encode_value(change.after),
+        "reason": change.reason and change.reason.value,
+        "moved_from": change.moved_from and _encode_instance(change.moved_from),
+        "replace_paths": [encode_path(path) for path in change.replace_paths],
+        "private": b64encode(change.private).decode(),
+        "importing": importing
+        and [importing.id, None if importing.identity is None else _encode_value(importing.identity)],
+        "generated_config": change.generated_config,
+    }
+
+
+def _decode_change(record: Any) -> Change:
+    module, source, alias, key = record["provider"]
+    before, importing = _decode_value(record["before"]), record["importing"]
+    return Change(
+        address=ObjectAddress(_decode_instance(record["instance"]), record["deposed"]),
+        provider=ProviderAddress(tuple(module), ProviderSource(*source), alias, key),
+        action=Action(record["action"]),
+        before=before,
+        after=before if record["after"] is None else _decode_value(record["after"]),
+        reason=record["reason"] and Reason(record["reason"]),
+        moved_from=record["moved_from"] and _decode_instance(record["moved_from"]),
+        replace_paths=tuple(map(decode_path, record["replace_paths"])),
+        private=b64decode(record["private"]),
+        importing=importing and Importing(importing[0], importing[1] and _decode_value(importing[1])),
+        generated_config=record["generated_config"],
+    )
+
+
+def _encode_output(output: OutputChange) -> list[Any]:
+    before, after = _encode_value(output.before), _encode_value(output.after)
+    return [output.name, output.action.value, before, after, output.sensitive]
+
+
+def _decode_output(record: Any) -> OutputChange:
+    name, action, before, after, sensitive = record
+    return OutputChange(name, Action(action), _decode_value(before), _decode_value(after), sensitive)

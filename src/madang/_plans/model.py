@@ -1,0 +1,148 @@
+"""A plan: everything needed to show it, and to apply it without the folder's configuration."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any
+
+from madang._addresses import InstanceAddress, ModuleInstance, ObjectAddress, ProviderAddress, Target
+from madang._config.sources import ConfigSources
+from madang._state.model import CheckResult, Snapshot, State
+from madang._values.model import Value
+from madang._values.paths import Path
+
+
+class PlanMode(StrEnum):
+    NORMAL = "normal"
+    DESTROY = "destroy"
+    REFRESH_ONLY = "refresh-only"
+
+
+class Action(StrEnum):
+    NO_OP = "no-op"
+    CREATE = "create"
+    READ = "read"
+    UPDATE = "update"
+    DELETE_THEN_CREATE = "delete-then-create"
+    CREATE_THEN_DELETE = "create-then-delete"
+    DELETE = "delete"
+    FORGET = "forget"
+
+    @property
+    def is_replace(self) -> bool:
+        return self in (Action.DELETE_THEN_CREATE, Action.CREATE_THEN_DELETE)
+
+    @property
+    def writes(self) -> bool:
+        """Whether a new value comes of it."""
+        return self not in (Action.NO_OP, Action.DELETE, Action.FORGET)
+
+    @property
+    def removes(self) -> bool:
+        """Whether an existing object leaves the state."""
+        return self.is_replace or self in (Action.DELETE, Action.FORGET)
+
+
+class Reason(StrEnum):
+    """The values are those of `action_reason` in a plan's JSON."""
+
+    TAINTED = "replace_because_tainted"
+    CANNOT_UPDATE = "replace_because_cannot_update"
+    REQUESTED = "replace_by_request"
+    TRIGGERED = "replace_by_triggers"
+    NO_RESOURCE_CONFIG = "delete_because_no_resource_config"
+    WRONG_REPETITION = "delete_because_wrong_repetition"
+    COUNT_INDEX = "delete_because_count_index"
+    EACH_KEY = "delete_because_each_key"
+    DISABLED = "delete_because_enabled_false"
+    NO_MODULE = "delete_because_no_module"
+    NO_MOVE_TARGET = "delete_because_no_move_target"
+    CONFIG_UNKNOWN = "read_because_config_unknown"
+    DEPENDENCY_PENDING = "read_because_dependency_pending"
+    CHECK_NESTED = "read_because_check_nested"
+
+
+@dataclass(frozen=True, slots=True)
+class Importing:
+    id: str | None = None
+    identity: Value | None = None
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Change:
+    """`before` and `after` are Null where there is no object, and carry their sensitive marks."""
+
+    address: ObjectAddress
+    provider: ProviderAddress
+    action: Action
+    before: Value
+    after: Value
+    reason: Reason | None = None
+    moved_from: InstanceAddress | None = None
+    replace_paths: tuple[Path, ...] = ()
+    private: bytes = field(default=b"", repr=False)
+    importing: Importing | None = None
+    generated_config: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class OutputChange:
+    """Of a root output. The values carry no marks: `sensitive` covers both."""
+
+    name: str
+    action: Action
+    before: Value = field(repr=False)
+    after: Value = field(repr=False)
+    sensitive: bool
+
+
+@dataclass(frozen=True, slots=True)
+class PlanOptions:
+    mode: PlanMode = PlanMode.NORMAL
+    refresh: bool = True
+    targets: tuple[Target, ...] = ()
+    excludes: tuple[Target, ...] = ()
+    replace: tuple[InstanceAddress, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class StateLocation:
+    """Which state a plan was made against."""
+
+    backend: str = "local"
+    settings: Mapping[str, Any] = field(default_factory=dict, repr=False)  # JSON data
+    workspace: str = "default"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Plan:
+    options: PlanOptions
+    # In address order, no-ops included. A data source that was read while planning has no change.
+    changes: tuple[Change, ...]
+    outputs: tuple[OutputChange, ...]  # by name, no-ops included
+    drift: tuple[Change, ...]  # what differs between `previous` and `prior`, and what moved
+    # The attributes that the changes were computed from, and so whose drift is worth showing.
+    relevant_attributes: tuple[tuple[InstanceAddress, Path], ...]
+    checks: tuple[CheckResult, ...]
+    previous: Snapshot  # as it was stored
+    prior: State  # after moves, upgrades, imports and refresh; `before` values come from here
+    module_instances: tuple[ModuleInstance, ...]
+    # The root variables that were given, as given; never an ephemeral one.
+    variables: Mapping[str, Value] = field(repr=False)
+    ephemeral_variables: frozenset[str]  # those given at plan time, which apply needs again
+    sources: ConfigSources = field(repr=False)
+    provider_versions: Mapping[str, str]
+    location: StateLocation
+    timestamp: str
+    errored: bool = False  # planning failed part way; it can be shown but never applied
+
+    @property
+    def has_changes(self) -> bool:
+        if self.options.mode is PlanMode.REFRESH_ONLY and self.drift:
+            return True
+        return any(output.action is not Action.NO_OP for output in self.outputs) or any(
+            change.action is not Action.NO_OP or change.moved_from or change.importing
+            for change in self.changes
+        )

@@ -1,0 +1,162 @@
+"""Evaluating a shaped body to an object of its schema's type."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from madang._diagnostics import DiagnosticError, Diagnostics, Range, failure, warning
+from madang._hcl.body import Attribute
+from madang._lang.constraints import dropped_attributes
+from madang._lang.evaluator import evaluate
+from madang._lang.scope import Scope, VariableScope
+from madang._limits import MAX_INSTANCES
+from madang._schema.bodies import Generator, ShapedBlock, ShapedBody
+from madang._schema.model import AttributeSchema, NestedSchema, Nesting
+from madang._schema.shapes import collect, empty_object, written_type
+from madang._values.conversion import convert
+from madang._values.marks import NO_MARKS, has_mark, unmark, with_marks
+from madang._values.model import (
+    UNKNOWN,
+    Mark,
+    Marks,
+    Null,
+    SetValue,
+    Unknown,
+    Value,
+    mapping_items,
+    sequence_items,
+    type_of,
+)
+from madang._values.paths import PathError, format_path
+from madang._values.types import DYNAMIC, STRING, Primitive, describe_type
+
+
+def decode_body(body: ShapedBody, scope: Scope | None, warnings: Diagnostics) -> dict[str, Value]:
+    """Raises DiagnosticError with the mistakes of all its arguments."""
+    return _Decoder(warnings).body(body, scope, NO_MARKS)
+
+
+class _Decoder:
+    def __init__(self, warnings: Diagnostics) -> None:
+        self._warnings = warnings
+
+    def body(self, body: ShapedBody, scope: Scope | None, marks: Marks) -> dict[str, Value]:
+        """`marks` come from the for_each of enclosing dynamic blocks."""
+        result = dict(empty_object(body.schema))
+        problems: list[DiagnosticError] = []
+        for name, attribute in body.attributes.items():
+            try:
+                result[name] = with_marks(
+                    self._attribute(attribute, body.schema.attributes[name], scope), marks
+                )
+            except DiagnosticError as problem:
+                problems.append(problem)
+        for name, (nested, blocks) in body.blocks.items():
+            if blocks or nested.min_items:
+                try:
+                    result[name] = self._blocks(name, nested, blocks, scope, marks, body.range)
+                except DiagnosticError as problem:
+                    problems.append(problem)
+        if problems:
+            raise DiagnosticError(*(item for problem in problems for item in problem.diagnostics))
+        return result
+
+    def _attribute(self, attribute: Attribute, schema: AttributeSchema, scope: Scope | None) -> Value:
+        value, wanted, where = (
+            evaluate(attribute.expression, scope),
+            written_type(schema),
+            attribute.expression.range,
+        )
+        try:
+            converted = convert(value, wanted)
+        except PathError as problem:
+            reason = problem.reason if has_mark(value, Mark.SENSITIVE) else problem
+            raise failure(
+                "Invalid argument value", f'The value does not fit "{attribute.name}": {reason}.', where
+            ) from None
+        if not isinstance(wanted, Primitive) and not schema.sensitive:
+            for path, hint in dropped_attributes(value, wanted)[:1]:
+                detail = f'{format_path(path)} is left out, because "{attribute.name}" has no such attribute.{hint}'
+                self._warnings.add(warning("Attribute ignored", detail, where))
+        return converted
+
+    def _blocks(
+        self,
+        name: str,
+        nested: NestedSchema,
+        blocks: list[ShapedBlock],
+        scope: Scope | None,
+        marks: Marks,
+        parent: Range,
+    ) -> Value:
+        found: list[tuple[Value | None, Value, Range]] = []
+        is_unknown = False
+        for block in blocks:
+            if block.generator is None:
+                found.append((block.label, self.body(block.body, scope, marks), block.range))
+                continue
+            collection, own_marks = unmark(evaluate(block.generator.for_each, scope))
+            is_unknown |= isinstance(collection, Unknown)
+            for key, item in _iterate(collection, block.generator):
+                inner = VariableScope({block.generator.iterator: {"key": key, "value": item}}, parent=scope)
+                label = evaluate(block.generator.label, inner) if block.generator.label else None
+                found.append((label, self.body(block.body, inner, marks | own_marks), block.range))
+        if is_unknown:
+            return Unknown(nested.block_type)
+        _check_count(name, nested, [where for _, _, where in found], parent)
+        if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
+            absent = (
+                empty_object(nested.block) if nested.nesting is Nesting.GROUP else Null(nested.block.type)
+            )
+            return found[0][1] if found else absent
+        if nested.nesting is not Nesting.MAP:
+            return collect(nested, [value for _, value, _ in found])
+        labelled: dict[str, Value] = {}
+        for label, value, where in found:
+            text = _label_text(label, where)
+            if labelled.setdefault(text, value) is not value:
+                raise failure(
+                    "Duplicate block", f'There is already a "{name}" block labelled "{text}".', where
+                )
+        return collect(nested, labelled)
+
+
+def _iterate(collection: Value, generator: Generator) -> Iterator[tuple[Value, Value]]:
+    """For an unknown collection, one unknown pair, so that the content is still checked."""
+    pairs, items = mapping_items(collection), sequence_items(collection)
+    type_ = DYNAMIC if pairs is not None or items is not None else type_of(collection)
+    if isinstance(collection, Null) or (isinstance(type_, Primitive) and type_ is not DYNAMIC):
+        what = "null" if isinstance(collection, Null) else f"a {describe_type(type_)}"
+        raise failure(
+            "Invalid dynamic block",
+            f"for_each needs a collection, and this is {what}.",
+            generator.for_each.range,
+        )
+    if len(pairs or items or ()) > MAX_INSTANCES:
+        raise failure("Too many blocks", f"The limit is {MAX_INSTANCES:,}.", generator.for_each.range)
+    if pairs is not None:
+        yield from ((key, pairs[key]) for key in sorted(pairs))
+    elif items is None:
+        yield UNKNOWN, UNKNOWN
+    else:
+        yield from zip(items, items, strict=True) if isinstance(collection, SetValue) else enumerate(items)
+
+
+def _label_text(label: Value | None, where: Range) -> str:
+    try:
+        text = None if label is None else convert(label, STRING)
+    except PathError:
+        text = None
+    if not isinstance(text, str):
+        raise failure("Invalid dynamic block", "A label must be a known string, and not sensitive.", where)
+    return text
+
+
+def _check_count(name: str, nested: NestedSchema, places: list[Range], parent: Range) -> None:
+    most = 1 if nested.nesting in (Nesting.SINGLE, Nesting.GROUP) else nested.max_items
+    if len(places) < nested.min_items:
+        raise failure(
+            "Missing block", f'At least {nested.min_items} "{name}" block must be given here.', parent
+        )
+    if most and len(places) > most:
+        raise failure("Too many blocks", f'At most {most} "{name}" block can be given here.', places[most])
