@@ -1,0 +1,40 @@
+"""How text is dressed for a terminal: colour and line width."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Final
+
+BOLD: Final = "\x1b[1m"
+UNDERLINE: Final = "\x1b[4m"
+RED: Final = "\x1b[31m"
+GREEN: Final = "\x1b[32m"
+YELLOW: Final = "\x1b[33m"
+CYAN: Final = "\x1b[36m"
+GREY: Final = "\x1b[90m"
+_RESET: Final = "\x1b[0m"
+
+
+@dataclass(frozen=True, slots=True)
+class Style:
+    color: bool = False
+    width: int = 78
+
+    def paint(self, text: str, codes: str) -> str:
+        return f"{codes}{text}{_RESET}" if self.color and text else text
+
+    def wrap(self, text: str, margin: int = 0) -> str:
+        """Break lines between words. An indented line is a command or a listing, and stays whole."""
+        limit = max(self.width - margin - 1, 20)
+        return "\n".join(
+            line if len(line) <= limit or line[0] == " " else _fill(line, limit) for line in text.split("\n")
+        )
+
+    def rule(self) -> str:
+        return self.paint("─" * (self.width - 1), GREY)
+
+
+def _fill(line: str, limit: int) -> str:
+    from textwrap import fill
+
+    return fill(line, limit, break_long_words=False, break_on_hyphens=False)

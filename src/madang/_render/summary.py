@@ -1,0 +1,73 @@
+"""Which of a plan's changes are reported, and their counts."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import NamedTuple
+
+from madang._addresses import Mode
+from madang._plans.model import Action, Change, Plan, PlanMode
+from madang._render.style import BOLD, GREEN, Style
+
+
+class Counts(NamedTuple):
+    add: int
+    change: int
+    remove: int
+    imports: int
+    forget: int
+
+    def json(self) -> dict[str, int]:
+        return dict(zip(("add", "change", "remove", "import", "forget"), self, strict=True))
+
+    def planned(self) -> str:
+        return self._sentence("to import", "to add", "to change", "to destroy", "to forget")
+
+    def applied(self, destroy_command: bool) -> str:
+        if destroy_command:
+            return f"Destroy complete! Resources: {self.remove} destroyed."
+        counts = self._sentence("imported", "added", "changed", "destroyed", "forgotten")
+        return f"Apply complete! Resources: {counts}"
+
+    def _sentence(self, imports: str, add: str, change: str, remove: str, forget: str) -> str:
+        lead = f"{self.imports} {imports}, " if self.imports else ""
+        trail = f", {self.forget} {forget}" if self.forget else ""
+        return f"{lead}{self.add} {add}, {self.change} {change}, {self.remove} {remove}{trail}."
+
+
+def is_dropped_data(change: Change) -> bool:
+    """A data source leaving the state is only bookkeeping."""
+    return change.action is Action.DELETE and change.address.instance.resource.mode is not Mode.MANAGED
+
+
+def reported_changes(plan: Plan) -> list[Change]:
+    return [
+        change
+        for change in plan.changes
+        if (change.action is not Action.NO_OP or change.moved_from or change.importing)
+        and not is_dropped_data(change)
+    ]
+
+
+def reported_drift(plan: Plan) -> list[Change]:
+    """A bare move is drift only in a refresh-only plan, which has no change to report it."""
+    with_moves = plan.options.mode is PlanMode.REFRESH_ONLY
+    return [change for change in plan.drift if with_moves or change.action is not Action.NO_OP]
+
+
+def count_changes(plan: Plan) -> Counts:
+    changes = reported_changes(plan)
+    actions = Counter(change.action for change in changes)
+    replaced = actions[Action.DELETE_THEN_CREATE] + actions[Action.CREATE_THEN_DELETE]
+    return Counts(
+        add=actions[Action.CREATE] + replaced,
+        change=actions[Action.UPDATE],
+        remove=actions[Action.DELETE] + replaced,
+        imports=sum(change.importing is not None for change in changes),
+        forget=actions[Action.FORGET],
+    )
+
+
+def applied_line(plan: Plan, style: Style, *, destroy_command: bool = False) -> str:
+    """Without a line end."""
+    return style.paint(count_changes(plan).applied(destroy_command), BOLD + GREEN)
