@@ -86,10 +86,11 @@ def _heredoc(text: str, margin: str) -> str:
 
 def render_outputs(outputs: Mapping[str, StateOutput], *, show_sensitive: bool = False) -> str:
     """Each output ends its line."""
-    return "".join(
-        f"{name} = {'<sensitive>' if output.sensitive and not show_sensitive else format_value(output.value)}\n"
-        for name, output in sorted(outputs.items())
-    )
+    lines = []
+    for name, output in sorted(outputs.items()):
+        hidden = output.sensitive and not show_sensitive
+        lines.append(f"{name} = {'<sensitive>' if hidden else format_value(output.value)}\n")
+    return "".join(lines)
 
 
 def outputs_json(outputs: Mapping[str, StateOutput]) -> Json:

@@ -1,0 +1,168 @@
+"""A configuration as `show -json` describes it."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+
+from madang._addresses import Mode, format_module_path
+from madang._config.model import ModuleTree, Output, ProviderName, Repetition, ResourceBlock, Variable
+from madang._config.provider_bindings import module_requirements
+from madang._diagnostics import DiagnosticError
+from madang._graph.provisioner_schemas import shape_provisioner
+from madang._hcl.body import Body
+from madang._render.expression_json import body_json, expression_json, subjects
+from madang._render.plain_forms import Json, by_name, plain, present
+from madang._render.typed_objects import Schemas, resource_schema
+from madang._schema.bodies import shape_body
+from madang._schema.model import BlockSchema
+from madang._values.types import DYNAMIC, type_to_json
+
+
+def config_json(root: ModuleTree, schemas: Schemas) -> Json:
+    providers = _Providers(root, schemas)
+    own = {key: entry for key, entry in providers.entries.items() if key not in providers.origins}
+    return {
+        **present(provider_config=dict(sorted(own.items()))),
+        "root_module": _module(root, schemas, providers),
+    }
+
+
+def _key(tree: ModuleTree, name: ProviderName | str) -> str:
+    return f"{format_module_path(tree.path)}:{name}" if tree.path else str(name)
+
+
+class _Providers:
+    """Each module's provider configurations by key, and for one that comes from a caller, its key there."""
+
+    def __init__(self, root: ModuleTree, schemas: Schemas) -> None:
+        self.entries: dict[str, Json] = {}
+        self.origins: dict[str, str] = {}
+        for tree in root.walk():
+            self._add_module(tree, schemas)
+
+    def key_for(self, tree: ModuleTree, name: ProviderName) -> str:
+        key = _key(tree, name)
+        return self.origins.get(key, key)
+
+    def _add_module(self, tree: ModuleTree, schemas: Schemas) -> None:
+        module, required = tree.module, module_requirements(tree.module)
+
+        def add(name: ProviderName, full_name: object, outer: ProviderName | None, **fields: object) -> None:
+            key = _key(tree, name)
+            entry = {
+                "name": name.name,
+                "full_name": str(full_name),
+                "module_address": format_module_path(tree.path),
+            }
+            self.entries[key] = present(**entry | fields)
+            self.origins.pop(key, None)
+            origin = self.key_for(tree.parent, outer) if tree.parent and outer else ""
+            if origin in self.entries and self.entries[origin]["full_name"] == entry["full_name"]:
+                self.origins[key] = origin
+
+        for name, use in tree.call.providers.items() if tree.call else ():
+            add(name, module.source_of(name.name), use.name)
+        for name, block in module.providers.items():
+            source = module.source_of(name.name)
+            expressions = source in schemas and _arguments(block.body, schemas[source].provider)
+            add(
+                name,
+                source,
+                None,
+                alias=name.alias,
+                version_constraint=str(required[source]),
+                expressions=expressions,
+            )
+        declared = [
+            (ProviderName(local_name, alias), requirement.source)
+            for local_name, requirement in module.requirements.items()
+            for alias in (*requirement.aliases, None)
+        ]
+        for name, source in declared:
+            if _key(tree, name) not in self.entries:
+                add(name, source, None if name.alias else name, version_constraint=str(required[source]))
+        for source in required:
+            if _key(tree, source.type) not in self.entries:
+                add(ProviderName(source.type), source, ProviderName(source.type))
+
+
+def _arguments(body: Body, schema: BlockSchema) -> Json:
+    # A plan that failed can be shown, and so can a provider block that only a prompt completes.
+    with suppress(DiagnosticError):
+        return body_json(shape_body(body, schema))
+    return {}
+
+
+def _module(tree: ModuleTree, schemas: Schemas, providers: _Providers) -> Json:
+    module = tree.module
+    blocks = sorted(
+        module.resources.values(),
+        key=lambda block: (list(Mode).index(block.resource.mode), str(block.resource)),
+    )
+    return present(
+        outputs=by_name(module.outputs, _output),
+        resources=[_resource(block, tree, schemas, providers) for block in blocks],
+        module_calls=by_name(tree.children, lambda child: _call(child, schemas, providers)),
+        variables=by_name(module.variables, _variable),
+    )
+
+
+def _repetition(repetition: Repetition) -> Json:
+    return present(
+        count_expression=repetition.count and expression_json(repetition.count),
+        for_each_expression=repetition.for_each and expression_json(repetition.for_each),
+    )
+
+
+def _resource(block: ResourceBlock, tree: ModuleTree, schemas: Schemas, providers: _Providers) -> Json:
+    resource = block.resource
+    schema = resource_schema(schemas, tree.module.source_of(block.provider.name.name), resource)
+    provisioners = [
+        present(type=item.type, expressions=body_json(shape_provisioner(item, block.connection).body))
+        for item in block.provisioners
+    ]
+    return {
+        "address": str(resource),
+        "mode": resource.mode.value,
+        "type": resource.type,
+        "name": resource.name,
+        "provider_config_key": providers.key_for(tree, block.provider.name),
+        **present(provisioners=provisioners, expressions=_arguments(block.body, schema.block)),
+        "schema_version": schema.version,
+        **_repetition(block.repetition),
+        **present(depends_on=subjects(block.depends_on)),
+    }
+
+
+def _call(child: ModuleTree, schemas: Schemas, providers: _Providers) -> Json:
+    assert child.call is not None
+    arguments = by_name(child.call.arguments, lambda argument: expression_json(argument.expression))
+    return {
+        **present(source=child.source, expressions=arguments),
+        **_repetition(child.call.repetition),
+        "module": _module(child, schemas, providers),
+        **present(version_constraint=child.version, depends_on=subjects(child.call.depends_on)),
+    }
+
+
+def _output(output: Output) -> Json:
+    return {
+        **present(sensitive=output.sensitive, ephemeral=output.ephemeral, deprecated=output.deprecated),
+        "expression": expression_json(output.value),
+        **present(depends_on=subjects(output.depends_on), description=output.description),
+    }
+
+
+def _variable(variable: Variable) -> Json:
+    type_ = variable.constraint.type
+    return {
+        **({} if type_ is DYNAMIC else {"type": type_to_json(type_)}),
+        **({} if variable.default is None else {"default": plain(variable.default)}),
+        **present(
+            description=variable.description,
+            required=variable.default is None,
+            sensitive=variable.sensitive,
+            ephemeral=variable.ephemeral,
+            deprecated=variable.deprecated,
+        ),
+    }

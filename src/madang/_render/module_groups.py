@@ -1,0 +1,40 @@
+"""Things grouped by the module instance that holds them, as `show` nests them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from madang._addresses import ModuleInstance, format_module
+from madang._render.plain_forms import Json, present
+
+T = TypeVar("T")
+
+
+@dataclass(slots=True)
+class ModuleGroup(Generic[T]):
+    address: str
+    items: list[T] = field(default_factory=list)
+    children: list[ModuleGroup[T]] = field(default_factory=list)  # by their addresses as text
+
+
+def group_by_module(items: Iterable[tuple[ModuleInstance, T]]) -> ModuleGroup[T]:
+    groups: dict[ModuleInstance, ModuleGroup[T]] = {(): ModuleGroup("")}
+
+    def group_of(module: ModuleInstance) -> ModuleGroup[T]:
+        if module not in groups:
+            groups[module] = ModuleGroup(format_module(module))
+            group_of(module[:-1]).children.append(groups[module])
+        return groups[module]
+
+    for module, item in items:
+        group_of(module).items.append(item)
+    for group in groups.values():
+        group.children.sort(key=lambda child: child.address)
+    return groups[()]
+
+
+def module_json(group: ModuleGroup[Json]) -> Json:
+    children = [module_json(child) for child in group.children]
+    return present(resources=group.items, address=group.address, child_modules=children)

@@ -1,0 +1,117 @@
+"""A plan as `show -json` gives it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from madang._addresses import format_module
+from madang._config.model import ModuleTree
+from madang._plans.model import Action, Change, OutputChange, Plan
+from madang._render.checks_json import checks_json
+from madang._render.config_json import config_json
+from madang._render.module_groups import group_by_module, module_json
+from madang._render.plain_forms import Json, by_name, plain, present, sensitive_mask, unknown_mask
+from madang._render.state_json import instance_json, state_json
+from madang._render.summary import is_dropped_data, reported_drift
+from madang._render.typed_objects import Schemas, change_values
+from madang._render.value_text import output_json
+from madang._state.model import Snapshot, StateOutput
+from madang._values.model import Value, is_known, is_wholly_known
+from madang._values.paths import Path, step_key
+from madang._version import OPENTOFU_LEVEL
+
+
+def plan_json(plan: Plan, root: ModuleTree, schemas: Schemas) -> Json:
+    defaults = {
+        name: item.default for name, item in root.module.variables.items() if item.default is not None
+    }
+    prior = state_json(Snapshot(plan.prior), schemas)
+    relevant = [
+        {"resource": str(address), "attribute": _path(path)} for address, path in plan.relevant_attributes
+    ]
+    return {
+        "format_version": "1.2",
+        "terraform_version": OPENTOFU_LEVEL,
+        **present(variables=by_name({**defaults, **plan.variables}, lambda value: {"value": plain(value)})),
+        "planned_values": _planned_values(plan, schemas),
+        **present(
+            resource_drift=[
+                _change(item, schemas) for item in reported_drift(plan) if not is_dropped_data(item)
+            ],
+            resource_changes=[_change(item, schemas) for item in plan.changes if not is_dropped_data(item)],
+            output_changes={output.name: _output_change(output) for output in plan.outputs},
+            prior_state="values" in prior and prior,
+            configuration=config_json(root, schemas),
+            relevant_attributes=sorted(relevant, key=lambda entry: entry["resource"]),
+            checks=checks_json(plan.checks),
+            timestamp=plan.timestamp,
+        ),
+        "errored": plan.errored,
+    }
+
+
+def _path(path: Path) -> list[int | str]:
+    return [step_key(step) for step in path]
+
+
+def _transition(action: Action, before: Value, after: Value, all_known: Any) -> Json:
+    return {
+        "actions": action.split("-then-"),
+        "before": plain(before),
+        **({"after": plain(after)} if is_known(after) else {}),
+        "after_unknown": all_known if is_wholly_known(after) else unknown_mask(after),
+    }
+
+
+def _change(change: Change, schemas: Schemas) -> Json:
+    _, before, after = change_values(change, schemas)
+    address = change.address
+    return {
+        "address": str(address.instance),
+        **present(
+            previous_address=change.moved_from and str(change.moved_from),
+            module_address=format_module(address.instance.module),
+        ),
+        **instance_json(address.instance, change.provider),
+        **present(deposed=address.deposed),
+        "change": {
+            **_transition(change.action, before, after, all_known={}),
+            "before_sensitive": sensitive_mask(before),
+            "after_sensitive": sensitive_mask(after),
+            **present(replace_paths=[_path(path) for path in change.replace_paths]),
+            **({"importing": present(id=change.importing.id)} if change.importing else {}),
+            **present(generated_config=change.generated_config),
+        },
+        **present(action_reason=change.reason and change.reason.value),
+    }
+
+
+def _output_change(output: OutputChange) -> Json:
+    secrecy = {"before_sensitive": output.sensitive, "after_sensitive": output.sensitive}
+    return _transition(output.action, output.before, output.after, all_known=False) | secrecy
+
+
+def _planned_values(plan: Plan, schemas: Schemas) -> Json:
+    remaining = [
+        item for item in plan.changes if item.action is not Action.DELETE and not item.address.deposed
+    ]
+    remaining.sort(key=lambda change: str(change.address))
+    root = group_by_module((item.address.instance.module, _planned(item, schemas)) for item in remaining)
+    outputs = {item.name: _planned_output(item) for item in plan.outputs if item.action is not Action.DELETE}
+    return {**present(outputs=outputs), "root_module": module_json(root)}
+
+
+def _planned(change: Change, schemas: Schemas) -> Json:
+    schema, _, after = change_values(change, schemas)
+    return {
+        **instance_json(change.address.instance, change.provider),
+        "schema_version": schema.version,
+        **present(values=plain(after)),
+        "sensitive_values": sensitive_mask(after),
+    }
+
+
+def _planned_output(output: OutputChange) -> Json:
+    if is_wholly_known(output.after):
+        return output_json(StateOutput(output.after, output.sensitive))
+    return {"sensitive": output.sensitive}

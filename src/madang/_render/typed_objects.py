@@ -1,0 +1,52 @@
+"""Resource objects together with their schemas, which say what else is sensitive."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TypeAlias
+
+from madang._addresses import ObjectAddress, ProviderSource, Resource
+from madang._diagnostics import failure
+from madang._plans.model import Change
+from madang._schema.model import ProviderSchema, ResourceSchema
+from madang._schema.shapes import with_schema_marks
+from madang._state.model import StateObject
+from madang._values.json_form import from_json
+from madang._values.marks import mark_sensitive
+from madang._values.model import Value
+from madang._values.paths import PathError
+
+Schemas: TypeAlias = Mapping[ProviderSource, ProviderSchema]
+
+
+def resource_schema(schemas: Schemas, source: ProviderSource, resource: Resource) -> ResourceSchema:
+    schema = schemas[source].of_mode(resource.mode).get(resource.type) if source in schemas else None
+    if schema is None:
+        detail = f"{resource} cannot be shown, because {source.short} does not describe {resource.type}."
+        raise failure("Unknown resource type", detail)
+    return schema
+
+
+def change_values(change: Change, schemas: Schemas) -> tuple[ResourceSchema, Value, Value]:
+    schema = resource_schema(schemas, change.provider.source, change.address.instance.resource)
+    before = with_schema_marks(schema.block, change.before)
+    after = before if change.after is change.before else with_schema_marks(schema.block, change.after)
+    return schema, before, after
+
+
+def stored_value(
+    address: ObjectAddress, stored: StateObject, schemas: Schemas
+) -> tuple[ResourceSchema, Value]:
+    schema = resource_schema(schemas, stored.provider.source, address.instance.resource)
+    if stored.schema_version != schema.version:
+        reason = f"it has schema version {stored.schema_version}, and the provider has {schema.version}"
+    elif stored.attributes is None:
+        reason = "it is in the flat format of old releases"
+    else:
+        try:
+            value = mark_sensitive(from_json(stored.attributes, schema.block.type), stored.sensitive_paths)
+            return schema, with_schema_marks(schema.block, value)
+        except PathError as problem:
+            reason = str(problem)
+    detail = f'{address} cannot be shown: {reason}. "madang apply -refresh-only" brings the state up to date.'
+    raise failure("Stored object does not fit its provider", detail)
