@@ -87,6 +87,8 @@ def _shortest(number: Fraction, precision: int) -> str:
 def from_float(number: float) -> Number:
     if math.isnan(number):
         raise ArithmeticError("the result is not a real number")
+    if not number:
+        return number if is_negative(number) else 0
     return int(number) if number.is_integer() and abs(number) <= 2**_FLOAT_PRECISION else number
 
 

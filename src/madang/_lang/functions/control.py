@@ -91,14 +91,15 @@ def _checked_target(target: Type, unknown: Value) -> Type:
     return target
 
 
-for _name, _target in {
+_TARGETS: dict[str, Type] = {
     "tobool": BOOL,
     "tonumber": NUMBER,
     "tostring": STRING,
     "tolist": ListType(DYNAMIC),
     "tomap": MapType(DYNAMIC),
     "toset": SetType(DYNAMIC),
-}.items():
+}
+for _name, _target in _TARGETS.items():
     FAMILY.define(
         _name,
         replace(_ANYTHING, allow_unknown=False),

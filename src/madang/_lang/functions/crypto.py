@@ -35,9 +35,7 @@ def _hash_text(algorithm: str, spell: Callable[[bytes], str], text: str) -> Valu
 
 def _hash_file(algorithm: str, spell: Callable[[bytes], str], table: FunctionTable, path: str) -> Value:
     with located(table, path) as file, file.open("rb") as stream:
-        return spell(
-            hashlib.file_digest(stream, partial(hashlib.new, algorithm, usedforsecurity=False)).digest()
-        )
+        return spell(hashlib.file_digest(stream, algorithm).digest())
 
 
 for _name in ("md5", "sha1", "sha256", "sha512", "base64sha256", "base64sha512"):

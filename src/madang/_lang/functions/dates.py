@@ -46,7 +46,7 @@ def _parse(text: str, position: int, *, strict: bool = True) -> Instant:
     raise FunctionError(reason, position, detail=f'found "{text}"')
 
 
-@FAMILY.define("timestamp", returns=STRING, contextual=True, never_null=False)
+@FAMILY.define("timestamp", returns=STRING, contextual=True)
 def _timestamp(table: FunctionTable) -> Value:
     return Unknown(STRING) if table.context.pure_only else f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
 

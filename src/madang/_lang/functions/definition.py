@@ -93,7 +93,8 @@ class Function:
                 argument, found = unmark_deep(argument)
                 marks |= found
             elif parameter.lift_marks and isinstance(argument, Marked):
-                argument, lifted = argument.value, lifted | argument.marks
+                lifted |= argument.marks
+                argument = argument.value
             bare = argument.value if isinstance(argument, Marked) else argument
             if isinstance(bare, Null | Unknown):
                 if isinstance(bare, Null) and not parameter.allow_null and not untyped:

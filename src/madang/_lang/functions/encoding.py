@@ -23,7 +23,7 @@ _BASE64: Final = re.compile(r"[A-Za-z0-9+/]*+={0,2}")
 # IANA names and aliases, and the codec for each. The East Asian sets are the web's wider versions.
 _CHARSETS: Final = {
     r"utf-8|csutf8": "utf-8",
-    r"(?:cs)?utf-?16(be|le|)": r"utf-16\1",
+    r"(?:csutf|utf-)16(be|le|)": r"utf-16\1",
     r"us-ascii|us|csascii|ansi_x3\.4-19(?:68|86)|iso646-us": "ascii",
     r"iso[-_]8859-([2-9]|1[03-6]?)(?:-[ei]|:\d{4})?": r"iso8859-\1",
     r"(?:latin|l)([1-68]|10)": r"latin\1",
@@ -96,7 +96,7 @@ def _codec(name: str) -> str:
 def _textencodebase64(text: str, name: str) -> Value:
     codec = _codec(name)
     if codec == "utf-16":  # Python would use this machine's byte order
-        text, codec = text and "\ufeff" + text, "utf-16be"
+        text, codec = "\ufeff" + text, "utf-16be"
     try:
         return encode_base64(text.encode(codec))
     except UnicodeError:

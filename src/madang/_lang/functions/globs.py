@@ -101,7 +101,8 @@ def _walk(
         return
     segment, rest = segments[0], segments[1:]
     if segment is None:
-        yield from _walk(base, path, rest, entered)
+        if entered or (base / path).is_dir():
+            yield from _walk(base, path, rest, entered)
         # Links to folders are followed, but not round a loop.
         if (names := _names(base / path)) and (real := os.path.realpath(base / path)) not in entered:
             for name in names:

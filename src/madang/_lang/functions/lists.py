@@ -133,8 +133,6 @@ def _reverse(sequence: Value) -> Value:
 def _common_list_type(sequences: Sequence[Value]) -> Type | None:
     if not sequences:
         raise FunctionError("at least one list is required")
-    for position, sequence in enumerate(sequences):
-        _require_indexed(sequence, position)
     if all(kind_of(sequence) is ListType for sequence in sequences):
         return unify(list(map(type_of, sequences)))
     return None
@@ -144,7 +142,8 @@ def _concat_type(*sequences: Value) -> Type:
     if common := _common_list_type(sequences):
         return common
     members: list[Type] = []
-    for sequence in sequences:
+    for position, sequence in enumerate(sequences):
+        _require_indexed(sequence, position)
         if not isinstance(sequence, Unknown):
             members += map(type_of, _items(sequence))
         elif isinstance(sequence.type, TupleType):
@@ -158,11 +157,17 @@ def _concat_type(*sequences: Value) -> Type:
 def _concat(*sequences: Value) -> Value:
     common = _common_list_type(sequences)
     if common is None:
+        for position, sequence in enumerate(sequences):
+            _require_indexed(sequence, position)
         return tuple([item for sequence in sequences for item in _items(sequence)])
     lists = [converted(sequence, common, position) for position, sequence in enumerate(sequences)]
     joined = tuple([item for sequence in lists for item in _items(sequence)])
     # The common type may hold `any`, which the lists can have filled in differently.
-    return converted(joined, common, 0) if len(set(map(type_of, lists))) > 1 else _like(lists[0], joined)
+    types = set(map(type_of, lists))
+    if len(types) == 1:
+        return _like(lists[0], joined)
+    types.discard(_ANY_LIST)
+    return converted(joined, types.pop() if len(types) == 1 else common, 0)
 
 
 @FAMILY.define(

@@ -36,12 +36,17 @@ def encode_tfvars(value: Value) -> str:
     for name in variables:
         if not is_identifier(name):
             raise FunctionError("each key must be usable as a variable name", 0, detail=f'"{name}" is not')
-    return "".join(_assignments(variables, ""))
+    return _indent_joints("".join(_assignments(variables, "")))
 
 
 def encode_expr(value: Value) -> str:
     _require_known(value)
-    return _expression(value, "")
+    return _indent_joints(_expression(value, ""))
+
+
+def _indent_joints(text: str) -> str:
+    """The peers indent a line that closes one object and opens the next as if it were inside them."""
+    return re.sub(r"(?m)^ *\}.*\{$", r"  \g<0>", text)
 
 
 def _require_known(value: Value) -> None:

@@ -25,17 +25,8 @@ _FOLD_POINT: Final = re.compile(r"(?<=[^ ]) (?=.)")
 
 def write_yaml(value: Value) -> str:
     """The value must be wholly known and unmarked."""
-    # A document needs an end marker after a bare word, or after a block that keeps its blank lines.
-    is_open = isinstance(value, Null | Number) or _ends_open(value)
-    return "".join(_node(value, "", 0)) + ("...\n" if is_open else "")
-
-
-def _ends_open(value: Value) -> bool:
-    if items := mapping_items(value):
-        return _ends_open(items[max(items)])
-    if elements := sequence_items(value):
-        return _ends_open(elements[-1])
-    return isinstance(value, str) and _is_literal(value) and _chomping(value) == "+"
+    # A document that is one bare word gets an end marker.
+    return "".join(_node(value, "", 0)) + ("...\n" if isinstance(value, Null | Number) else "")
 
 
 def _node(value: Value, lead: str, indent: int) -> Iterator[str]:
