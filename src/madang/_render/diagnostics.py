@@ -49,7 +49,7 @@ def _order(diagnostic: Diagnostic) -> tuple[object, ...]:
 
 def _likeness(diagnostic: Diagnostic) -> object:
     # A failed check carries its author's own message, which must not hide behind another's.
-    own_words = diagnostic.detail if diagnostic.summary.startswith("Check") else ""
+    own_words = diagnostic.detail if diagnostic.check else ""
     return (diagnostic.severity, diagnostic.summary, own_words)
 
 

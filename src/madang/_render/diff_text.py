@@ -134,7 +134,8 @@ class DiffWriter:
             second = "display in UI output after applying this change."
         if diff.inner.action is Action.NO_OP and not diff.as_block:
             second += " The value is unchanged."
-        return f"{margin}  # {self._style.paint('Warning', YELLOW)}: this {subject} {first}\n{margin}  # {second}\n"
+        label = self._style.paint("Warning", YELLOW)
+        return f"{margin}  # {label}: this {subject} {first}\n{margin}  # {second}\n"
 
     def _body(self, diff: Body, place: Place) -> str:
         if not diff.attributes and not diff.groups:

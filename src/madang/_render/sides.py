@@ -75,7 +75,7 @@ def identity(side: Shown) -> Hashable:
         return frozenset((key, identity(item)) for key, item in side.items() if bare(item) is not PENDING)
     if isinstance(side, list):
         return (list, *map(identity, side))
-    return None if side is PENDING else side  # type: ignore[no-any-return]
+    return None if side is PENDING else side
 
 
 def _refuse(name: str) -> NoReturn:
