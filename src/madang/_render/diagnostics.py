@@ -57,9 +57,7 @@ def _merged(group: list[Diagnostic]) -> Diagnostic:
     first, others = group[0], len(group) - 1
     if not others:
         return first
-    count = (
-        f"one more similar {first.severity}" if others == 1 else f"{others} more similar {first.severity}s"
-    )
+    count = f"one more similar {first.severity}" if others == 1 else f"{others} more similar {first.severity}s"
     return replace(first, detail=f"{first.detail}\n\n(and {count} elsewhere)".lstrip("\n"))
 
 
@@ -68,9 +66,7 @@ def _compact(groups: Iterable[list[Diagnostic]], style: Style) -> str:
     for first, *others in groups:
         lines.append(f"- {_harmless(first.summary)}")
         if first.subject:
-            lines.append(
-                f"  on {_harmless(first.subject)}" + (f" (and {len(others)} more)" if others else "")
-            )
+            lines.append(f"  on {_harmless(first.subject)}" + (f" (and {len(others)} more)" if others else ""))
     return "\n".join([*lines, "", "Leave out -compact-warnings to read them in full.", ""])
 
 

@@ -8,7 +8,7 @@ from typing import Final, NamedTuple
 from madang._hcl.tokens import is_identifier
 from madang._plans.model import Action
 from madang._render.alignment import align
-from madang._render.differences import (
+from madang._render.diff_tree import (
     Body,
     Collection,
     Diff,
@@ -17,8 +17,8 @@ from madang._render.differences import (
     Pending,
     Retyped,
     Scalar,
-    compare_values,
 )
+from madang._render.differences import compare_values
 from madang._render.sides import ABSENT, Numeral, Shown, Sides, embedded_json
 from madang._render.style import CYAN, GREEN, GREY, RED, YELLOW, Style
 from madang._values.sets import go_quote
@@ -95,9 +95,7 @@ class DiffWriter:
         return " " + self._style.paint("# forces replacement", RED) if diff.forces or place.forced else ""
 
     def _to_null(self, diff: Diff, place: Place) -> str:
-        return (
-            " " + self._style.paint("-> null", GREY) if diff.action is Action.DELETE and place.to_null else ""
-        )
+        return " " + self._style.paint("-> null", GREY) if diff.action is Action.DELETE and place.to_null else ""
 
     def _enclose(self, opening: str, lines: Sequence[str], closing: str, place: Place) -> str:
         return "\n".join([opening, *lines, f"{place.margin}{self._blank}{closing}"])
@@ -118,7 +116,7 @@ class DiffWriter:
                 f"{place.margin}{self._blank}  # At least one attribute in this block is (or was) sensitive,",
                 f"{place.margin}{self._blank}  # so its contents will not be displayed.",
             ]
-            return self._enclose("{" + (self._forces(diff.inner, place)), lines, "}", place)
+            return self._enclose("{" + self._forces(diff.inner, place), lines, "}", place)
         if self._show_sensitive:
             return self.text(diff.inner, place)
         return f"(sensitive value){self._to_null(diff, place)}{self._forces(diff, place)}"
@@ -149,9 +147,7 @@ class DiffWriter:
             if shown and diff.attributes:
                 lines.append("")
             for label, block in shown:
-                header = (
-                    attribute_name(name) if label is None else f"{attribute_name(name)} {go_quote(label)}"
-                )
+                header = attribute_name(name) if label is None else f"{attribute_name(name)} {go_quote(label)}"
                 lines.append(self._line(f"{header} ", block, inner._replace(forced=forces)))
         if skipped:
             lines += ["", *self._skipped(skipped, "block", inner)]
@@ -161,9 +157,7 @@ class DiffWriter:
         names = [attribute_name(name) for name, _ in members]
         width = column_width(names)
         lines = [
-            self._line(
-                f"{name:{width}} = ", diff, place._replace(in_full=True) if name in _ALWAYS_SHOWN else place
-            )
+            self._line(f"{name:{width}} = ", diff, place._replace(in_full=True) if name in _ALWAYS_SHOWN else place)
             for name, (_, diff) in zip(names, members, strict=True)
             if place.in_full or diff.action is not Action.NO_OP or name in _ALWAYS_SHOWN
         ]
@@ -211,17 +205,13 @@ class DiffWriter:
         yield from self._skipped(skipped, "element", place)
 
     def _scalar(self, diff: Scalar, place: Place) -> str:
-        sides = {Action.UPDATE: (diff.old, diff.new), Action.DELETE: (diff.old,)}.get(
-            diff.action, (diff.new,)
-        )
+        sides = {Action.UPDATE: (diff.old, diff.new), Action.DELETE: (diff.old,)}.get(diff.action, (diff.new,))
         documents = [embedded_json(side) for side in sides]
         if None not in documents:
             return self._json(diff, documents, place)
         if any(document is not None for document in documents):
             removed = Scalar(Action.DELETE, False, diff.old, None)
-            return self.text(
-                Retyped(diff.action, False, removed, Scalar(Action.CREATE, False, None, diff.new)), place
-            )
+            return self.text(Retyped(diff.action, False, removed, Scalar(Action.CREATE, False, None, diff.new)), place)
         if any(isinstance(side, str) and "\n" in side for side in sides):
             return self._heredoc(diff, sides, place)
         text = f" {self._arrow} ".join(map(self._literal, sides))
@@ -241,14 +231,10 @@ class DiffWriter:
         old, new = split[0], split[-1]
         lines = []
         for left, right in align(old, new, lambda *_: False):
-            action = (
-                Action.CREATE if left == len(old) else Action.DELETE if right == len(new) else Action.NO_OP
-            )
+            action = Action.CREATE if left == len(old) else Action.DELETE if right == len(new) else Action.NO_OP
             line = new[right] if action is Action.CREATE else old[left]
             lines.append(f"{place.margin}{_STEP}{self._symbols[action]}{line}")
-        return self._enclose(
-            "<<-EOT" + self._forces(diff, place), lines, "EOT" + self._to_null(diff, place), place
-        )
+        return self._enclose("<<-EOT" + self._forces(diff, place), lines, "EOT" + self._to_null(diff, place), place)
 
     def _json(self, diff: Scalar, documents: Sequence[Shown], place: Place) -> str:
         old = ABSENT if diff.action is Action.CREATE else documents[0]

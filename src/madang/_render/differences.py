@@ -1,21 +1,30 @@
-"""What differs between two values, as a tree that `diff_text` lays out."""
+"""Comparing two values by their type or schema, or where they have none by their look."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from enum import Enum, auto
-from typing import Final, NamedTuple, TypeAlias
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from typing import Final, TypeAlias
 
 from madang._plans.model import Action
 from madang._render.alignment import align
+from madang._render.diff_tree import (
+    BlockGroup,
+    Body,
+    Collection,
+    Diff,
+    Form,
+    Hidden,
+    Pending,
+    Retyped,
+    Scalar,
+    WriteOnly,
+)
 from madang._render.sides import (
     ABSENT,
     EVERYWHERE,
     NOWHERE,
     PENDING,
     Secret,
-    Shown,
     Sides,
     bare,
     identity,
@@ -24,70 +33,6 @@ from madang._render.sides import (
 )
 from madang._schema.model import AttributeSchema, BlockSchema, NestedSchema, Nesting
 from madang._values.types import DYNAMIC, STRING, ListType, MapType, ObjectType, SetType, TupleType, Type
-
-
-class Form(Enum):
-    OBJECT = auto()
-    MAP = auto()
-    LIST = auto()
-    SET = auto()
-
-
-@dataclass(slots=True)
-class Diff:
-    action: Action
-    forces: bool
-
-
-@dataclass(slots=True)
-class Scalar(Diff):
-    old: Shown
-    new: Shown
-    is_text: bool = False  # whether the type is string, which a null does not reveal
-
-
-@dataclass(slots=True)
-class Collection(Diff):
-    form: Form
-    members: Sequence[tuple[str, Diff]]  # the keys of lists and sets are empty
-    nested: bool = False  # whether a schema's nested attribute gives it its shape
-
-
-@dataclass(slots=True)
-class Retyped(Diff):
-    old: Diff
-    new: Diff
-
-
-@dataclass(slots=True)
-class Pending(Diff):
-    old: Diff | None
-
-
-@dataclass(slots=True)
-class WriteOnly(Diff):
-    pass
-
-
-@dataclass(slots=True)
-class Hidden(Diff):
-    inner: Diff
-    was_secret: bool
-    is_secret: bool
-    as_block: bool
-
-
-class BlockGroup(NamedTuple):
-    name: str
-    forces: bool
-    members: Sequence[tuple[str | None, Diff]]  # with the label of each block in a map
-
-
-@dataclass(slots=True)
-class Body(Diff):
-    attributes: Sequence[tuple[str, Diff]]
-    groups: Sequence[BlockGroup]
-
 
 Compare: TypeAlias = Callable[[Sides], Diff]
 _SINGULAR: Final = (Nesting.SINGLE, Nesting.GROUP)
@@ -100,13 +45,9 @@ def _overall(sides: Sides, parts: Iterable[Action]) -> Action:
     return own if all(part is Action.NO_OP or part is own for part in parts) else Action.UPDATE
 
 
-def _collection(
-    sides: Sides, form: Form, members: Iterable[tuple[str, Diff]], nested: bool = False
-) -> Collection:
+def _collection(sides: Sides, form: Form, members: Iterable[tuple[str, Diff]], nested: bool = False) -> Collection:
     listed = list(members)
-    return Collection(
-        _overall(sides, (diff.action for _, diff in listed)), sides.forces, form, listed, nested
-    )
+    return Collection(_overall(sides, (diff.action for _, diff in listed)), sides.forces, form, listed, nested)
 
 
 def _scalar(sides: Sides, is_text: bool = False) -> Diff:
@@ -123,13 +64,14 @@ def _hide(sides: Sides, inner: Diff, as_block: bool) -> Hidden:
     was_secret, is_secret = isinstance(sides.old, Secret), isinstance(sides.new, Secret)
     exists = bare(sides.old) is not ABSENT or bare(sides.new) is not ABSENT
     flips = inner.action is Action.NO_OP and was_secret != is_secret and exists
-    return Hidden(
-        Action.UPDATE if flips else inner.action, sides.forces, inner, was_secret, is_secret, as_block
-    )
+    return Hidden(Action.UPDATE if flips else inner.action, sides.forces, inner, was_secret, is_secret, as_block)
 
 
 def _veiled(sides: Sides, compare: Compare, fields: Iterable[str] | None = None, block: bool = False) -> Diff:
-    """Deal with secrets and unknowns, so that `compare` meets neither at the top of its sides."""
+    """Deal with secrets and unknowns, so that `compare` meets neither at the top of its sides.
+
+    An object that becomes unknown is displayed with each of its `fields` becoming so.
+    """
     if isinstance(sides.old, Secret) or isinstance(sides.new, Secret):
         opened = sides._replace(old=revealed(sides.old), new=revealed(sides.new))
         return _hide(sides, _veiled(opened, compare, fields), block)
@@ -161,9 +103,7 @@ def _by_type(sides: Sides, type_: Type) -> Diff:
             items = _aligned(sides._replace(relevant=EVERYWHERE), isinstance(element, ObjectType))
             return _collection(sides, Form.LIST, [("", compare_values(item, element)) for item in items])
         case SetType(element):
-            return _collection(
-                sides, Form.SET, [("", compare_values(item, element)) for item in _matched(sides)]
-            )
+            return _collection(sides, Form.SET, [("", compare_values(item, element)) for item in _matched(sides)])
     # With no type to go by, OpenTofu marks nothing as forcing a replacement.
     return _by_look(sides._replace(forcing=NOWHERE)) if type_ is DYNAMIC else _scalar(sides, type_ is STRING)
 
@@ -178,9 +118,7 @@ def _by_look(sides: Sides) -> Diff:
         members = [(key, _veiled(sides.member(key), _by_look)) for key in sides.names()]
         return _collection(sides, Form.OBJECT, members)
     if isinstance(sample, list):
-        return _collection(
-            sides, Form.LIST, [("", _veiled(item, _by_look)) for item in _aligned(sides, None)]
-        )
+        return _collection(sides, Form.LIST, [("", _veiled(item, _by_look)) for item in _aligned(sides, None)])
     return _scalar(sides)
 
 
@@ -241,9 +179,7 @@ def _attribute(sides: Sides, attribute: AttributeSchema) -> Diff:
     return _veiled(sides, one, inner) if nesting in _SINGULAR else _veiled(sides, many)
 
 
-def _attributes(
-    sides: Sides, attributes: Mapping[str, AttributeSchema], in_block: bool
-) -> list[tuple[str, Diff]]:
+def _attributes(sides: Sides, attributes: Mapping[str, AttributeSchema], in_block: bool) -> list[tuple[str, Diff]]:
     # The old SDK cannot tell an empty string from null, so neither is displayed in a block.
     blanks = (None, "") if in_block else (None,)
     found: dict[str, Diff] = {}
@@ -272,15 +208,11 @@ def _body(sides: Sides, schema: BlockSchema) -> Diff:
         if _exists(part := sides.member(name)):
             action, members = _blocks(part, schema.blocks[name], schema)
             actions.append(action)
-            groups.append(
-                BlockGroup(name, part.forces, [(key, _guarded(part, diff)) for key, diff in members])
-            )
+            groups.append(BlockGroup(name, part.forces, [(key, _guarded(part, diff)) for key, diff in members]))
     return Body(_overall(sides, actions), sides.forces, attributes, groups)
 
 
-def _blocks(
-    sides: Sides, nested: NestedSchema, parent: BlockSchema
-) -> tuple[Action, list[tuple[str | None, Diff]]]:
+def _blocks(sides: Sides, nested: NestedSchema, parent: BlockSchema) -> tuple[Action, list[tuple[str | None, Diff]]]:
     """The blocks of one type, and what they add to their parent's action."""
     opened = sides._replace(old=bare(sides.old), new=bare(sides.new))
     if opened.new is PENDING:

@@ -28,9 +28,7 @@ def expression_json(expression: Expression) -> Json:
         if is_wholly_known(value):
             format_json(data := plain(value))  # refuses infinity
             constant["constant_value"] = data
-    return constant | present(
-        references=[name for found in traversals(expression) for name in _names(found)[0]]
-    )
+    return constant | present(references=[name for found in traversals(expression) for name in _names(found)[0]])
 
 
 def subjects(references: Iterable[Traversal]) -> list[str]:

@@ -158,9 +158,7 @@ def plan_messages(plan: Plan) -> list[Json]:
     return [*messages, _outputs(outputs)] if outputs else messages
 
 
-def applied_messages(
-    plan: Plan, outputs: Mapping[str, StateOutput], *, destroy_command: bool = False
-) -> list[Json]:
+def applied_messages(plan: Plan, outputs: Mapping[str, StateOutput], *, destroy_command: bool = False) -> list[Json]:
     counts = count_changes(plan)
     summary = counts.json() | {"operation": "destroy" if destroy_command else "apply"}
     message = _message("change_summary", counts.applied(destroy_command), changes=summary)

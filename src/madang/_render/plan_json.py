@@ -13,7 +13,7 @@ from madang._render.module_groups import group_by_module, module_json
 from madang._render.plain_forms import Json, by_name, plain, present, sensitive_mask, unknown_mask
 from madang._render.state_json import instance_json, state_json
 from madang._render.summary import is_dropped_data, reported_drift
-from madang._render.typed_objects import Schemas, change_values
+from madang._render.typed_objects import Schemas, change_values, resource_schema
 from madang._render.value_text import output_json
 from madang._state.model import Snapshot, StateOutput
 from madang._values.model import Value, is_known, is_wholly_known
@@ -22,22 +22,16 @@ from madang._version import OPENTOFU_LEVEL
 
 
 def plan_json(plan: Plan, root: ModuleTree, schemas: Schemas) -> Json:
-    defaults = {
-        name: item.default for name, item in root.module.variables.items() if item.default is not None
-    }
+    defaults = {name: item.default for name, item in root.module.variables.items() if item.default is not None}
     prior = state_json(Snapshot(plan.prior), schemas)
-    relevant = [
-        {"resource": str(address), "attribute": _path(path)} for address, path in plan.relevant_attributes
-    ]
+    relevant = [{"resource": str(address), "attribute": _path(path)} for address, path in plan.relevant_attributes]
     return {
         "format_version": "1.2",
         "terraform_version": OPENTOFU_LEVEL,
         **present(variables=by_name({**defaults, **plan.variables}, lambda value: {"value": plain(value)})),
         "planned_values": _planned_values(plan, schemas),
         **present(
-            resource_drift=[
-                _change(item, schemas) for item in reported_drift(plan) if not is_dropped_data(item)
-            ],
+            resource_drift=[_change(item, schemas) for item in reported_drift(plan) if not is_dropped_data(item)],
             resource_changes=[_change(item, schemas) for item in plan.changes if not is_dropped_data(item)],
             output_changes={output.name: _output_change(output) for output in plan.outputs},
             prior_state="values" in prior and prior,
@@ -92,9 +86,7 @@ def _output_change(output: OutputChange) -> Json:
 
 
 def _planned_values(plan: Plan, schemas: Schemas) -> Json:
-    remaining = [
-        item for item in plan.changes if item.action is not Action.DELETE and not item.address.deposed
-    ]
+    remaining = [item for item in plan.changes if item.action is not Action.DELETE and not item.address.deposed]
     remaining.sort(key=lambda change: str(change.address))
     root = group_by_module((item.address.instance.module, _planned(item, schemas)) for item in remaining)
     outputs = {item.name: _planned_output(item) for item in plan.outputs if item.action is not Action.DELETE}
@@ -102,12 +94,12 @@ def _planned_values(plan: Plan, schemas: Schemas) -> Json:
 
 
 def _planned(change: Change, schemas: Schemas) -> Json:
-    schema, _, after = change_values(change, schemas)
+    schema = resource_schema(schemas, change.provider.source, change.address.instance.resource)
     return {
         **instance_json(change.address.instance, change.provider),
         "schema_version": schema.version,
-        **present(values=plain(after)),
-        "sensitive_values": sensitive_mask(after),
+        **present(values=plain(change.after)),
+        "sensitive_values": sensitive_mask(change.after),
     }
 
 

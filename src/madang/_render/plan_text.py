@@ -9,7 +9,8 @@ from typing import Final
 from madang._addresses import InstanceAddress
 from madang._plans.model import Action, Change, OutputChange, Plan, PlanMode
 from madang._render.diff_text import DiffWriter, Place, action_symbols, attribute_name, column_width
-from madang._render.differences import Diff, compare_blocks, compare_values
+from madang._render.diff_tree import Diff
+from madang._render.differences import compare_blocks, compare_values
 from madang._render.headings import block_header, heading
 from madang._render.sides import EVERYWHERE, PathTree, Secret, Sides, path_tree, shown
 from madang._render.style import BOLD, CYAN, GREEN, RED, Style
@@ -68,9 +69,7 @@ class _PlanWriter:
             yield style.rule()
         acts = {change.action for change in changes} - {Action.NO_OP}
         if acts:
-            legend = [
-                f"{self._symbols[action]} {words}" for action, words in _LEGEND.items() if action in acts
-            ]
+            legend = [f"{self._symbols[action]} {words}" for action, words in _LEGEND.items() if action in acts]
             yield "\n".join(["The execution plan uses these symbols:", *legend])
         if changes:
             failed = "madang planned the following actions, and then ran into a problem:"
@@ -80,9 +79,7 @@ class _PlanWriter:
         if outputs:
             yield "\n".join(["Changes to Outputs:", *outputs])
             if not acts and not plan.errored:
-                yield style.wrap(
-                    "Applying this plan saves the new output values, and changes no real object."
-                )
+                yield style.wrap("Applying this plan saves the new output values, and changes no real object.")
         if not changes and not outputs:
             if plan.errored:
                 yield self._verdict("Planning failed.", RED, "madang could not finish this plan.")
@@ -110,11 +107,9 @@ class _PlanWriter:
     def _outputs(self) -> list[str]:
         width = column_width([attribute_name(output.name) for output in self.plan.outputs])
         return [
-            f"{self._symbols[diff.action]} {attribute_name(output.name):{width}} = "
-            + self._writer.text(diff, Place())
+            f"{self._symbols[diff.action]} {attribute_name(output.name):{width}} = " + self._writer.text(diff, Place())
             for output in self.plan.outputs
-            if output.action is not Action.NO_OP
-            and (diff := _compare_output(output)).action is not Action.NO_OP
+            if output.action is not Action.NO_OP and (diff := _compare_output(output)).action is not Action.NO_OP
         ]
 
     def _drift(self, changes: Sequence[Change], outputs_change: bool) -> Iterator[str]:

@@ -41,9 +41,7 @@ def _described(schema: BlockSchema | AttributeSchema) -> Json:
 
 
 def _block(schema: BlockSchema) -> Json:
-    parts = present(
-        attributes=by_name(schema.attributes, _attribute), block_types=by_name(schema.blocks, _nested)
-    )
+    parts = present(attributes=by_name(schema.attributes, _attribute), block_types=by_name(schema.blocks, _nested))
     return parts | _described(schema)
 
 

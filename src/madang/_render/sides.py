@@ -142,9 +142,7 @@ class Sides(NamedTuple):
     def item(self, left: int, right: int) -> Sides:
         old, new = self.lists()
         step = str(left if left < len(old) else right)
-        return self._inside(
-            old[left] if left < len(old) else ABSENT, new[right] if right < len(new) else ABSENT, step
-        )
+        return self._inside(old[left] if left < len(old) else ABSENT, new[right] if right < len(new) else ABSENT, step)
 
     def focused(self) -> Sides:
         return self if self.relevant else self._replace(new=self.old)

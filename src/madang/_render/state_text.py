@@ -53,9 +53,7 @@ def _object(address: ObjectAddress, stored: StateObject, schemas: Schemas, write
     schema, value = stored_value(address, stored, schemas)
     side = shown(value)
     body = writer.text(compare_blocks(Sides(side, side), schema.block), Place(in_full=True))
-    note = (
-        f" (deposed object {address.deposed})" if address.deposed else " (tainted)" if stored.tainted else ""
-    )
+    note = f" (deposed object {address.deposed})" if address.deposed else " (tainted)" if stored.tainted else ""
     return f"# {address.instance}:{note}\n{block_header(address.instance.resource)} {body}\n"
 
 

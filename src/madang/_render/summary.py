@@ -44,8 +44,7 @@ def reported_changes(plan: Plan) -> list[Change]:
     return [
         change
         for change in plan.changes
-        if (change.action is not Action.NO_OP or change.moved_from or change.importing)
-        and not is_dropped_data(change)
+        if (change.action is not Action.NO_OP or change.moved_from or change.importing) and not is_dropped_data(change)
     ]
 
 

@@ -8,12 +8,12 @@ from typing import TypeAlias
 from madang._addresses import ObjectAddress, ProviderSource, Resource
 from madang._diagnostics import failure
 from madang._plans.model import Change
-from madang._schema.model import ProviderSchema, ResourceSchema
-from madang._schema.shapes import with_schema_marks
+from madang._schema.model import BlockSchema, NestedSchema, ProviderSchema, ResourceSchema
+from madang._schema.shapes import map_nested
 from madang._state.model import StateObject
 from madang._values.json_form import from_json
-from madang._values.marks import mark_sensitive
-from madang._values.model import Value
+from madang._values.marks import SENSITIVE, mark_sensitive, with_marks
+from madang._values.model import SetValue, Value
 from madang._values.paths import PathError
 
 Schemas: TypeAlias = Mapping[ProviderSource, ProviderSchema]
@@ -27,16 +27,29 @@ def resource_schema(schemas: Schemas, source: ProviderSource, resource: Resource
     return schema
 
 
+def _with_secrets(schema: BlockSchema, value: Value) -> Value:
+    """For display only: unlike `with_schema_marks`, it marks inside a set, whose other parts stay legible."""
+    if not schema.has_sensitive or not isinstance(value, dict):
+        return value
+    fields = value | {name: _nested_secrets(nested, value[name]) for name, nested in schema.nested.items()}
+    secret = (name for name, attribute in schema.attributes.items() if attribute.sensitive)
+    return fields | {name: with_marks(value[name], SENSITIVE) for name in secret}
+
+
+def _nested_secrets(nested: NestedSchema, value: Value) -> Value:
+    if isinstance(value, SetValue):
+        return SetValue(value.element_type, tuple(_with_secrets(nested.block, item) for item in value.items))
+    return map_nested(nested, value, lambda _, item: _with_secrets(nested.block, item))
+
+
 def change_values(change: Change, schemas: Schemas) -> tuple[ResourceSchema, Value, Value]:
     schema = resource_schema(schemas, change.provider.source, change.address.instance.resource)
-    before = with_schema_marks(schema.block, change.before)
-    after = before if change.after is change.before else with_schema_marks(schema.block, change.after)
+    before = _with_secrets(schema.block, change.before)
+    after = before if change.after is change.before else _with_secrets(schema.block, change.after)
     return schema, before, after
 
 
-def stored_value(
-    address: ObjectAddress, stored: StateObject, schemas: Schemas
-) -> tuple[ResourceSchema, Value]:
+def stored_value(address: ObjectAddress, stored: StateObject, schemas: Schemas) -> tuple[ResourceSchema, Value]:
     schema = resource_schema(schemas, stored.provider.source, address.instance.resource)
     if stored.schema_version != schema.version:
         reason = f"it has schema version {stored.schema_version}, and the provider has {schema.version}"
@@ -45,7 +58,7 @@ def stored_value(
     else:
         try:
             value = mark_sensitive(from_json(stored.attributes, schema.block.type), stored.sensitive_paths)
-            return schema, with_schema_marks(schema.block, value)
+            return schema, _with_secrets(schema.block, value)
         except PathError as problem:
             reason = str(problem)
     detail = f'{address} cannot be shown: {reason}. "madang apply -refresh-only" brings the state up to date.'

@@ -53,9 +53,7 @@ def _format(value: Value, margin: str) -> str:
         case bool():
             return "true" if value else "false"
         case dict():
-            lines = [
-                f"\n{inner}{_format(key, inner)} = {_format(value[key], inner)}" for key in sorted(value)
-            ]
+            lines = [f"\n{inner}{_format(key, inner)} = {_format(value[key], inner)}" for key in sorted(value)]
             return f"{{{''.join(lines)}\n{margin}}}" if lines else "{}"
         case tuple():
             lines = [f"\n{inner}{_format(item, inner)}," for item in value]
