@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 from madang._addresses import format_module
@@ -23,7 +24,7 @@ from madang._version import OPENTOFU_LEVEL
 
 def plan_json(plan: Plan, root: ModuleTree, schemas: Schemas) -> Json:
     defaults = {name: item.default for name, item in root.module.variables.items() if item.default is not None}
-    prior = state_json(Snapshot(plan.prior), schemas)
+    prior = state_json(Snapshot(replace(plan.prior, checks=())), schemas)
     relevant = [{"resource": str(address), "attribute": _path(path)} for address, path in plan.relevant_attributes]
     return {
         "format_version": "1.2",

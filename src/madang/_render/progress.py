@@ -36,7 +36,8 @@ def progress_line(event: Event, style: Style, *, concise: bool = False) -> str |
         lines = [line.rstrip() for line in event.text.replace("\r", "\n").split("\n")]
         return "\n".join(f"{prefix} {line}" for line in lines if line) or None
     report = _report(event)
-    return None if report is None else style.paint(f"{event.address}: {report}", BOLD)
+    subject = event.address if event.stage is Stage.STARTED else event.address.instance
+    return None if report is None else style.paint(f"{subject}: {report}", BOLD)
 
 
 def _report(event: Progress) -> str | None:
