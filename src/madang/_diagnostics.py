@@ -75,10 +75,14 @@ class Diagnostic:
     values: tuple[tuple[str, str], ...] = ()
     # False where the source line itself may hold a secret.
     show_excerpt: bool = True
+    check: str | None = None  # the object whose own condition failed, which a test may expect
 
     @property
     def is_error(self) -> bool:
         return self.severity is Severity.ERROR
+
+    def without_excerpt(self) -> Diagnostic:
+        return replace(self, show_excerpt=False)
 
     def located(self, subject: Range | None, address: str | None = None) -> Diagnostic:
         """Fill in whichever of the place and the address is missing."""
@@ -147,3 +151,27 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
 
     close = get_close_matches(name[:200], sorted(candidates), n=1, cutoff=0.7)
     return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def diagnostics_of(problem: Exception) -> tuple[Diagnostic, ...]:
+    """What to tell the user of any exception, so that none ends in a traceback."""
+    if isinstance(problem, DiagnosticError):
+        return problem.diagnostics
+    if isinstance(problem, RecursionError):
+        return (error("Nested too deeply", "A value or an expression has more levels than madang can handle."),)
+    if isinstance(problem, MemoryError):
+        return (error("Out of memory", "A value or the number of instances is too large for this machine."),)
+    if isinstance(problem, OSError):
+        place = f"{problem.filename}: " if problem.filename else ""
+        return (error("System error", f"{place}{problem.strerror or type(problem).__name__}."),)
+    import traceback
+
+    # The exception's own text is left out, since it could quote a secret.
+    frames = traceback.extract_tb(problem.__traceback__)[-4:]
+    places = ", ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in reversed(frames))
+    return (
+        error(
+            "Internal error",
+            f"This is a bug in madang; please report it: {type(problem).__name__} at {places}.",
+        ),
+    )

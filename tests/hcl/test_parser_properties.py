@@ -38,9 +38,7 @@ FRAGMENTS = [
 def generate(rng, depth):
     """A tree as (kind, detail, *children)."""
     if depth == 0:
-        text = "".join(
-            rng.choices(['"', "\\", "\n", " ", "x", "${x", "%{x", "$x", "}", "é"], k=rng.randrange(4))
-        )
+        text = "".join(rng.choices(['"', "\\", "\n", " ", "x", "${x", "%{x", "$x", "}", "é"], k=rng.randrange(4)))
         return rng.choice([("value", rng.randrange(99)), ("value", text), ("name", rng.choice([*VARIABLES]))])
     kind, detail, count = rng.choice(
         [
@@ -161,9 +159,7 @@ def test_damaged_text_gives_a_tree_or_one_diagnostic(seed):
                 refused += 1
                 continue
             with suppress(DiagnosticError):
-                found = (
-                    [parsed] if name == "a.tftpl" else [a.expression for a in parsed.attributes().values()]
-                )
+                found = [parsed] if name == "a.tftpl" else [a.expression for a in parsed.attributes().values()]
                 for expression in found:
                     evaluate(expression, VariableScope(VARIABLES))
     assert 400 < refused < 1500

@@ -139,9 +139,7 @@ def test_rejects_exactly_what_the_peers_reject():
             return True
         return False
 
-    assert [
-        line for line in expression_lines() if rejected(line.removeprefix("! ")) != (line[:2] == "! ")
-    ] == []
+    assert [line for line in expression_lines() if rejected(line.removeprefix("! ")) != (line[:2] == "! ")] == []
 
 
 @pytest.mark.parametrize(

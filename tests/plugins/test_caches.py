@@ -25,9 +25,7 @@ def command(peer_env, tmp_path, monkeypatch):
         async def scenario(factory):
             schema = await factory.schema()
             assert schema.resources["tls_private_key"].block.attributes["private_key_pem"].sensitive
-            return await factory.create().validate_config(
-                config_for(schema.provider, proxy=[proxy] if proxy else [])
-            )
+            return await factory.create().validate_config(config_for(schema.provider, proxy=[proxy] if proxy else []))
 
         calls.clear()
         complaints = drive(scenario, provider_executable("tls"), tmp_path, peer_env | variables)

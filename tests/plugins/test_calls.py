@@ -53,9 +53,7 @@ def test_the_life_of_an_object(run, scripted):
 def test_upgrades(run):
     async def scenario(factory):
         provider = factory.create()
-        old = (
-            await provider.upgrade(THING, StoredObject(0, None, {"old_value": "v"}, b"p", b'{"key": "k"}'))
-        ).object
+        old = (await provider.upgrade(THING, StoredObject(0, None, {"old_value": "v"}, b"p", b'{"key": "k"}'))).object
         assert (old.value["value"], old.private, old.identity) == ("v", b"p", {"id": "k"})
         newer = await provider.upgrade(THING, StoredObject(1, b"{}", None, b"", b"{}", 2))
         assert "newer" in newer.complaints[0].diagnostic.summary
@@ -65,9 +63,7 @@ def test_upgrades(run):
 
 def test_an_error_comes_with_its_partial_object(run):
     answer = run(
-        lambda factory: create(
-            factory, factory.create(), THING, name="a", script=["partial_create", "legacy"]
-        )
+        lambda factory: create(factory, factory.create(), THING, name="a", script=["partial_create", "legacy"])
     )
     [complaint] = answer.complaints
     assert (complaint.diagnostic.is_error, complaint.path) == (True, ("script",))
@@ -77,9 +73,7 @@ def test_an_error_comes_with_its_partial_object(run):
 def test_data_ephemerals_and_functions(run, scripted):
     async def scenario(factory):
         provider = factory.create()
-        config = config_for(
-            (await factory.schema()).ephemerals[THING].block, name="e", value="v", script=["renew"]
-        )
+        config = config_for((await factory.schema()).ephemerals[THING].block, name="e", value="v", script=["renew"])
         assert (await provider.read_data(THING, config, None)).object.value["result"] == "v"
         lease = await provider.open_ephemeral(THING, config)
         assert lease.renew_at
@@ -128,9 +122,7 @@ def describe(block):
         ]
         for name, item in block.attributes.items()
     }
-    return own | {
-        name: [describe(item.block), item.nesting, item.max_items] for name, item in block.blocks.items()
-    }
+    return own | {name: [describe(item.block), item.nesting, item.max_items] for name, item in block.blocks.items()}
 
 
 def describe_json(block):
@@ -141,8 +133,7 @@ def describe_json(block):
     }
     blocks = block.get("block_types", {}).items()
     return own | {
-        name: [describe_json(item["block"]), item["nesting_mode"], item.get("max_items", 0)]
-        for name, item in blocks
+        name: [describe_json(item["block"]), item["nesting_mode"], item.get("max_items", 0)] for name, item in blocks
     }
 
 
@@ -193,7 +184,4 @@ def test_generated_code_is_current(tmp_path):
         generated = (tmp_path / name).read_text()
         assert generated == (root / "src" / name).read_text(), "run `make generate`"
     version = generated.partition("Protobuf Python Version: ")[2].split()[0]
-    assert (
-        f"protobuf>={version}"
-        in tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]
-    )
+    assert f"protobuf>={version}" in tomllib.loads((root / "pyproject.toml").read_text())["project"]["dependencies"]

@@ -49,14 +49,9 @@ def test_stop_ends_a_call_in_flight(scripted):
 def test_a_crash_fails_every_call_alike(scripted):
     async def scenario(factory):
         provider = factory.create()
-        calls = [
-            create(factory, provider, THING, name="a", script=[word])
-            for word in ("sleep_plan", "crash_create")
-        ]
+        calls = [create(factory, provider, THING, name="a", script=[word]) for word in ("sleep_plan", "crash_create")]
         during = await asyncio.gather(*calls, return_exceptions=True)
-        return during + await asyncio.gather(
-            create(factory, provider, THING, name="b"), return_exceptions=True
-        )
+        return during + await asyncio.gather(create(factory, provider, THING, name="b"), return_exceptions=True)
 
     problems = drive(scenario, scripted.executable, scripted.folder, scripted.environment)
     [[diagnostic]] = {problem.diagnostics for problem in problems}
@@ -90,9 +85,7 @@ def test_a_failed_start(tmp_path, program, message):
 def test_a_long_temporary_folder_does_not_break_the_socket(peer_env, tmp_path):
     (tmp_path / ("x" * 120)).mkdir()
     peer_env["TMPDIR"] = str(tmp_path / ("x" * 120))
-    schema = drive(
-        lambda factory: factory.create().configure({}), provider_executable("null"), tmp_path, peer_env
-    )
+    schema = drive(lambda factory: factory.create().configure({}), provider_executable("null"), tmp_path, peer_env)
     assert schema == ()
 
 

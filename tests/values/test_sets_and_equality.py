@@ -67,9 +67,7 @@ def test_the_equality_of_the_language(a, b, result):
 
 def test_refinements_collapse_and_constrain():
     assert refine(NUMBER, Refinement(not_null=True, lower=Bound(2, True), upper=Bound(2, True))) == 2
-    assert refine(ListType(STRING), Refinement(True, min_length=1, max_length=1)) == ListValue(
-        STRING, (TEXT,)
-    )
+    assert refine(ListType(STRING), Refinement(True, min_length=1, max_length=1)) == ListValue(STRING, (TEXT,))
     positive = Unknown(NUMBER, Refinement(lower=Bound(0, False)))
     assert [may_become(positive, value) for value in (0, 1, Null(NUMBER))] == [False, True, True]
     assert [safe_prefix(text) for text in ("abc", "ab-", "")] == ["ab", "ab-", ""]

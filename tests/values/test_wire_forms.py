@@ -67,9 +67,7 @@ def test_implied_value():
     assert raw_equal(implied_value(parse_json('{"a": [1, null]}')), {"a": (1, NULL)})
 
 
-@pytest.mark.parametrize(
-    "text", ["NaN", "[1,]", "", "1 2", b'"\xff"', "[" * 3000 + "]" * 3000, "[" * 10**6], ids=len
-)
+@pytest.mark.parametrize("text", ["NaN", "[1,]", "", "1 2", b'"\xff"', "[" * 3000 + "]" * 3000, "[" * 10**6], ids=len)
 def test_invalid_json(text):
     with pytest.raises(ValueError):
         parse_json(text)

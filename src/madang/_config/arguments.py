@@ -107,9 +107,7 @@ def unquoted(written: Expression) -> Expression:
 def reference(written: Expression, attribute: Attribute) -> Traversal:
     found = as_traversal(unquoted(written))
     if found is None:
-        detail = (
-            "Only a plain reference is allowed here: names joined by dots, with constant keys in brackets."
-        )
+        detail = "Only a plain reference is allowed here: names joined by dots, with constant keys in brackets."
         raise failure(f"Invalid {attribute.name} argument", detail, written.range)
     return found
 
@@ -133,9 +131,7 @@ def conditions(blocks: Iterable[Block]) -> tuple[Condition, ...]:
         attributes = block.body.content(_CONDITION).attributes
         if not traversals(attributes["condition"].expression):
             raise invalid(attributes["condition"], "A condition that refers to nothing would check nothing.")
-        found.append(
-            Condition(attributes["condition"].expression, attributes["error_message"].expression, block.range)
-        )
+        found.append(Condition(attributes["condition"].expression, attributes["error_message"].expression, block.range))
     return tuple(found)
 
 

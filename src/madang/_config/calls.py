@@ -72,14 +72,10 @@ def read_provider(block: Block, diagnostics: Diagnostics) -> ProviderBlock:
         if reserved in content.attributes:
             raise arguments.invalid(content.attributes[reserved], "A provider block cannot have it.")
     if "for_each" in content.attributes and name.alias is None:
-        raise arguments.invalid(
-            content.attributes["for_each"], "A provider block with for_each needs an alias."
-        )
+        raise arguments.invalid(content.attributes["for_each"], "A provider block with for_each needs an alias.")
     version = None
     if attribute := content.attributes.get("version"):
         version = arguments.version_constraints(arguments.constant(attribute, STRING), attribute.range)
         detail = "It still counts, but its place is the required_providers block."
         diagnostics.add(warning("Version constraint in a provider block", detail, attribute.range))
-    return ProviderBlock(
-        name, block.range, with_escaped(rest, content), arguments.repetition(content), version
-    )
+    return ProviderBlock(name, block.range, with_escaped(rest, content), arguments.repetition(content), version)

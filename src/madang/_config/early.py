@@ -16,9 +16,7 @@ from madang._lang.functions.table import FunctionContext, FunctionTable
 from madang._lang.scope import unknown_function
 from madang._values.model import Value
 
-_TOO_EARLY = (
-    "This is evaluated before planning, so it can use only variables, locals, path and the workspace."
-)
+_TOO_EARLY = "This is evaluated before planning, so it can use only variables, locals, path and the workspace."
 
 
 class EarlyScope:

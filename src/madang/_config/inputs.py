@@ -72,9 +72,7 @@ def gather_inputs(
     for position, source in enumerate([*automatic, *sources]):
         with problems.collecting():
             if isinstance(source, VariableFile):
-                found = dict(
-                    _read_file(source.path, folder, variables, position >= len(automatic), diagnostics)
-                )
+                found = dict(_read_file(source.path, folder, variables, position >= len(automatic), diagnostics))
             elif source.name not in variables:
                 raise DiagnosticError(_undeclared(source.name, variables, Severity.ERROR, None))
             elif source.parsed:
@@ -85,26 +83,20 @@ def gather_inputs(
             texts = {name: text for name, text in texts.items() if name not in found}
     for name, (text, origin) in texts.items():
         with problems.collecting():
-            inputs[name] = Input(
-                parse_input(variables[name], text, origin), origin, explicit=origin == "-var"
-            )
+            inputs[name] = Input(parse_input(variables[name], text, origin), origin, explicit=origin == "-var")
     problems.raise_errors()
     return inputs
 
 
 def automatic_files(folder: Path) -> list[str]:
     fixed = [name for name in ("terraform.tfvars", "terraform.tfvars.json") if (folder / name).exists()]
-    return fixed + sorted(
-        path.name for ending in ("", ".json") for path in folder.glob(f"*.auto.tfvars{ending}")
-    )
+    return fixed + sorted(path.name for ending in ("", ".json") for path in folder.glob(f"*.auto.tfvars{ending}"))
 
 
 def parse_input(variable: Variable, text: str, origin: str) -> Value:
     """Text is itself the value for a simple or undeclared type, and otherwise an expression."""
     if any("\ud800" <= char <= "\udfff" for char in text):
-        raise failure(
-            "Invalid variable value", f"The value of var.{variable.name} from {origin} is not UTF-8 text."
-        )
+        raise failure("Invalid variable value", f"The value of var.{variable.name} from {origin} is not UTF-8 text.")
     if not variable.typed or variable.constraint.type in (STRING, NUMBER, BOOL):
         return make_string(text)
     try:
@@ -151,9 +143,7 @@ def _may_reveal(where: Range | None, variables: Collection[Variable]) -> bool:
 def _undeclared(name: str, variables: Iterable[str], severity: Severity, where: Range | None) -> Diagnostic:
     detail = f'The root module declares no variable "{name}".{suggestion(name, variables)}'
     # Nothing says whether the value beside the name is a secret.
-    return replace(
-        warning("Value for an undeclared variable", detail, where), severity=severity, show_excerpt=False
-    )
+    return replace(warning("Value for an undeclared variable", detail, where), severity=severity, show_excerpt=False)
 
 
 def final_value(variable: Variable, given: Value | None, where: Range | None, origin: str = "") -> Value:
@@ -164,7 +154,9 @@ def final_value(variable: Variable, given: Value | None, where: Range | None, or
         given = None
     if given is None:
         if variable.default is None:
-            detail = f"var.{variable.name} has no default. Set it with -var, in a .tfvars file or as TF_VAR_{variable.name}."
+            detail = (
+                f"var.{variable.name} has no default. Set it with -var, in a .tfvars file or as TF_VAR_{variable.name}."
+            )
             raise failure("No value for a required variable", detail, where or variable.range)
         return marked_as_declared(variable, variable.default)
     if not variable.ephemeral and has_mark(given, Mark.EPHEMERAL):

@@ -36,9 +36,7 @@ def load_module(sources: Sequence[Source], default_host: str, diagnostics: Diagn
     problems.raise_errors()
 
     settings = BodySchema(blocks={"terraform": ()})
-    found = [
-        (block, overrides) for body, overrides in bodies for block in body.partial_content(settings)[0].blocks
-    ]
+    found = [(block, overrides) for body, overrides in bodies for block in body.partial_content(settings)[0].blocks]
     check_required_versions(
         (block for block, overrides in found if not overrides),
         (block for block, overrides in found if overrides),
@@ -55,9 +53,7 @@ def load_module(sources: Sequence[Source], default_host: str, diagnostics: Diagn
 
 
 def _duplicate(what: str, first: Range, second: Range) -> DiagnosticError:
-    return failure(
-        "Duplicate declaration", f"{what} is already declared at {first}. Rename or remove one.", second
-    )
+    return failure("Duplicate declaration", f"{what} is already declared at {first}. Rename or remove one.", second)
 
 
 def _nothing_to_override(what: str, where: Range) -> DiagnosticError:
@@ -67,9 +63,7 @@ def _nothing_to_override(what: str, where: Range) -> DiagnosticError:
 def _check_override(block: Block) -> None:
     conditions = {_CONDITION_BLOCKS[block.type]: ()} if block.type in _CONDITION_BLOCKS else {}
     content, _ = block.body.partial_content(BodySchema({"depends_on"}, blocks=conditions))
-    places = [found.range for found in content.attributes.values()] + [
-        found.range for found in content.blocks
-    ]
+    places = [found.range for found in content.attributes.values()] + [found.range for found in content.blocks]
     if places:
         raise failure("Invalid override", "depends_on and conditions cannot be overridden.", places[0])
 
@@ -94,9 +88,7 @@ class _ModuleReader:
 
     def _gather(self, block: Block, overrides: bool) -> None:
         if overrides and block.type in _NEVER_OVERRIDDEN:
-            raise failure(
-                "Invalid override", f"An override file cannot hold {block.type} blocks.", block.range
-            )
+            raise failure("Invalid override", f"An override file cannot hold {block.type} blocks.", block.range)
         match block.type:
             case "terraform":
                 self._settings.read(block, overrides)

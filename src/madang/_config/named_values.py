@@ -52,14 +52,12 @@ def read_variable(block: Block, diagnostics: Diagnostics) -> Variable:
             raise arguments.invalid(attribute, f"It does not fit the variable's type: {problem}.") from None
         if isinstance(default, Null) and not nullable:
             raise arguments.invalid(attribute, "It is null, and the variable has nullable = false.")
-        if dropped := describe_dropped(written, constraint):
-            diagnostics.add(warning("Attribute ignored", dropped, attribute.expression.range))
     validations = arguments.conditions(content.blocks)
     for validation in validations:
         if not any(_is_variable(found, name) for found in traversals(validation.test)):
             detail = f"A validation of var.{name} must refer to it."
             raise failure("Invalid condition argument", detail, validation.test.range)
-    return Variable(
+    variable = Variable(
         name=name,
         range=block.range,
         constraint=constraint,
@@ -72,6 +70,9 @@ def read_variable(block: Block, diagnostics: Diagnostics) -> Variable:
         deprecated=_deprecation(content),
         validations=validations,
     )
+    if attribute and (dropped := describe_dropped(written, variable)):
+        diagnostics.add(warning("Attribute ignored", dropped, attribute.expression.range))
+    return variable
 
 
 def read_output(block: Block) -> Output:
@@ -90,14 +91,16 @@ def read_output(block: Block) -> Output:
     )
 
 
-def describe_dropped(value: Value, constraint: Constraint) -> str:
+def describe_dropped(value: Value, variable: Variable) -> str:
     """Sentences on the attributes that converting the value would lose; empty if there are none."""
-    dropped = dropped_attributes(value, constraint.type)
+    dropped = dropped_attributes(value, variable.constraint.type)
     if not dropped:
         return ""
     path, hint = next((item for item in dropped if item[1]), dropped[0])
+    # The keys on the way to it are part of a sensitive value.
+    what = "An attribute" if variable.sensitive else format_path(path)
     others = f" So are {len(dropped) - 1} more." if len(dropped) > 1 else ""
-    return f"{format_path(path)} is left out, because the declared type has no such attribute.{hint}{others}"
+    return f"{what} is left out, because the type of var.{variable.name} has no such attribute.{hint}{others}"
 
 
 def _constraint(content: Content) -> Constraint | None:
@@ -108,9 +111,7 @@ def _constraint(content: Content) -> Constraint | None:
 def _deprecation(content: Content) -> str:
     message = arguments.text(content, "deprecated")
     if "deprecated" in content.attributes and not message.strip():
-        raise arguments.invalid(
-            content.attributes["deprecated"], "Say what to use instead; it cannot be blank."
-        )
+        raise arguments.invalid(content.attributes["deprecated"], "Say what to use instead; it cannot be blank.")
     return message
 
 

@@ -112,8 +112,7 @@ def module_requirements(module: Module) -> dict[ProviderSource, Constraints]:
     """Declared and implied providers of one module, the built-in one included."""
     wanted = [(item.source, item.constraints) for item in module.requirements.values()]
     wanted += [
-        (module.source_of(name.name), block.version or Constraints())
-        for name, block in module.providers.items()
+        (module.source_of(name.name), block.version or Constraints()) for name, block in module.providers.items()
     ]
     used = [block.provider.name for block in module.resources.values()]
     used += [

@@ -42,9 +42,7 @@ def read_removed(block: Block, diagnostics: Diagnostics) -> Removed:
     content = block.body.content(_REMOVED)
     source = _target(content.attributes["from"])
     if source.has_keys or (source.resource and source.resource.mode is Mode.DATA):
-        raise arguments.invalid(
-            content.attributes["from"], "Name a whole resource or module call, with no keys."
-        )
+        raise arguments.invalid(content.attributes["from"], "Name a whole resource or module call, with no keys.")
     lifecycle = arguments.single_block(content, "lifecycle")
     if lifecycle is None:
         detail = (
@@ -105,9 +103,7 @@ def _keyed_names(written: Expression) -> list[tuple[str, Expression | None]]:
     raise AddressError("Write the address of a resource, without quotes.")
 
 
-def _with_key(
-    segments: list[tuple[str, Expression | None]], key: Expression
-) -> list[tuple[str, Expression | None]]:
+def _with_key(segments: list[tuple[str, Expression | None]], key: Expression) -> list[tuple[str, Expression | None]]:
     if segments[-1][1] is not None:
         raise AddressError("A name takes only one key in brackets.")
     return [*segments[:-1], (segments[-1][0], key)]

@@ -74,9 +74,7 @@ def read_check(block: Block) -> Check:
     data = arguments.single_block(content, "data")
     assertions = arguments.conditions(arguments.blocks_of(content, "assert"))
     if not assertions:
-        raise failure(
-            "Check without assertions", "A check block needs at least one assert block.", block.range
-        )
+        raise failure("Check without assertions", "A check block needs at least one assert block.", block.range)
     return Check(name, block.range, assertions, read_resource(data, name) if data else None)
 
 
@@ -101,8 +99,7 @@ def read_provisioners(blocks: Iterable[Block]) -> tuple[Provisioner, ...]:
                 range=block.range,
                 body=with_escaped(rest, content),
                 at_destroy=arguments.keyword(content, "when", ("create", "destroy")) == "destroy",
-                continue_on_failure=arguments.keyword(content, "on_failure", ("fail", "continue"))
-                == "continue",
+                continue_on_failure=arguments.keyword(content, "on_failure", ("fail", "continue")) == "continue",
                 connection=connection.body if connection else None,
             )
         )
@@ -155,9 +152,7 @@ def _relative_path(traversal: Traversal) -> Path:
         elif isinstance(step.key, str | int):
             steps.append(Key(step.key))
         else:
-            raise failure(
-                "Invalid ignore_changes argument", "A key is a string or a whole number.", step.range
-            )
+            raise failure("Invalid ignore_changes argument", "A key is a string or a whole number.", step.range)
     return tuple(steps)
 
 
@@ -172,7 +167,9 @@ def _trigger(written: Expression, attribute: Attribute) -> Expression:
                     raise failure(f"Invalid {attribute.name} argument", detail, found.range)
         inner = inner.target if isinstance(inner, GetAttr) else inner.collection
     if not isinstance(inner, Traversal) or inner.root in _NOT_RESOURCES or not inner.steps:
-        detail = "Only a managed resource, or an attribute of one, can be a trigger. Put other values in a terraform_data."
+        detail = (
+            "Only a managed resource, or an attribute of one, can be a trigger. Put other values in a terraform_data."
+        )
         raise failure(f"Invalid {attribute.name} argument", detail, written.range)
     return native
 

@@ -34,9 +34,7 @@ def check_required_versions(primary: Iterable[Block], overrides: Iterable[Block]
     for attribute in _required_versions(overrides)[-1:] or _required_versions(primary):
         written = arguments.constant(attribute, STRING)
         constraints = arguments.version_constraints(written, attribute.expression.range)
-        if not any(
-            constraints.allows_core(Version.parse(level)) for level in (OPENTOFU_LEVEL, TERRAFORM_LEVEL)
-        ):
+        if not any(constraints.allows_core(Version.parse(level)) for level in (OPENTOFU_LEVEL, TERRAFORM_LEVEL)):
             detail = (
                 f'The configuration asks for "{written}". madang stands in for '
                 f"OpenTofu {OPENTOFU_LEVEL} and Terraform {TERRAFORM_LEVEL}, and neither fits."

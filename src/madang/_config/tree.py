@@ -85,9 +85,7 @@ class TreeLoader:
                 path = (*tree.path, name)
                 source = _early_text(call.source, scope, "source")
                 version = _early_text(call.version, scope, "version") if call.version else ""
-                folder = self._store.locate(
-                    ModuleRequest(path, source, version, tree.folder, call.source.range)
-                )
+                folder = self._store.locate(ModuleRequest(path, source, version, tree.folder, call.source.range))
                 _refuse_recursion(tree, folder, call)
                 self.sources.folders[".".join(path)] = folder
                 child = tree.children[name] = ModuleTree(
@@ -102,9 +100,7 @@ def _early_text(expression: Expression, scope: EarlyScope, argument: str) -> str
     if argument == "version" and isinstance(value, Null):
         return ""
     if not isinstance(value, str):
-        detail = (
-            "It cannot be sensitive or ephemeral." if isinstance(value, Marked) else "It must be a string."
-        )
+        detail = "It cannot be sensitive or ephemeral." if isinstance(value, Marked) else "It must be a string."
         raise failure(f"Invalid module {argument}", detail, expression.range)
     return value
 
@@ -129,10 +125,6 @@ def _check_call(child: ModuleTree, call: ModuleCall, problems: Diagnostics) -> N
             detail = f'{called} needs a value for "{name}", which has no default.'
             problems.add(error("Missing required argument", detail, call.range))
     if module.backend:
-        problems.add(
-            warning("Backend ignored", "Only the root module's backend counts.", module.backend.range)
-        )
+        problems.add(warning("Backend ignored", "Only the root module's backend counts.", module.backend.range))
     if module.imports:
-        raise failure(
-            "Invalid import block", "Only the root module can have import blocks.", module.imports[0].range
-        )
+        raise failure("Invalid import block", "Only the root module can have import blocks.", module.imports[0].range)

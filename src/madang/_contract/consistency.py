@@ -43,9 +43,7 @@ def _compare(earlier: Value, later: Value, path: Path, block: BlockSchema | None
         yield from _compare_items(earlier, later, path, block)
 
 
-def _compare_items(
-    earlier: Value, later: Value, path: Path, block: BlockSchema | None
-) -> Iterator[PathError]:
+def _compare_items(earlier: Value, later: Value, path: Path, block: BlockSchema | None) -> Iterator[PathError]:
     before, after = _keyed(earlier), _keyed(later)
     if before is None or after is None or type(earlier) is not type(later):
         yield PathError("has changed", path)
@@ -80,12 +78,8 @@ def _sets_agree(earlier: SetValue, later: SetValue, block: BlockSchema | None) -
 
     return (
         len(later.items) <= len(earlier.items)
-        and all(
-            is_kept(before) or any(fits(before, after) for after in later.items) for before in earlier.items
-        )
-        and all(
-            is_kept(after) or any(fits(before, after) for before in earlier.items) for after in later.items
-        )
+        and all(is_kept(before) or any(fits(before, after) for after in later.items) for before in earlier.items)
+        and all(is_kept(after) or any(fits(before, after) for before in earlier.items) for after in later.items)
     )
 
 

@@ -37,11 +37,7 @@ def _restore_key(prior: Value, value: Value, key: str) -> Value | None:
         if not isinstance(prior, dict) or (key in prior) == (key in value):
             return None
         # Only an object of no fixed type can differ in its attributes.
-        return (
-            value | {key: prior[key]}
-            if key in prior
-            else {name: value[name] for name in value if name != key}
-        )
+        return value | {key: prior[key]} if key in prior else {name: value[name] for name in value if name != key}
     type_ = type_of(value) if isinstance(value, MapValue | Null) else None
     if not isinstance(type_, MapType) or not isinstance(prior, MapValue | Null):
         return None
@@ -68,9 +64,7 @@ def as_configured(schema: BlockSchema, prior: Value) -> Value:
     fields, marks = unmark(prior)
     if not isinstance(fields, dict):
         return prior
-    result = fields | {
-        name: _nested_as_configured(nested, fields[name]) for name, nested in schema.nested.items()
-    }
+    result = fields | {name: _nested_as_configured(nested, fields[name]) for name, nested in schema.nested.items()}
     for name, attribute in schema.attributes.items():
         if attribute.computed and not attribute.optional:
             result[name] = Null(attribute.type)

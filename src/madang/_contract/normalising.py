@@ -29,11 +29,7 @@ def without_removed_attributes(data: Any, type_: Type) -> Any:
     """Providers drop attributes without raising their schema version, then fail on the leftovers."""
     if isinstance(type_, ObjectType) and isinstance(data, dict):
         known = type_.attributes
-        return {
-            name: without_removed_attributes(item, known[name])
-            for name, item in data.items()
-            if name in known
-        }
+        return {name: without_removed_attributes(item, known[name]) for name, item in data.items() if name in known}
     if isinstance(type_, MapType) and isinstance(data, dict):
         return {key: without_removed_attributes(item, type_.element) for key, item in data.items()}
     if isinstance(type_, ListType | SetType) and isinstance(data, list):

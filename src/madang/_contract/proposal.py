@@ -22,9 +22,7 @@ def propose(schema: BlockSchema, prior: Value, config: Value) -> Value:
                 proposed[name] = before
     for name, nested in schema.nested.items():
         if not isinstance(config[name], Null | Unknown):
-            proposed[name] = _propose_nested(
-                nested, prior[name] if isinstance(prior, dict) else UNKNOWN, config[name]
-            )
+            proposed[name] = _propose_nested(nested, prior[name] if isinstance(prior, dict) else UNKNOWN, config[name])
     return proposed
 
 
@@ -41,10 +39,7 @@ def _was_configured(attribute: AttributeSchema, prior: Value) -> bool:
 def _holds_input(nested: NestedSchema, value: Value) -> bool:
     return any(
         not isinstance(item[name], Null)
-        and (
-            not attribute.computed
-            or (attribute.nested is not None and _holds_input(attribute.nested, item[name]))
-        )
+        and (not attribute.computed or (attribute.nested is not None and _holds_input(attribute.nested, item[name])))
         for _, item in nested_items(nested, value)
         if isinstance(item, dict)
         for name, attribute in nested.block.attributes.items()
@@ -73,11 +68,7 @@ def _set_pairing(schema: BlockSchema, prior: Value) -> Callable[[Value], Value |
 
     def bucket(item: Value) -> tuple[Value, ...]:
         # Only so that a large set is not compared pair by pair.
-        return (
-            tuple(item[name] for name in inputs if type(item[name]) in (str, int))
-            if isinstance(item, dict)
-            else ()
-        )
+        return tuple(item[name] for name in inputs if type(item[name]) in (str, int)) if isinstance(item, dict) else ()
 
     unused: dict[tuple[Value, ...], list[Value]] = {}
     for item in prior.items if isinstance(prior, SetValue) else ():

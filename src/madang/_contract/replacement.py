@@ -11,9 +11,7 @@ from madang._values.model import NULL, Value
 from madang._values.paths import Path, PathError, format_path, value_at
 
 
-def forcing_paths(
-    schema: BlockSchema, prior: Value, planned: Value, named: Iterable[Path]
-) -> tuple[Path, ...]:
+def forcing_paths(schema: BlockSchema, prior: Value, planned: Value, named: Iterable[Path]) -> tuple[Path, ...]:
     """Raises PathError for a path that neither object has."""
     forcing = set()
     for path in named:

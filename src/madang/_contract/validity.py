@@ -17,9 +17,7 @@ def plan_problems(
 ) -> Iterator[PathError]:
     if not isinstance(config, dict) or not isinstance(planned, dict):
         if not _same(config, planned) and not (isinstance(config, Unknown) and isinstance(planned, dict)):
-            yield PathError(
-                f"is {_state(planned)} in the plan but {_state(config)} in the configuration", path
-            )
+            yield PathError(f"is {_state(planned)} in the plan but {_state(config)} in the configuration", path)
         return
     for name, value in planned.items():
         written, before = config[name], prior[name] if isinstance(prior, dict) else NULL
@@ -39,9 +37,7 @@ def _attribute_problems(
             yield PathError("has a planned value, although it is neither set nor computed", path)
     elif isinstance(planned, Null) and attribute.write_only:
         return
-    elif (attribute.computed and not attribute.optional) or (
-        not isinstance(prior, Null) and _same(prior, planned)
-    ):
+    elif (attribute.computed and not attribute.optional) or (not isinstance(prior, Null) and _same(prior, planned)):
         # Keeping the prior value is how a provider says that a difference means nothing.
         return
     elif attribute.nested:
@@ -61,9 +57,7 @@ def _nested_problems(
         # The items of a set cannot be paired with the configuration's, so they are taken on trust.
         wanted, found = dict(nested_items(nested, config)), dict(nested_items(nested, planned))
         if wanted.keys() != found.keys():
-            yield PathError(
-                f"has {len(found)} planned items that are not the {len(wanted)} configured ones", path
-            )
+            yield PathError(f"has {len(found)} planned items that are not the {len(wanted)} configured ones", path)
             return
         for steps, item in found.items():
             before = value_at(prior, steps)

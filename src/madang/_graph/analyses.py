@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import TypeAlias
 
 from madang._addresses import BlockAddress, Mode
@@ -39,7 +39,18 @@ def blocks_deferring(graph: Graph, upstream: Upstream, node: Node) -> set[BlockA
         calls = [Node(node.module[:depth], NodeKind.EXPAND, name) for depth, name in enumerate(node.module)]
         for waiter in (node, *calls):
             for other in graph.depends_on.get(waiter, ()):
-                blocks.update(
-                    [graph.resources[other].address] if other in graph.resources else upstream[other]
-                )
+                blocks.update([graph.resources[other].address] if other in graph.resources else upstream[other])
     return {block for block in blocks if block.resource.mode is not info.address.resource.mode}
+
+
+def frozen_needs(graph: Graph, ends: Iterable[Node]) -> dict[Node, list[Node]]:
+    """The part of the graph that `ends` need when resources come from state, and so need only their module."""
+
+    def needs_of(node: Node) -> list[Node]:
+        if node not in graph.resources or graph.resources[node].address.resource.mode is Mode.EPHEMERAL:
+            return list(graph.needs[node])
+        return [Node(node.module[:-1], NodeKind.EXPAND, node.module[-1])] if node.module else []
+
+    needs = {node: needs_of(node) for node in graph.order}
+    walked = reach(needs, ends)
+    return {node: others for node, others in needs.items() if node in walked}

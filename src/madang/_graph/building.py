@@ -70,11 +70,7 @@ def resource_schema(
 ) -> ResourceSchema:
     if name not in schema.of_mode(mode):
         other = next((other for other in Mode if name in schema.of_mode(other)), None)
-        hint = (
-            f" It has a {_MODE_NAMES[other]} of that name."
-            if other
-            else suggestion(name, schema.of_mode(mode))
-        )
+        hint = f" It has a {_MODE_NAMES[other]} of that name." if other else suggestion(name, schema.of_mode(mode))
         raise failure(
             f"Unknown {_MODE_NAMES[mode]}",
             f'{source.short} has no {_MODE_NAMES[mode]} "{name}".{hint}',
@@ -110,9 +106,7 @@ class _Builder:
         for name, variable in module.variables.items():
             node = self._add(tree, NodeKind.VARIABLE, name, variable.range)
             if tree.parent and tree.call and name in tree.call.arguments:
-                self._refer(
-                    node, Place(tree.parent, tree.call.repetition), tree.call.arguments[name].expression
-                )
+                self._refer(node, Place(tree.parent, tree.call.repetition), tree.call.arguments[name].expression)
             if variable.validations:
                 validation = self._add(tree, NodeKind.VALIDATION, name, variable.range)
                 self._refer_conditions(validation, replace(place, in_validation=True), variable.validations)
@@ -137,9 +131,7 @@ class _Builder:
         root = self._graph.root
         node = self._add(root, NodeKind.IMPORT, str(position), block.range)
         self._refer(node, Place(root), block.repetition.for_each)
-        self._refer(
-            node, Place(root, block.repetition), block.id, block.identity, *(key for _, key in block.to)
-        )
+        self._refer(node, Place(root, block.repetition), block.id, block.identity, *(key for _, key in block.to))
         target = resource_node(block.module, block.resource)
         if target in self._graph.needs:
             self._need(target, [node])
@@ -194,9 +186,7 @@ class _Builder:
     def _add(self, tree: ModuleTree, kind: NodeKind, name: str, where: Range) -> Node:
         node = Node(tree.path, kind, name)
         self.places[node] = where
-        self._graph.needs[node] = (
-            {Node(tree.path[:-1], NodeKind.EXPAND, tree.path[-1]): None} if tree.path else {}
-        )
+        self._graph.needs[node] = {Node(tree.path[:-1], NodeKind.EXPAND, tree.path[-1]): None} if tree.path else {}
         return node
 
     def _need(self, node: Node, others: Iterable[Node]) -> None:

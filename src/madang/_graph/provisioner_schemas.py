@@ -15,10 +15,7 @@ def _schema(required: str = "", strings: str = "", **others: Type) -> BlockSchem
     types = dict.fromkeys([*required.split(), *strings.split()], STRING) | others
     mandatory = required.split()
     return BlockSchema(
-        {
-            name: AttributeSchema(type_, name in mandatory, name not in mandatory)
-            for name, type_ in types.items()
-        }
+        {name: AttributeSchema(type_, name in mandatory, name not in mandatory) for name, type_ in types.items()}
     )
 
 

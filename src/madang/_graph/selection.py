@@ -33,18 +33,14 @@ class Selection:
         return self.includes(address)
 
 
-def select(
-    graph: Graph, upstream: Upstream, targets: Sequence[Target], excludes: Sequence[Target]
-) -> Selection:
+def select(graph: Graph, upstream: Upstream, targets: Sequence[Target], excludes: Sequence[Target]) -> Selection:
     if not targets and not excludes:
         return Selection(set(graph.needs), set(graph.resources))
     if targets:
         planned = reach(graph.needs, _overlapped(graph, targets)) & graph.resources.keys()
     else:
         needed_by = inverted(graph.needs)
-        dependents = reach(
-            needed_by, (other for node in _overlapped(graph, excludes) for other in needed_by[node])
-        )
+        dependents = reach(needed_by, (other for node in _overlapped(graph, excludes) for other in needed_by[node]))
         whole = _overlapped(graph, [exclude for exclude in excludes if not exclude.has_keys])
         planned = graph.resources.keys() - dependents - whole
     blocks = {graph.resources[node].address for node in planned}
@@ -61,8 +57,4 @@ def follows(needed: frozenset[BlockAddress], chosen: set[BlockAddress], *, targe
 
 
 def _overlapped(graph: Graph, targets: Sequence[Target]) -> set[Node]:
-    return {
-        node
-        for node, info in graph.resources.items()
-        if any(target.overlaps(info.address) for target in targets)
-    }
+    return {node for node, info in graph.resources.items() if any(target.overlaps(info.address) for target in targets)}

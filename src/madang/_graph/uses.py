@@ -32,9 +32,7 @@ class UseFinder:
         self._graph = graph
         self._diagnostics = diagnostics
 
-    def of_expression(
-        self, expression: Expression, place: Place, hidden: frozenset[str] = frozenset()
-    ) -> list[Node]:
+    def of_expression(self, expression: Expression, place: Place, hidden: frozenset[str] = frozenset()) -> list[Node]:
         """Mistakes are recorded, not raised."""
         nodes = []
         for traversal in traversals(expression):
@@ -47,11 +45,7 @@ class UseFinder:
     def of_depends_on(self, traversal: Traversal, place: Place) -> list[Node]:
         reference = parse_reference(traversal, place.tree.module)
         rest = traversal.steps[reference.length :]
-        if (
-            reference.kind is Kind.RESOURCE
-            and rest
-            and not (len(rest) == 1 and isinstance(rest[0], IndexStep))
-        ):
+        if reference.kind is Kind.RESOURCE and rest and not (len(rest) == 1 and isinstance(rest[0], IndexStep)):
             detail = "depends_on names a whole resource, not one of its attributes."
             raise failure("Invalid depends_on argument", detail, traversal.range)
         return self._of_traversal(traversal, place)
@@ -63,9 +57,7 @@ class UseFinder:
         match reference.kind:
             case Kind.VARIABLE:
                 is_checked = tree.module.variables[reference.name].validations and not place.in_validation
-                return [
-                    Node(tree.path, NodeKind.VALIDATION if is_checked else NodeKind.VARIABLE, reference.name)
-                ]
+                return [Node(tree.path, NodeKind.VALIDATION if is_checked else NodeKind.VARIABLE, reference.name)]
             case Kind.LOCAL:
                 return [Node(tree.path, NodeKind.LOCAL, reference.name)]
             case Kind.MODULE:
@@ -109,15 +101,11 @@ class UseFinder:
                 self._diagnostics.add(warning("Deprecated attribute", detail, steps[0].range))
 
 
-def _after_key(
-    traversal: Traversal, reference: Reference, block: ResourceBlock
-) -> tuple[AttrStep | IndexStep, ...]:
+def _after_key(traversal: Traversal, reference: Reference, block: ResourceBlock) -> tuple[AttrStep | IndexStep, ...]:
     steps = traversal.steps[reference.length :]
     has_key = bool(steps) and isinstance(steps[0], IndexStep)
     if has_key and not block.repetition.is_keyed:
-        raise _invalid(
-            traversal, f"{block.resource} has no count or for_each, so it takes no key in brackets."
-        )
+        raise _invalid(traversal, f"{block.resource} has no count or for_each, so it takes no key in brackets.")
     if steps and not has_key and block.repetition.is_keyed:
         argument, key = ("count", "0") if block.repetition.count else ("for_each", '"key"')
         raise _invalid(
@@ -135,20 +123,14 @@ def _check_place(traversal: Traversal, reference: Reference, place: Place) -> No
             Kind.EACH,
             "key",
         ):
-            detail = (
-                "A destroy provisioner and its connection can use only self, count.index, each.key and path."
-            )
+            detail = "A destroy provisioner and its connection can use only self, count.index, each.key and path."
             raise _invalid(traversal, detail)
     elif kind is Kind.COUNT and place.repetition.count is None:
         raise _invalid(traversal, "count.index is available only in the body of a block that has count.")
     elif kind is Kind.EACH and place.repetition.for_each is None:
-        raise _invalid(
-            traversal, f"each.{reference.name} is available only in the body of a block that has for_each."
-        )
+        raise _invalid(traversal, f"each.{reference.name} is available only in the body of a block that has for_each.")
     elif kind is Kind.SELF and not place.has_self:
-        raise _invalid(
-            traversal, "self is available only in provisioner, connection and postcondition blocks."
-        )
+        raise _invalid(traversal, "self is available only in provisioner, connection and postcondition blocks.")
 
 
 def _invalid(traversal: Traversal, detail: str) -> DiagnosticError:

@@ -81,9 +81,7 @@ def _unsupported(key: JsonString, names: frozenset[str]) -> Diagnostic:
     return error("Unsupported argument", detail, key.range)
 
 
-def _add_attribute(
-    attributes: dict[str, Attribute], key: JsonString, value: Expression, problems: Diagnostics
-) -> None:
+def _add_attribute(attributes: dict[str, Attribute], key: JsonString, value: Expression, problems: Diagnostics) -> None:
     if key.text in attributes:
         problems.add(duplicate_attribute(attributes[key.text], key.range))
     else:

@@ -47,9 +47,7 @@ def _tokenize(text: str) -> Iterator[Token]:
         yield _KINDS[group] or word, word, end - len(word), end
 
 
-def _unexpected(
-    cursor: Cursor, expected: str, opener: Range | None = None, advice: str = ""
-) -> DiagnosticError:
+def _unexpected(cursor: Cursor, expected: str, opener: Range | None = None, advice: str = "") -> DiagnosticError:
     here = cursor.here()
     if conflict := mistakes.merge_conflict(here):
         return conflict

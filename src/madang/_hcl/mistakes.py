@@ -24,8 +24,7 @@ _ADVICE: Final = {
     ),
     "\\": (
         "Backslash outside a string",
-        "To continue an expression on the next line, put it in parentheses. "
-        "Quotes inside ${...} need no backslash.",
+        "To continue an expression on the next line, put it in parentheses. Quotes inside ${...} need no backslash.",
     ),
     "\r": (
         "Unsupported line ending",

@@ -36,8 +36,7 @@ class NativeBody:
 
     def written_as_block(self, name: str) -> bool:
         return any(
-            block.type == name or (block.type == "dynamic" and block.labels[:1] == (name,))
-            for block in self.own_blocks
+            block.type == name or (block.type == "dynamic" and block.labels[:1] == (name,)) for block in self.own_blocks
         )
 
     def _split(self, schema: BodySchema) -> tuple[Content, NativeBody, list[Diagnostic]]:
@@ -71,9 +70,7 @@ class NativeBody:
                 hint = f" It is an argument: write {block.type} = ..."
             else:
                 hint = suggestion(block.type, block_types) or suggestion(block.type, attribute_names)
-            yield error(
-                "Unsupported block type", f'There is no "{block.type}" block here.{hint}', block.range
-            )
+            yield error("Unsupported block type", f'There is no "{block.type}" block here.{hint}', block.range)
 
 
 def _unexpected_block(block: Block) -> Diagnostic:

@@ -7,9 +7,13 @@ from collections.abc import Sequence
 from madang._diagnostics import DiagnosticError
 from madang._hcl.embedded import as_expression
 from madang._hcl.expressions import (
+    AttrStep,
     BareKey,
     Call,
     Expression,
+    GetAttr,
+    Index,
+    IndexStep,
     JsonObject,
     JsonString,
     Literal,
@@ -35,6 +39,11 @@ def as_traversal(expression: Expression) -> Traversal | None:
             return Traversal("true" if value else "false", (), where)
         case Literal(Null(), where):
             return Traversal("null", (), where)
+        # A keyword can start an address: `null.west` is a configuration of the provider "null".
+        case GetAttr(target, name, where, name_range) if start := as_traversal(target):
+            return Traversal(start.root, (*start.steps, AttrStep(name, name_range)), where)
+        case Index(target, Literal(key, key_range), where) if start := as_traversal(target):
+            return Traversal(start.root, (*start.steps, IndexStep(key, key_range)), where)
     return None
 
 

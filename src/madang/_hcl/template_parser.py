@@ -113,9 +113,7 @@ def _close_sequence(cursor: Cursor, opener: Range) -> None:
     raise cursor.unexpected('"}"', opener, _ESCAPE_ADVICE)
 
 
-def _read_directive(
-    cursor: Cursor, expression: ExpressionParser, opener: Range, outer_depth: int
-) -> _Directive:
+def _read_directive(cursor: Cursor, expression: ExpressionParser, opener: Range, outer_depth: int) -> _Directive:
     keyword = cursor.name("if, else, endif, for or endfor")
     directive = _Directive(keyword, cursor.since(opener.start))
     if keyword not in _KEYWORDS:

@@ -207,7 +207,5 @@ class _Tokenizer:
 
 def _foreign_character(word: str, start: int) -> Token:
     """The first character of `word` that a name cannot hold."""
-    offset = next(
-        offset for offset, character in enumerate(word) if not is_identifier("_" * bool(offset) + character)
-    )
+    offset = next(offset for offset, character in enumerate(word) if not is_identifier("_" * bool(offset) + character))
     return INVALID, word[offset], start + offset, start + offset + 1

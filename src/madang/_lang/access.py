@@ -50,9 +50,7 @@ def get_attr(value: Value, name: str, range: Range, *, secret: bool = False) -> 
     if isinstance(type_, ObjectType):
         if name in type_.attributes:
             return Unknown(type_.attributes[name])
-        raise _no_such_name(
-            "Unsupported attribute", "object", name, () if secret else type_.attributes, range
-        )
+        raise _no_such_name("Unsupported attribute", "object", name, () if secret else type_.attributes, range)
     detail = f"A {describe_type(type_)} has no attributes."
     if isinstance(type_, ListType | TupleType):
         detail += f" Write [0].{name} for one element, or [*].{name} for all."
@@ -89,13 +87,9 @@ def _index(value: Value, key: Value, where: Range, secret: bool) -> Value:
         return UNKNOWN
     type_ = value.type if isinstance(value, Unknown) else None
     if isinstance(value, tuple | ListValue) or isinstance(type_, TupleType | ListType):
-        return _by_position(
-            value, _key(key, NUMBER, "A list or tuple is indexed by a number.", where), where, secret
-        )
+        return _by_position(value, _key(key, NUMBER, "A list or tuple is indexed by a number.", where), where, secret)
     if isinstance(value, dict | MapValue) or isinstance(type_, ObjectType | MapType):
-        return _by_name(
-            value, _key(key, STRING, "A map or object is indexed by a string.", where), where, secret
-        )
+        return _by_name(value, _key(key, STRING, "A map or object is indexed by a string.", where), where, secret)
     if isinstance(value, SetValue) or isinstance(type_, SetType):
         detail = "The elements of a set have no index or key. Use a for expression, or tolist() or one()."
         raise failure("Invalid index", detail, where)
@@ -144,9 +138,7 @@ def _by_name(value: Value, key: Value, where: Range, secret: bool) -> Value:
     raise _no_such_name("Invalid index", "object" if items is value else "map", key, items, where)
 
 
-def _no_such_name(
-    summary: str, kind: str, name: str, names: Collection[str], where: Range
-) -> DiagnosticError:
+def _no_such_name(summary: str, kind: str, name: str, names: Collection[str], where: Range) -> DiagnosticError:
     def word() -> list[Diagnostic]:
         noun = "key" if kind == "map" else "attribute"
         quoted = json.dumps(name[:200], ensure_ascii=False)

@@ -114,9 +114,7 @@ def parse_module(text: str) -> ModuleInstance:
 
 def implied_source(name: str, default_host: str) -> ProviderSource:
     """What a provider's local name means when required_providers does not say."""
-    return (
-        BUILTIN_PROVIDER if name == "terraform" else ProviderSource(default_host, "hashicorp", name.lower())
-    )
+    return BUILTIN_PROVIDER if name == "terraform" else ProviderSource(default_host, "hashicorp", name.lower())
 
 
 def is_provider_name(name: str) -> bool:

@@ -56,9 +56,7 @@ def _expand(argument: Expression, frame: Frame) -> list[Value] | None:
     items = sequence_items(value)
     if items is not None:
         return [with_marks(item, marks) for item in items]
-    if isinstance(value, Unknown) and (
-        value.type is DYNAMIC or isinstance(value.type, ListType | SetType | TupleType)
-    ):
+    if isinstance(value, Unknown) and (value.type is DYNAMIC or isinstance(value.type, ListType | SetType | TupleType)):
         return None
     need = "must not be null" if isinstance(value, Null) else "must be a list, set or tuple"
     frame.fail("Invalid expanding argument", f'The value before "..." {need}.', argument)

@@ -91,9 +91,7 @@ def _either(first: Value, second: Value, type_: Type, same_type: bool) -> Value:
         return refine(type_, Refinement(not_null, lower=lower, upper=upper))
     if same_type and isinstance(type_, ListType | SetType | MapType):
         most = None if a.max_length is None or b.max_length is None else max(a.max_length, b.max_length)
-        return refine(
-            type_, Refinement(not_null, min_length=min(a.min_length, b.min_length), max_length=most)
-        )
+        return refine(type_, Refinement(not_null, min_length=min(a.min_length, b.min_length), max_length=most))
     return refine(type_, Refinement(not_null))
 
 
@@ -112,9 +110,7 @@ def _mismatch(first: Type, second: Type, place: str = "") -> str:
         for name in sorted(first.attributes.keys() ^ second.attributes.keys())[:1]:
             side = "true" if name in first.attributes else "false"
             return f'{inside}only the {side} result has the attribute "{name}"'
-        pairs = [
-            (f".{name}", item, second.attributes[name]) for name, item in sorted(first.attributes.items())
-        ]
+        pairs = [(f".{name}", item, second.attributes[name]) for name, item in sorted(first.attributes.items())]
     elif isinstance(first, TupleType) and isinstance(second, TupleType):
         if len(first.elements) != len(second.elements):
             lengths = f"{len(first.elements)} and {len(second.elements)}"
@@ -125,6 +121,4 @@ def _mismatch(first: Type, second: Type, place: str = "") -> str:
     for step, a, b in pairs:
         if unify([a, b]) is None:
             return _mismatch(a, b, place + step)
-    return (
-        f"{inside}the true result is of type {describe_type(first)} and the false one {describe_type(second)}"
-    )
+    return f"{inside}the true result is of type {describe_type(first)} and the false one {describe_type(second)}"

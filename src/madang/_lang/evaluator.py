@@ -10,7 +10,7 @@ from madang._hcl.embedded import as_template
 from madang._lang.access import get_attr, get_index
 from madang._lang.calls import call
 from madang._lang.conditionals import conditional
-from madang._lang.explanation import explained
+from madang._lang.explanation import explained, values_in
 from madang._lang.frame import Frame, Rules
 from madang._lang.interpolation import template, template_for
 from madang._lang.loops import for_expression
@@ -32,6 +32,11 @@ def evaluate(expression: nodes.Expression, scope: Scope | None) -> Value:
         # Worded now, while the scope still holds what the expression saw.
         raise DiagnosticError(*explained(frame.problems).diagnostics)
     return value
+
+
+def reference_values(expression: nodes.Expression, scope: Scope) -> tuple[tuple[str, str], ...]:
+    """What the expression's references hold, for a diagnostic about its result."""
+    return values_in(expression, Frame(_RULES, scope, [], {}, False))
 
 
 def _traversal(node: nodes.Traversal, frame: Frame) -> Value:

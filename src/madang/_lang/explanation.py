@@ -58,12 +58,12 @@ def _diagnostics(problems: Sequence[Problem]) -> Iterator[Diagnostic]:
     for error, expression, frame in problems:
         if expression not in reported:
             reported.add(expression)
-            values = _values(expression, frame)
+            values = values_in(expression, frame)
             for diagnostic in error.diagnostics:
                 yield replace(diagnostic.located(expression.range), values=diagnostic.values or values)
 
 
-def _values(expression: Expression, frame: Frame) -> tuple[tuple[str, str], ...]:
+def values_in(expression: Expression, frame: Frame) -> tuple[tuple[str, str], ...]:
     quiet = Frame(frame.rules, frame.scope, [], frame.locals, frame.secret)
     values: dict[str, str] = {}
     for traversal in traversals(expression)[:_MAX_REFERENCES]:

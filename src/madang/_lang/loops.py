@@ -108,8 +108,6 @@ class _Loop:
         return UNKNOWN if checked is None else checked
 
     def _duplicate(self, key: str, expression: Expression, inner: Frame) -> None:
-        shown = (
-            "the same key" if self.marks or inner.secret else f"the key {json.dumps(key, ensure_ascii=False)}"
-        )
+        shown = "the same key" if self.marks or inner.secret else f"the key {json.dumps(key, ensure_ascii=False)}"
         detail = f'Two elements give {shown}. To group their values, write "..." after the value.'
         inner.fail("Duplicate object key", detail, expression)

@@ -72,9 +72,7 @@ def operation(node: Operation, frame: Frame) -> Value:
     return result
 
 
-def _numeric(
-    symbol: str, left: Value, right: Value, nodes: tuple[Expression, Expression], frame: Frame
-) -> Value:
+def _numeric(symbol: str, left: Value, right: Value, nodes: tuple[Expression, Expression], frame: Frame) -> Value:
     if type(left) is int and type(right) is int:
         return _on_numbers(symbol, left, right, nodes[1], frame)
     checked_left = frame.require(left, NUMBER, _INVALID, nodes[0])
@@ -118,9 +116,7 @@ def _lies_below(low: Value, high: Value) -> bool:
     return upper is not None and lower is not None and numbers.compare(upper.number, lower.number) < 0
 
 
-def _logical(
-    decisive: bool, left: Value, nodes: tuple[Expression, Expression], frame: Frame, count: int
-) -> Value:
+def _logical(decisive: bool, left: Value, nodes: tuple[Expression, Expression], frame: Frame, count: int) -> Value:
     """Either side that is `decisive` settles the result, and the errors of the other are dropped.
 
     The problems of the left side are those recorded past `count`.

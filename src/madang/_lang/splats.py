@@ -30,9 +30,7 @@ def splat(node: Splat, frame: Frame) -> Value:
     inner = frame.child({}, secret=True) if marks else frame
     if isinstance(source, Null):
         if isinstance(source.type, ListType | SetType | TupleType):
-            return frame.fail(
-                "Splat of a null value", "A splat cannot be applied to a null list.", node.source
-            )
+            return frame.fail("Splat of a null value", "A splat cannot be applied to a null list.", node.source)
         result: Value = ()
     elif isinstance(source, Unknown):
         result = _of_unknown(node, source, inner)

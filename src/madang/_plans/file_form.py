@@ -120,9 +120,7 @@ def _plan(document: Any) -> Plan:
         changes=tuple(map(_decode_change, document["changes"])),
         outputs=tuple(map(_decode_output, document["outputs"])),
         drift=tuple(map(_decode_change, document["drift"])),
-        relevant_attributes=tuple(
-            (_decode_instance(at), decode_path(path)) for at, path in document["relevant"]
-        ),
+        relevant_attributes=tuple((_decode_instance(at), decode_path(path)) for at, path in document["relevant"]),
         checks=decode_checks(document["checks"]),
         previous=snapshot_from_json(document["previous"]),
         prior=snapshot_from_json(document["prior"]).state,

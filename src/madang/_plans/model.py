@@ -143,6 +143,5 @@ class Plan:
         if self.options.mode is PlanMode.REFRESH_ONLY and self.drift:
             return True
         return any(output.action is not Action.NO_OP for output in self.outputs) or any(
-            change.action is not Action.NO_OP or change.moved_from or change.importing
-            for change in self.changes
+            change.action is not Action.NO_OP or change.moved_from or change.importing for change in self.changes
         )

@@ -36,9 +36,7 @@ async def load_catalogue(connection: Connection) -> Catalogue:
     if encoded is None:
         encoded = await _fetch(connection)
         memory.keep_schema(encoded)
-    return Catalogue(
-        decode_schema(launch.source, encoded), encoded.main.abilities.schema_call_optional, memory
-    )
+    return Catalogue(decode_schema(launch.source, encoded), encoded.main.abilities.schema_call_optional, memory)
 
 
 async def _fetch(connection: Connection) -> EncodedSchema:

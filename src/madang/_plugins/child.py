@@ -135,9 +135,7 @@ class Child:
             case ["1", _, _, _, *_]:
                 self._refuse("does not offer gRPC on a Unix socket, which is all that madang connects to.")
             case _:
-                self._refuse(
-                    f"is not a provider plugin. In place of the handshake it printed: {printable(greeting)}"
-                )
+                self._refuse(f"is not a provider plugin. In place of the handshake it printed: {printable(greeting)}")
 
     def _refuse(self, reason: str) -> None:
         if not self.endpoint.done():

@@ -22,9 +22,7 @@ if TYPE_CHECKING:
 class PluginFactory:
     """A ProviderFactory whose processes run in `folder`, with `environment` and nothing of our own."""
 
-    def __init__(
-        self, source: ProviderSource, executable: Path, folder: Path, environment: Mapping[str, str]
-    ) -> None:
+    def __init__(self, source: ProviderSource, executable: Path, folder: Path, environment: Mapping[str, str]) -> None:
         self._launch = Launch(source, executable, folder, environment)
         self._connections: list[Connection] = []
         self._spare: Connection | None = None  # for the next `create` to take over

@@ -101,9 +101,7 @@ class Provider(Protocol):
     ) -> tuple[Sequence[tuple[str, RemoteObject]], Complaints]:
         """The objects found, each with its resource type."""
 
-    async def move(
-        self, source: ProviderSource, source_type: str, stored: StoredObject, type_name: str
-    ) -> Answer: ...
+    async def move(self, source: ProviderSource, source_type: str, stored: StoredObject, type_name: str) -> Answer: ...
 
     async def open_ephemeral(self, type_name: str, config: Value) -> Lease: ...
 

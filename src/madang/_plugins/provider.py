@@ -133,9 +133,7 @@ class PluginProvider:
             return None, [Complaint(error("The state is newer than the provider", detail))]
         if stored.identity_version == schema.identity.version:
             with suppress(ValueError, PathError):
-                return _unless_null(
-                    from_json(parse_json(stored.identity_json), schema.identity.block.type)
-                ), ()
+                return _unless_null(from_json(parse_json(stored.identity_json), schema.identity.block.type)), ()
         raw = pb.Stored(json=stored.identity_json)
         request = pb.UpgradeRequest(type_name=type_name, version=stored.identity_version, stored=raw)
         reply = await self._call("UpgradeResourceIdentity", request, pb.IdentityReply)
@@ -213,9 +211,7 @@ class PluginProvider:
             found.append((name, self._object(item, reply.problems, await self._schema(name))[0]))
         return found, read_complaints(reply.problems)
 
-    async def move(
-        self, source: ProviderSource, source_type: str, stored: StoredObject, type_name: str
-    ) -> Answer:
+    async def move(self, source: ProviderSource, source_type: str, stored: StoredObject, type_name: str) -> Answer:
         schema = await self._schema(type_name)
         request = pb.MoveRequest(
             source_provider=str(source),
@@ -232,9 +228,7 @@ class PluginProvider:
 
     async def open_ephemeral(self, type_name: str, config: Value) -> Lease:
         type_ = (await self._schema(type_name, Mode.EPHEMERAL)).block.type
-        request = pb.ConfigRequest(
-            type_name=type_name, config=self._pack(config, type_), abilities=_ABILITIES
-        )
+        request = pb.ConfigRequest(type_name=type_name, config=self._pack(config, type_), abilities=_ABILITIES)
         reply = await self._call("OpenEphemeralResource", request, pb.OpenReply)
         value, complaints = self._outcome(reply, type_)
         return Lease(RemoteObject(value, reply.private), complaints, _renew_at(reply))
@@ -249,9 +243,7 @@ class PluginProvider:
     async def close_ephemeral(self, type_name: str, lease: Lease) -> Complaints:
         await self.ready()
         request = pb.LeaseRequest(type_name=type_name, private=lease.object.private)
-        return read_complaints(
-            (await self._call("CloseEphemeralResource", request, pb.ProblemsReply)).problems
-        )
+        return read_complaints((await self._call("CloseEphemeralResource", request, pb.ProblemsReply)).problems)
 
     def call_function(self, name: str, arguments: Sequence[Value]) -> FunctionResult:
         assert self._started, "await ready() first"
@@ -261,9 +253,7 @@ class PluginProvider:
             types += [function.variadic.type] * (len(arguments) - len(types))
         packed = [self._pack(*pair) for pair in zip(arguments, types, strict=True)]
         request = pb.CallRequest(name=name, arguments=packed).SerializeToString()
-        reply = read_reply(
-            self._source, pb.CallReply, self._connection.call_blocking("CallFunction", request)
-        )
+        reply = read_reply(self._source, pb.CallReply, self._connection.call_blocking("CallFunction", request))
         if reply.HasField("failure"):
             argument = reply.failure.argument if reply.failure.HasField("argument") else None
             return FunctionResult(Null(function.returns), reply.failure.text, argument)
@@ -279,9 +269,7 @@ class PluginProvider:
         await self._connection.close()
 
     async def _call(self, method: str, request: Message, kind: type[Reply]) -> Reply:
-        return read_reply(
-            self._source, kind, await self._connection.call(method, request.SerializeToString())
-        )
+        return read_reply(self._source, kind, await self._connection.call(method, request.SerializeToString()))
 
     async def _schema(self, type_name: str, mode: Mode = Mode.MANAGED) -> ResourceSchema:
         await self.ready()

@@ -59,9 +59,7 @@ def read_path(path: pb.Path) -> Path:
 
 def read_complaints(problems: Iterable[pb.Problem]) -> Complaints:
     return [
-        Complaint(
-            (warning if item.severity == _WARNING else error)(item.summary, item.detail), read_path(item.path)
-        )
+        Complaint((warning if item.severity == _WARNING else error)(item.summary, item.detail), read_path(item.path))
         for item in problems
     ] or ()
 

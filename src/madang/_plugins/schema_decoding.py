@@ -109,9 +109,7 @@ class _BlockDecoder:
         if data not in self._known:
             block = pb.Block.FromString(data)
             nested = {
-                item.name: NestedSchema(
-                    self.block(item.block), _nesting(item.nesting), item.min_items, item.max_items
-                )
+                item.name: NestedSchema(self.block(item.block), _nesting(item.nesting), item.min_items, item.max_items)
                 for item in block.blocks
             }
             self._known[data] = BlockSchema(
@@ -160,9 +158,7 @@ def _type(description: bytes) -> Type:
 def _identity(data: bytes) -> IdentitySchema:
     schema = pb.IdentitySchema.FromString(data)
     attributes = {
-        item.name: AttributeSchema(
-            _type(item.type), item.required, item.optional, description=item.description
-        )
+        item.name: AttributeSchema(_type(item.type), item.required, item.optional, description=item.description)
         for item in schema.attributes
     }
     return IdentitySchema(schema.version, BlockSchema(attributes))

@@ -42,9 +42,7 @@ class ShapedBody:
     # Every block type of the schema, and each attribute that is written as blocks.
     blocks: Mapping[str, tuple[NestedSchema, list[ShapedBlock]]]
 
-    def expressions(
-        self, iterators: frozenset[str] = frozenset()
-    ) -> Iterator[tuple[Expression, frozenset[str]]]:
+    def expressions(self, iterators: frozenset[str] = frozenset()) -> Iterator[tuple[Expression, frozenset[str]]]:
         """Each expression, with the names that enclosing dynamic blocks define for it."""
         for attribute in self.attributes.values():
             yield attribute.expression, iterators
@@ -76,11 +74,7 @@ class ShapedBody:
             return blocks[0].body.range_of(path[1:]) or blocks[0].range
         position = step_key(path[1]) if len(path) > 1 else 0
         is_listed = nested.nesting is Nesting.LIST and not any(block.generator for block in blocks)
-        block = (
-            blocks[position]
-            if is_listed and isinstance(position, int) and position < len(blocks)
-            else blocks[0]
-        )
+        block = blocks[position] if is_listed and isinstance(position, int) and position < len(blocks) else blocks[0]
         return (block.body.range_of(path[2:]) if is_listed or len(blocks) == 1 else None) or block.range
 
 
@@ -98,17 +92,13 @@ def _shape(body: Body, schema: BlockSchema, legacy: bool) -> ShapedBody:
     labels = {name: ("key",) if item.nesting is Nesting.MAP else () for name, item in nested.items()}
     required = [name for name in names if schema.attributes[name].required]
     content = body.content(BodySchema(frozenset(names), required, labels | {"dynamic": ("type",)}))
-    blocks: dict[str, tuple[NestedSchema, list[ShapedBlock]]] = {
-        name: (item, []) for name, item in nested.items()
-    }
+    blocks: dict[str, tuple[NestedSchema, list[ShapedBlock]]] = {name: (item, []) for name, item in nested.items()}
     problems = Diagnostics()
     for block in content.blocks:
         with problems.collecting():
             name = block.labels[0] if block.type == "dynamic" else block.type
             if name not in nested:
-                raise failure(
-                    "Unsupported block type", f'No "{name}" blocks are expected here.', block.label_ranges[0]
-                )
+                raise failure("Unsupported block type", f'No "{name}" blocks are expected here.', block.label_ranges[0])
             blocks[name][1].append(_shape_block(block, nested[name], legacy))
     problems.raise_errors()
     return ShapedBody(schema, body.range, content.attributes, blocks)
@@ -116,9 +106,7 @@ def _shape(body: Body, schema: BlockSchema, legacy: bool) -> ShapedBody:
 
 def _shape_block(block: Block, nested: NestedSchema, legacy: bool) -> ShapedBlock:
     if block.type != "dynamic":
-        return ShapedBlock(
-            _shape(block.body, nested.block, legacy), block.range, next(iter(block.labels), None)
-        )
+        return ShapedBlock(_shape(block.body, nested.block, legacy), block.range, next(iter(block.labels), None))
     content = block.body.content(_DYNAMIC)
     if len(content.blocks) != 1:
         raise failure("Invalid dynamic block", "A dynamic block has exactly one content block.", block.range)
@@ -144,11 +132,7 @@ def _is_legacy(schema: BlockSchema) -> bool:
 
 def _is_block_like(attribute: AttributeSchema) -> bool:
     type_ = attribute.type
-    return (
-        not attribute.nested
-        and isinstance(type_, ListType | SetType)
-        and isinstance(type_.element, ObjectType)
-    )
+    return not attribute.nested and isinstance(type_, ListType | SetType) and isinstance(type_.element, ObjectType)
 
 
 def _as_block(attribute: AttributeSchema) -> NestedSchema:

@@ -46,9 +46,7 @@ class _Decoder:
         problems: list[DiagnosticError] = []
         for name, attribute in body.attributes.items():
             try:
-                result[name] = with_marks(
-                    self._attribute(attribute, body.schema.attributes[name], scope), marks
-                )
+                result[name] = with_marks(self._attribute(attribute, body.schema.attributes[name], scope), marks)
             except DiagnosticError as problem:
                 problems.append(problem)
         for name, (nested, blocks) in body.blocks.items():
@@ -105,9 +103,7 @@ class _Decoder:
             return Unknown(nested.block_type)
         _check_count(name, nested, [where for _, _, where in found], parent)
         if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
-            absent = (
-                empty_object(nested.block) if nested.nesting is Nesting.GROUP else Null(nested.block.type)
-            )
+            absent = empty_object(nested.block) if nested.nesting is Nesting.GROUP else Null(nested.block.type)
             return found[0][1] if found else absent
         if nested.nesting is not Nesting.MAP:
             return collect(nested, [value for _, value, _ in found])
@@ -115,9 +111,7 @@ class _Decoder:
         for label, value, where in found:
             text = _label_text(label, where)
             if labelled.setdefault(text, value) is not value:
-                raise failure(
-                    "Duplicate block", f'There is already a "{name}" block labelled "{text}".', where
-                )
+                raise failure("Duplicate block", f'There is already a "{name}" block labelled "{text}".', where)
         return collect(nested, labelled)
 
 
@@ -155,8 +149,6 @@ def _label_text(label: Value | None, where: Range) -> str:
 def _check_count(name: str, nested: NestedSchema, places: list[Range], parent: Range) -> None:
     most = 1 if nested.nesting in (Nesting.SINGLE, Nesting.GROUP) else nested.max_items
     if len(places) < nested.min_items:
-        raise failure(
-            "Missing block", f'At least {nested.min_items} "{name}" block must be given here.', parent
-        )
+        raise failure("Missing block", f'At least {nested.min_items} "{name}" block must be given here.', parent)
     if most and len(places) > most:
         raise failure("Too many blocks", f'At most {most} "{name}" block can be given here.', places[most])

@@ -73,9 +73,7 @@ def nested_items(nested: NestedSchema, value: Value) -> Iterator[tuple[Path, Val
         yield from (((Key(index),), item) for index, item in enumerate(sequence_items(value) or ()))
 
 
-def map_nested(
-    nested: NestedSchema, value: Value, change: Callable[[int | str | None, Value], Value]
-) -> Value:
+def map_nested(nested: NestedSchema, value: Value, change: Callable[[int | str | None, Value], Value]) -> Value:
     """Rebuild an unmarked nested value from `change(key, object)`. Null and unknown collections stay."""
     if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
         return change(None, value)
@@ -101,9 +99,7 @@ def sensitive_paths(schema: BlockSchema, value: Value, prefix: Path = ()) -> Ite
         if nested.block.has_sensitive and name in fields:
             items = nested_items(nested, unmark(fields[name])[0])
             found = [
-                path
-                for steps, item in items
-                for path in sensitive_paths(nested.block, item, (*prefix, name, *steps))
+                path for steps, item in items for path in sensitive_paths(nested.block, item, (*prefix, name, *steps))
             ]
             yield from [(*prefix, name)] if found and nested.nesting is Nesting.SET else found
 

@@ -56,9 +56,7 @@ def decode_snapshot(data: bytes, name: str, advice: str = "") -> Snapshot:
         reason = "it is not UTF-8 text"
     except (ValueError, PathError) as problem:
         reason = str(problem).rstrip(".")
-    raise failure(
-        "Unreadable state", f"{name} cannot be read as state: {reason}. Nothing was changed.{advice}"
-    )
+    raise failure("Unreadable state", f"{name} cannot be read as state: {reason}. Nothing was changed.{advice}")
 
 
 def snapshot_from_json(document: Any) -> Snapshot:
@@ -106,9 +104,7 @@ def _strings(record: Any, name: str) -> tuple[str, ...]:
 
 def _output(record: Any) -> StateOutput:
     sensitive, deprecated = _field(record, "sensitive", False), _field(record, "deprecated", "")
-    return StateOutput(
-        from_json(record.get("value"), type_from_json(record.get("type"))), sensitive, deprecated
-    )
+    return StateOutput(from_json(record.get("value"), type_from_json(record.get("type"))), sensitive, deprecated)
 
 
 def _objects(resources: list[Any]) -> dict[ObjectAddress, StateObject]:
@@ -138,9 +134,7 @@ def _each_object(resources: list[Any]) -> Iterator[tuple[ObjectAddress, StateObj
         for record in _required(entry, "instances", list):
             provider = _field(record, "provider", "") or _required(entry, "provider", str)
             key = None if record.get("index_key") is None else instance_key(record["index_key"])
-            address = ObjectAddress(
-                InstanceAddress(module, resource, key), _field(record, "deposed", "") or None
-            )
+            address = ObjectAddress(InstanceAddress(module, resource, key), _field(record, "deposed", "") or None)
             status = _field(record, "status", "")
             if status not in ("", "tainted"):
                 raise ValueError(f"{address} has an unknown status")

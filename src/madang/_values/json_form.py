@@ -36,12 +36,8 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON value")
 
 
-_PARSER: Final = json.JSONDecoder(
-    parse_float=parse_number, parse_int=_parse_whole, parse_constant=_refuse_constant
-)
-_COMPACT: Final = json.JSONEncoder(
-    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":")
-)
+_PARSER: Final = json.JSONDecoder(parse_float=parse_number, parse_int=_parse_whole, parse_constant=_refuse_constant)
+_COMPACT: Final = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"))
 
 
 def parse_json(text: str | bytes) -> Any:

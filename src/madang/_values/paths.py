@@ -26,10 +26,7 @@ def step_key(step: Step) -> int | str:
 
 def format_path(path: Path) -> str:
     """As it would be written in an expression: `tags["a"].b[0]`."""
-    parts = (
-        f".{step}" if isinstance(step, str) else f"[{json.dumps(step.key, ensure_ascii=False)}]"
-        for step in path
-    )
+    parts = (f".{step}" if isinstance(step, str) else f"[{json.dumps(step.key, ensure_ascii=False)}]" for step in path)
     return "".join(parts).removeprefix(".")
 
 

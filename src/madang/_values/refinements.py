@@ -36,13 +36,7 @@ def refine(type_: Type, refinement: Refinement) -> Value:
         return UNKNOWN
     if refinement.not_null:
         lower, upper, length = refinement.lower, refinement.upper, refinement.max_length
-        if (
-            lower
-            and upper
-            and lower.inclusive
-            and upper.inclusive
-            and numbers_equal(lower.number, upper.number)
-        ):
+        if lower and upper and lower.inclusive and upper.inclusive and numbers_equal(lower.number, upper.number):
             return lower.number
         if length == refinement.min_length:
             if isinstance(type_, ListType):
@@ -60,9 +54,7 @@ def safe_prefix(text: str) -> str:
     if not text or text[-1] in _DELIMITERS:
         return text
     end = len(text) - 1
-    while end and (
-        combining(text[end]) or category(text[end])[0] == "M" or "\u200d" in text[end - 1 : end + 1]
-    ):
+    while end and (combining(text[end]) or category(text[end])[0] == "M" or "\u200d" in text[end - 1 : end + 1]):
         end -= 1
     return text[:end]
 

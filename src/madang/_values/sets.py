@@ -21,9 +21,7 @@ from madang._values.model import (
 from madang._values.numbers import format_number, is_infinite, whole_number
 from madang._values.types import Primitive, Type
 
-_ESCAPES: Final = {
-    char: f"\\{letter}" for char, letter in zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True)
-}
+_ESCAPES: Final = {char: f"\\{letter}" for char, letter in zip('\a\b\f\n\r\t\v"\\', 'abfnrtv"\\', strict=True)}
 _TEN_DIGITS: Final = Context(prec=10)
 
 

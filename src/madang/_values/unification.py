@@ -135,9 +135,7 @@ def convertible(source: Type, target: Type) -> bool:
         if isinstance(source, MapType):
             return all(name in target.optional or convertible(source.element, item) for name, item in wanted)
         return isinstance(source, ObjectType) and all(
-            convertible(source.attributes[name], item)
-            if name in source.attributes
-            else name in target.optional
+            convertible(source.attributes[name], item) if name in source.attributes else name in target.optional
             for name, item in wanted
         )
     if (type(source) in _MAPPING_RANKS) != isinstance(target, MapType):

@@ -57,9 +57,7 @@ def _each(step: Callable[[Any, Type], Any], items: Iterable[Any], types: Iterabl
     return done
 
 
-def _each_keyed(
-    step: Callable[[Any, Type], Any], items: Iterable[tuple[str, Any]], type_: Type
-) -> dict[str, Any]:
+def _each_keyed(step: Callable[[Any, Type], Any], items: Iterable[tuple[str, Any]], type_: Type) -> dict[str, Any]:
     done = {}
     for key, item in items:
         try:
@@ -113,9 +111,7 @@ class Encoder(ABC):
         elif isinstance(type_, TupleType):
             if kind is tuple and len(value) == len(type_.elements):
                 return _each(self.encode, value, type_.elements)
-        elif isinstance(type_, (ListType, SetType)) and kind is (
-            ListValue if type(type_) is ListType else SetValue
-        ):
+        elif isinstance(type_, (ListType, SetType)) and kind is (ListValue if type(type_) is ListType else SetValue):
             return _each(self.encode, value.items, repeat(type_.element))
         raise mismatch(type_)
 

@@ -41,9 +41,7 @@ def _hash_file(algorithm: str, spell: Callable[[bytes], str], table: FunctionTab
 for _name in ("md5", "sha1", "sha256", "sha512", "base64sha256", "base64sha512"):
     _recipe = _name.removeprefix("base64"), encode_base64 if _name.startswith("base64") else bytes.hex
     FAMILY.define(_name, string("string"), returns=STRING)(partial(_hash_text, *_recipe))
-    FAMILY.define(f"file{_name}", string("path"), returns=STRING, contextual=True)(
-        partial(_hash_file, *_recipe)
-    )
+    FAMILY.define(f"file{_name}", string("path"), returns=STRING, contextual=True)(partial(_hash_file, *_recipe))
 
 
 @FAMILY.define("uuid", returns=STRING, contextual=True)

@@ -16,9 +16,7 @@ from madang._values.model import Unknown, Value
 from madang._values.types import NUMBER, STRING
 
 FAMILY = Family()
-_TIMESTAMP: Final = re.compile(
-    r"(\d{4})-(\d\d)-(\d\d)T(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(Z|[-+]\d\d:\d\d)", re.ASCII
-)
+_TIMESTAMP: Final = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(Z|[-+]\d\d:\d\d)", re.ASCII)
 _UNITS: Final = {
     "ns": 1,
     **dict.fromkeys(("us", "µs", "μs"), 10**3),

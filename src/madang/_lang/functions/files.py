@@ -92,9 +92,7 @@ def _fileexists(table: FunctionTable, path: str) -> Value:
     return True
 
 
-@FAMILY.define(
-    "fileset", _PATH, param("pattern", STRING, marks="outer"), returns=SetType(STRING), contextual=True
-)
+@FAMILY.define("fileset", _PATH, param("pattern", STRING, marks="outer"), returns=SetType(STRING), contextual=True)
 def _fileset(table: FunctionTable, folder: str, pattern: str) -> Value:
     base = table.context.base_dir
     names: list[Value] = []

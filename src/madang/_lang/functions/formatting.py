@@ -170,17 +170,13 @@ def _formatlist(template: str, *values: Value) -> Value:
             unknown, items = True, None
         if items is not None:
             if count not in (None, len(items)):
-                raise FunctionError(
-                    f"it has {len(items)} elements, but an earlier list has {count}", position
-                )
+                raise FunctionError(f"it has {len(items)} elements, but an earlier list has {count}", position)
             count = len(items)
     if unknown:
         return Unknown(STRINGS)
     columns = [sequence_items(value) for value in values]
     lines: list[Value] = []
     for index in range(1 if count is None else count):
-        row = tuple(
-            value if items is None else items[index] for value, items in zip(values, columns, strict=True)
-        )
+        row = tuple(value if items is None else items[index] for value, items in zip(values, columns, strict=True))
         lines.append(_render(template, row) if is_wholly_known(row) else Unknown(STRING, NOT_NULL))
     return ListValue(STRING, tuple(lines))

@@ -24,9 +24,7 @@ def find_paths(base: Path, pattern: str) -> Iterator[str]:
 
 
 def _malformed() -> FunctionError:
-    return FunctionError(
-        "the pattern has an unclosed or empty bracket, a stray brace or a stray backslash", 1
-    )
+    return FunctionError("the pattern has an unclosed or empty bracket, a stray brace or a stray backslash", 1)
 
 
 def _alternatives(pattern: str) -> list[str]:

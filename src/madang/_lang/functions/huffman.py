@@ -121,9 +121,7 @@ class BitWriter:
             return body + sum(bits for _, bits in form[0])
 
         fitted = _code_lengths(literal_counts, 15), _code_lengths(distance_counts, 15)
-        form = min(
-            ([(0b010, 3)], _FIXED_LITERALS, _FIXED_DISTANCES), (_dynamic_header(*fitted), *fitted), key=size
-        )
+        form = min(([(0b010, 3)], _FIXED_LITERALS, _FIXED_DISTANCES), (_dynamic_header(*fitted), *fitted), key=size)
         extra_bits = sum(literal.extra_bits + distance.extra_bits for literal, distance in pairs if distance)
         if source is not None and len(source) <= 0xFFFF and (len(source) + 5) * 8 < size(form) + extra_bits:
             self.write_stored(source, final=False)

@@ -170,9 +170,7 @@ def _concat(*sequences: Value) -> Value:
     return converted(joined, types.pop() if len(types) == 1 else common, 0)
 
 
-@FAMILY.define(
-    "coalescelist", variadic=param("lists", null=True, unknown=True, untyped=True), returns=DYNAMIC
-)
+@FAMILY.define("coalescelist", variadic=param("lists", null=True, unknown=True, untyped=True), returns=DYNAMIC)
 def _coalescelist(*sequences: Value) -> Value:
     for position, sequence in enumerate(sequences):
         if isinstance(sequence, Unknown):

@@ -162,9 +162,7 @@ def _zip_keys(keys: ListValue, count: int) -> list[str]:
     return known_strings(keys, 0)
 
 
-@FAMILY.define(
-    "zipmap", param("keys", STRINGS, marks="outer"), param("values", marks="outer"), returns=_zipmap_type
-)
+@FAMILY.define("zipmap", param("keys", STRINGS, marks="outer"), param("values", marks="outer"), returns=_zipmap_type)
 def _zipmap(keys: Value, values: Value) -> Value:
     require_kind(values, 1, "a list or a tuple", ListType, TupleType)
     keys, marks = unmark_deep(keys)

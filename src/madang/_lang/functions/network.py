@@ -64,9 +64,7 @@ def _extended(network: _Network, new_bits: int, position: int) -> _Network:
 def _cidrhost(prefix: str, host: Number) -> Value:
     network, index = _parse(prefix), whole_number(host)
     if index is None or not -network.size <= index < network.size:
-        raise FunctionError(
-            "the range has no host of this number", 1, detail=f"it has {network.size} addresses"
-        )
+        raise FunctionError("the range has no host of this number", 1, detail=f"it has {network.size} addresses")
     return network.address(network.first + index % network.size)
 
 

@@ -87,9 +87,7 @@ def _regex(source: str, text: str) -> Value:
     raise FunctionError("the pattern matches no part of the string")
 
 
-@FAMILY.define(
-    "regexall", string("pattern"), string("string"), returns=lambda *given: ListType(_match_type(*given))
-)
+@FAMILY.define("regexall", string("pattern"), string("string"), returns=lambda *given: ListType(_match_type(*given)))
 def _regexall(source: str, text: str) -> Value:
     pattern = _compile(source, 0)
     return ListValue(pattern.result_type(), tuple(map(pattern.result, pattern.matches(text.encode()))))

@@ -22,9 +22,7 @@ from madang._values.types import BOOL, STRING
 FAMILY = Family()
 _TEXT: Final = string("string")
 # Unicode's White_Space. Python's own idea of it also takes in four control characters.
-_SPACES: Final = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
+_SPACES: Final = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def _one_for_one(char: str, *candidates: str) -> str:

@@ -12,8 +12,7 @@ from typing import Final
 from madang._lang.functions.definition import Function
 
 _FAMILIES: Final = {
-    "control": "can ephemeralasnull issensitive nonsensitive sensitive try "
-    "tobool tolist tomap tonumber toset tostring",
+    "control": "can ephemeralasnull issensitive nonsensitive sensitive try tobool tolist tomap tonumber toset tostring",
     "crypto": "base64sha256 base64sha512 bcrypt filebase64sha256 filebase64sha512 filemd5 filesha1 "
     "filesha256 filesha512 md5 rsadecrypt sha1 sha256 sha512 uuid uuidv5",
     "dates": "formatdate plantimestamp timeadd timecmp timestamp",
@@ -22,8 +21,7 @@ _FAMILIES: Final = {
     "urldecode urlencode",
     "files": "abspath basename dirname file filebase64 fileexists fileset pathexpand",
     "formatting": "format formatlist",
-    "lists": "chunklist coalescelist compact concat distinct element flatten matchkeys range reverse "
-    "slice sort",
+    "lists": "chunklist coalescelist compact concat distinct element flatten matchkeys range reverse slice sort",
     "maps": "keys lookup merge transpose values zipmap",
     "network": "cidrcontains cidrhost cidrnetmask cidrsubnet cidrsubnets",
     "numeric": "abs ceil floor log max min parseint pow signum sum",

@@ -56,9 +56,7 @@ def _require_known(value: Value) -> None:
 
 def _assignments(items: Mapping[str, Value], margin: str) -> Iterator[str]:
     """The equals signs of neighbouring one-line values are aligned."""
-    pairs = [
-        (key if is_identifier(key) else _quote(key), _expression(items[key], margin)) for key in sorted(items)
-    ]
+    pairs = [(key if is_identifier(key) else _quote(key), _expression(items[key], margin)) for key in sorted(items)]
     for is_block, group in groupby(pairs, key=lambda pair: "\n" in pair[1]):
         run = [(name, len(graphemes(name)), text) for name, text in group]
         widest = 0 if is_block else max(width for _, width, _ in run)

@@ -1,0 +1,3 @@
+from madang._cli.main import run
+
+run()

@@ -1,0 +1,107 @@
+"""Loading a project's configuration, with the values of its variables."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, ProviderSource
+from madang._api.project import Project
+from madang._config.early import EarlyScope
+from madang._config.inputs import Input, final_value, gather_inputs, parse_input
+from madang._config.model import Variable
+from madang._config.provider_bindings import required_providers
+from madang._config.sources import ConfigSources
+from madang._config.tree import ModuleStore, SavedModules, TreeLoader
+from madang._diagnostics import Diagnostics
+from madang._install.lock_file import locked_sources
+from madang._install.modules import InstalledModules
+from madang._state.model import Snapshot
+from madang._values.model import Value
+
+_REGISTRIES = {OPENTOFU_REGISTRY, TERRAFORM_REGISTRY}
+
+
+def default_host(sources: Iterable[ProviderSource]) -> str:
+    """A folder that Terraform set up keeps Terraform's addresses, so that Terraform can still use it."""
+    hosts = {source.host for source in sources} & _REGISTRIES
+    return TERRAFORM_REGISTRY if hosts == {TERRAFORM_REGISTRY} else OPENTOFU_REGISTRY
+
+
+class Configuration:
+    """The root module is loaded at once; the modules that it calls, by `load_calls`."""
+
+    def __init__(self, project: Project, store: ModuleStore, host: str, inputs: dict[str, Input] | None = None) -> None:
+        self.project = project
+        self.host = host
+        self._loader = TreeLoader(store, host, project.diagnostics)
+        self.root = self._loader.load_root()
+        if inputs is not None:
+            self.inputs = inputs
+
+    @classmethod
+    def of_folder(cls, project: Project) -> Configuration:
+        host = default_host(locked_sources(project.folder))
+        return cls(project, InstalledModules(project.folder, project.data_dir, default_host=host), host)
+
+    @classmethod
+    def of_sources(cls, project: Project, sources: ConfigSources, inputs: dict[str, Input]) -> Configuration:
+        return cls(project, SavedModules(sources), sources.default_host, inputs)
+
+    @property
+    def sources(self) -> ConfigSources:
+        return self._loader.sources
+
+    @property
+    def is_empty(self) -> bool:
+        return not self.sources.files["."]
+
+    @cached_property
+    def inputs(self) -> dict[str, Input]:
+        project, variables = self.project, self.root.module.variables
+        return gather_inputs(variables, project.input_sources, project.folder, project.environment, project.diagnostics)
+
+    def load_calls(self) -> Configuration:
+        self._loader.load_calls(self.root, self.project.surroundings, self._input)
+        return self
+
+    def early_scope(self) -> EarlyScope:
+        return EarlyScope(self.root, self.project.surroundings, self._input)
+
+    def complete_inputs(self) -> None:
+        """Ask for the required variables that have no value, and refuse any value that does not fit."""
+        problems = Diagnostics()
+        for name, variable in sorted(self.root.module.variables.items()):
+            value, given = self._input(variable), self.inputs.get(name)
+            with problems.collecting():
+                final_value(variable, value, given.where if given else None, given.origin if given else "")
+        problems.raise_errors()
+
+    def adopt(self, snapshot: Snapshot) -> Snapshot:
+        """Spell the state's providers with this folder's registry, unless the configuration names the other."""
+        named = required_providers(self.root)
+        others = {
+            source
+            for source in {stored.provider.source for stored in snapshot.state.objects.values()}
+            if source.host in _REGISTRIES - {self.host} and source not in named
+        }
+        if not others:
+            return snapshot
+        objects = {
+            address: replace(
+                stored,
+                provider=stored.provider._replace(source=stored.provider.source._replace(host=self.host)),
+            )
+            if stored.provider.source in others
+            else stored
+            for address, stored in snapshot.state.objects.items()
+        }
+        return replace(snapshot, state=replace(snapshot.state, objects=objects))
+
+    def _input(self, variable: Variable) -> Value | None:
+        name, prompts = variable.name, self.project.prompts
+        if name not in self.inputs and variable.default is None and prompts:
+            answer = prompts.ask(f"var.{name}", variable.description, secret=variable.sensitive or variable.ephemeral)
+            self.inputs[name] = Input(parse_input(variable, answer, "the prompt"), "the prompt")
+        return self.inputs[name].value if name in self.inputs else None

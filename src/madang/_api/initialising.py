@@ -1,0 +1,82 @@
+"""`init`: the backend, then modules, then providers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from madang._api.backend_record import read_record
+from madang._api.backend_setup import BackendOptions, set_up_backend
+from madang._api.configuration import Configuration, default_host
+from madang._api.project import Project
+from madang._api.requirements import requirements_of
+from madang._api.state_access import read_state
+from madang._config.inputs import Input
+from madang._install.lock_file import locked_sources
+from madang._install.modules import InstalledModules, ModuleInstaller
+from madang._install.providers import install_providers
+from madang._state.model import Snapshot
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class InitOptions:
+    backend: BackendOptions | None = field(default_factory=BackendOptions)  # None to leave the backend alone
+    get_modules: bool = True
+    upgrade: bool = False
+    plugin_dirs: Sequence[str] = ()
+    readonly_lock: bool = False
+
+
+def initialise(project: Project, options: InitOptions) -> bool:
+    """False if the folder has no configuration."""
+    configuration = Configuration.of_folder(project)
+    if configuration.is_empty:
+        return False
+    inputs, snapshot = configuration.inputs, Snapshot()
+    if options.backend:
+        project.notify("Initializing the backend...")
+        set_up_backend(configuration, options.backend)
+    if options.backend or not (configuration.root.module.backend or read_record(project)):
+        snapshot = read_state(configuration) or snapshot
+    host = default_host(
+        locked_sources(project.folder) or [item.provider.source for item in snapshot.state.objects.values()]
+    )
+
+    if options.get_modules:
+        if configuration.root.module.calls:
+            project.notify("Initializing modules...")
+        configuration = install_modules(project, host, inputs, upgrade=options.upgrade)
+    else:
+        installed = InstalledModules(project.folder, project.data_dir, default_host=host)
+        configuration = Configuration(project, installed, host, inputs).load_calls()
+
+    project.notify("Initializing provider plugins...")
+    install_providers(
+        requirements_of(configuration.root, [configuration.adopt(snapshot).state]),
+        folder=project.folder,
+        data_dir=project.data_dir,
+        environment=project.environment,
+        plugin_dirs=[project.folder / folder for folder in options.plugin_dirs],
+        upgrade=options.upgrade,
+        readonly_lock=options.readonly_lock,
+        report=project.notify,
+        diagnostics=project.diagnostics,
+    )
+    project.diagnostics.raise_errors()
+    return True
+
+
+def install_modules(project: Project, host: str, inputs: dict[str, Input] | None, *, upgrade: bool) -> Configuration:
+    installer = ModuleInstaller(
+        project.folder,
+        project.data_dir,
+        project.environment,
+        upgrade=upgrade,
+        report=project.notify,
+        default_host=host,
+    )
+    try:
+        return Configuration(project, installer, host, inputs).load_calls()
+    finally:
+        # What was fetched before a mistake was found need not be fetched again.
+        installer.save()

@@ -1,0 +1,39 @@
+"""Commands that change nothing: validating, and getting the schemas to show a plan or a state with."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+
+from madang._addresses import ProviderSource
+from madang._api.configuration import Configuration
+from madang._api.project import Project
+from madang._api.requirements import requirements_of
+from madang._api.runtime import Runtime
+from madang._config.provider_bindings import required_providers
+from madang._engine.validating import validate
+from madang._graph.building import build_graph
+from madang._schema.model import ProviderSchema
+from madang._state.model import State
+
+
+def validate_project(project: Project) -> None:
+    """Every finding goes to the project's diagnostics."""
+    with project.diagnostics.collecting():
+        configuration = Configuration.of_folder(project)
+        validate_configuration(configuration)
+
+
+def validate_configuration(configuration: Configuration) -> None:
+    project = configuration.project
+    _ = configuration.inputs  # No value is used, but a variables file must be readable.
+    root = configuration.load_calls().root
+    with Runtime(project) as runtime:
+        runtime.add_providers(required_providers(root))
+        graph = build_graph(root, runtime.load_schemas(), (), project.diagnostics)
+        runtime.wait(validate(runtime.run, graph, ask_about_providers=True))
+
+
+def schemas_for(configuration: Configuration, states: Iterable[State] = ()) -> Mapping[ProviderSource, ProviderSchema]:
+    with Runtime(configuration.project) as runtime:
+        runtime.add_providers(requirements_of(configuration.root, states), prestart=False)
+        return runtime.load_schemas()

@@ -1,0 +1,76 @@
+"""One root module's folder, and all that a command knows of the world around it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from madang._backends.local import StatePaths
+from madang._backends.protocol import DEFAULT_WORKSPACE
+from madang._config.inputs import InputSource
+from madang._config.surroundings import Surroundings
+from madang._diagnostics import Diagnostics, failure
+from madang._engine.events import EventSink, Notice
+
+WORKSPACE_FILE = "environment"
+_WORKSPACE_NAME = re.compile(r"[A-Za-z0-9_.~$&+:=@-]+")
+
+
+class Prompts(Protocol):
+    def ask(self, question: str, description: str, *, secret: bool = False) -> str:
+        """Raises DiagnosticError if no answer can be had."""
+
+
+@dataclass(frozen=True, slots=True)
+class Locking:
+    enabled: bool = True
+    timeout: float = 0.0
+
+
+@dataclass(slots=True, kw_only=True)
+class Project:
+    folder: Path  # absolute
+    launch_folder: Path
+    environment: Mapping[str, str] = field(repr=False)
+    emit: EventSink
+    prompts: Prompts | None = None  # None where nobody can be asked
+    input_sources: Sequence[InputSource] = ()
+    locking: Locking = Locking()
+    state_paths: StatePaths = StatePaths()
+    parallelism: int = 10
+    # Warnings, and the errors of work that went on after them. Errors that end a step are raised.
+    diagnostics: Diagnostics = field(default_factory=Diagnostics)
+    interrupters: list[Callable[[], bool]] = field(default_factory=list, init=False)
+
+    @property
+    def data_dir(self) -> Path:
+        return self.folder / (self.environment.get("TF_DATA_DIR") or ".terraform")
+
+    @property
+    def workspace(self) -> str:
+        selected = self.data_dir / WORKSPACE_FILE
+        name = self.environment.get("TF_WORKSPACE")
+        if not name and selected.is_file():
+            name = selected.read_text(errors="replace").strip()
+        return checked_workspace_name(name or DEFAULT_WORKSPACE)
+
+    @property
+    def surroundings(self) -> Surroundings:
+        return Surroundings(self.folder, self.launch_folder, self.environment, self.workspace)
+
+    def interrupt(self) -> bool:
+        """Ask running work to stop. False if there is none that can stop in good order."""
+        return sum(interrupter() for interrupter in self.interrupters) > 0
+
+    def notify(self, text: str) -> None:
+        self.emit(Notice(text))
+
+
+def checked_workspace_name(name: str) -> str:
+    if not _WORKSPACE_NAME.fullmatch(name) or name in (".", ".."):
+        detail = "A workspace's name becomes part of paths and URLs, so keep to ASCII letters, digits, dashes and underscores."
+        raise failure("Invalid workspace name", detail)
+    return name

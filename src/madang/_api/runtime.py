@@ -1,0 +1,99 @@
+"""An event loop and a set of providers, for the length of one command."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Coroutine, Mapping
+from typing import Any, Self, TypeVar
+
+from madang._addresses import BUILTIN_PROVIDER, ProviderSource
+from madang._api.project import Project
+from madang._diagnostics import Diagnostics, failure
+from madang._engine.provider_pool import ProviderPool
+from madang._engine.run import Run
+from madang._install.providers import locate_providers
+from madang._plugins.factory import PluginFactory
+from madang._plugins.protocol import ProviderFactory
+from madang._providers.builtin.provider import BuiltinProvider
+from madang._schema.model import ProviderSchema
+from madang._versions import Constraints
+
+T = TypeVar("T")
+
+
+class Runtime:
+    """Blocking on the outside, so that a caller can show a plan and ask about it between two steps."""
+
+    def __init__(self, project: Project) -> None:
+        self.versions: dict[str, str] = {}
+        self._project = project
+        self._factories: dict[ProviderSource, ProviderFactory] = {BUILTIN_PROVIDER: BuiltinProvider(project.folder)}
+        self._runner = asyncio.Runner()
+        self._current: asyncio.Task[Any] | None = None
+        self._stopper: asyncio.Task[None] | None = None
+        pool = ProviderPool(self._factories)
+        self.run = Run(project.surroundings, pool, project.diagnostics, project.emit, project.parallelism)
+
+    def __enter__(self) -> Self:
+        self._project.interrupters.append(self.interrupt)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._runner.get_loop().run_until_complete(self.run.providers.close())
+        finally:
+            self._project.interrupters.remove(self.interrupt)
+            self._runner.close()
+
+    def add_providers(self, requirements: Mapping[ProviderSource, Constraints], *, prestart: bool = True) -> None:
+        project, problems = self._project, Diagnostics()
+        if requirements.keys() <= self._factories.keys():
+            return
+        installed = locate_providers(
+            requirements,
+            folder=project.folder,
+            data_dir=project.data_dir,
+            environment=project.environment,
+            diagnostics=problems,
+        )
+        problems.raise_errors()
+        project.diagnostics.add(*problems)
+        for source in installed.keys() - self._factories.keys():
+            self.versions[str(source)] = str(installed[source].version or "")
+            self._factories[source] = PluginFactory(
+                source, installed[source].executable, project.folder, project.environment
+            )
+            if prestart:
+                self._factories[source].prestart()
+
+    def load_schemas(self) -> Mapping[ProviderSource, ProviderSchema]:
+        self.wait(self.run.providers.load_schemas())
+        return self.run.providers.schemas
+
+    def wait(self, work: Coroutine[Any, Any, T]) -> T:
+        loop = self._runner.get_loop()
+        self._current = task = loop.create_task(work)
+        try:
+            return loop.run_until_complete(task)
+        except asyncio.CancelledError:
+            detail = "Calls in flight were abandoned. What they may have made is not in the state."
+            raise failure("Stopped at once", detail) from None
+        finally:
+            self._current = None
+
+    def interrupt(self) -> bool:
+        """Safe in a signal handler. The first stops in good order, the second at once. False if nothing is running."""
+        if self._current is None or self._current.cancelling():
+            return False
+        self._runner.get_loop().call_soon_threadsafe(self._stop)
+        return True
+
+    def _stop(self) -> None:
+        if self._stopper is None:
+            self._project.notify(
+                "Stopping. Waiting for the calls in flight, so that state stays true; interrupt again to give them up."
+            )
+            self.run.stopping.set()
+            self._stopper = asyncio.create_task(self.run.providers.stop())
+        elif self._current:
+            self._current.cancel()

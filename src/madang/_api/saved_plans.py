@@ -1,0 +1,96 @@
+"""Saving a plan, and taking one up again: only ever against the state and providers that it was made for."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from madang._api.configuration import Configuration
+from madang._api.project import Project
+from madang._api.session import Session, open_session
+from madang._config.inputs import Input, gather_inputs
+from madang._config.model import Variable
+from madang._diagnostics import DiagnosticError, Diagnostics, failure
+from madang._files import write_atomically
+from madang._plans.file_form import decode_plan, encode_plan
+from madang._plans.model import Plan
+from madang._values.equality import raw_equal
+from madang._values.model import Value
+from madang._values.paths import PathError
+
+
+def save_plan(project: Project, plan: Plan, name: str) -> None:
+    path = project.folder / name
+    try:
+        if path.exists() and not path.is_file():
+            path.write_bytes(encode_plan(plan))  # such as /dev/null, which must not be replaced
+        else:
+            write_atomically(path, encode_plan(plan))
+    except OSError as problem:
+        raise failure("Plan not saved", f"{name} could not be written: {problem.strerror}.") from None
+
+
+def read_file(project: Project, name: str) -> bytes:
+    try:
+        return (project.folder / name).read_bytes()
+    except OSError as problem:
+        hint = " To work in another folder, use -chdir." if isinstance(problem, IsADirectoryError) else ""
+        raise failure("Unreadable file", f"{name} could not be read: {problem.strerror}.{hint}") from None
+
+
+def load_plan(project: Project, name: str) -> Plan:
+    return decode_plan(read_file(project, name), name)
+
+
+def configuration_of(project: Project, plan: Plan) -> Configuration:
+    inputs = {name: Input(value, "the saved plan") for name, value in plan.variables.items()}
+    return Configuration.of_sources(project, plan.sources, inputs)
+
+
+@contextmanager
+def resume(project: Project, plan: Plan) -> Iterator[Session]:
+    if plan.location.workspace != project.workspace:
+        detail = f'It was made in workspace "{plan.location.workspace}", and "{project.workspace}" is selected.'
+        raise failure("Saved plan is for another workspace", detail)
+    configuration = configuration_of(project, plan)
+    _add_given_inputs(configuration, plan)
+    with open_session(configuration.load_calls(), "OperationTypeApply", plan) as session:
+        current, previous = session.history.current, plan.previous
+        if (current.lineage, current.serial) != (previous.lineage, previous.serial):
+            raise _stale("The state has changed")
+        if any(
+            plan.provider_versions.get(name, version) != version for name, version in session.runtime.versions.items()
+        ):
+            raise _stale("The versions of the providers have changed")
+        yield session
+
+
+def _stale(cause: str) -> DiagnosticError:
+    return failure("Saved plan is stale", f"{cause} since the plan was made. Plan again.")
+
+
+def _add_given_inputs(configuration: Configuration, plan: Plan) -> None:
+    """Ephemeral variables are given again. Any other keeps its planned value, and may only be repeated."""
+    project, variables = configuration.project, configuration.root.module.variables
+    if not project.input_sources and not any(variable.ephemeral for variable in variables.values()):
+        return
+    given = gather_inputs(variables, project.input_sources, project.folder, project.environment, Diagnostics())
+    for name, item in given.items():
+        variable = variables[name]
+        if variable.ephemeral:
+            configuration.inputs[name] = item
+        elif item.explicit and not _is_same(variable, item.value, plan.variables.get(name, variable.default)):
+            detail = f"var.{name} from {item.origin} is not what the plan was made with. To change it, plan again."
+            raise failure("Variable differs from the saved plan", detail)
+    for name in sorted(plan.ephemeral_variables - given.keys()):
+        if variables[name].default is not None or project.prompts is None:
+            detail = f"var.{name} is ephemeral, so the plan does not hold it. Give it again, as with -var."
+            raise failure("No value for a required variable", detail)
+    configuration.complete_inputs()
+
+
+def _is_same(variable: Variable, given: Value, planned: Value | None) -> bool:
+    try:
+        return planned is not None and raw_equal(variable.constraint.apply(given), variable.constraint.apply(planned))
+    except PathError:
+        return False

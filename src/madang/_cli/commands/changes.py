@@ -1,0 +1,168 @@
+"""plan, apply, destroy and refresh."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from madang._api.configuration import Configuration
+from madang._api.saved_plans import load_plan, resume, save_plan
+from madang._api.session import Session, open_session
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag, usage_error
+from madang._cli.invocation import Invocation
+from madang._cli.plan_flags import PLANNING, TARGETING, plan_options
+from madang._diagnostics import failure
+from madang._plans.model import Plan, PlanMode, PlanOptions
+from madang._render.plan_text import render_plan
+from madang._render.summary import applied_line
+from madang._render.value_text import render_outputs
+from madang._state.model import State
+
+_CHANGES_PRESENT = 2
+_QUESTIONS = {
+    PlanMode.NORMAL: "Do you want to perform these actions{}?",
+    PlanMode.DESTROY: "Do you really want to destroy all resources{}?",
+    PlanMode.REFRESH_ONLY: "Do you want to record these changes in the state{}?",
+}
+
+
+def _plan(call: Invocation) -> int:
+    options, out = plan_options(call), call.options.text("out")
+    with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypePlan") as session:
+        plan = session.plan(options)
+        if out:
+            save_plan(call.project, plan, out)
+        _show_plan(call, session, plan)
+    if out and plan.has_changes and not call.view.json_lines:
+        call.view.text(f'\nSaved the plan to: {out}\nTo make exactly these changes, run: madang apply "{out}"')
+    return _CHANGES_PRESENT if plan.has_changes and call.options.switch("detailed-exitcode") else 0
+
+
+def _apply(mode: PlanMode, call: Invocation) -> int:
+    options, approved = plan_options(call, mode), call.options.switch("auto-approve")
+    if call.options.arguments:
+        if options != PlanOptions(options.mode):
+            raise usage_error(
+                "A saved plan is applied as it is: -target, -exclude, -replace and -refresh go with plan."
+            )
+        plan = load_plan(call.project, call.options.arguments[0])
+        if options.mode not in (PlanMode.NORMAL, plan.options.mode):
+            raise usage_error(f"The saved plan was not made with -{options.mode}.")
+        with resume(call.project, plan) as session:
+            if call.view.json_lines:
+                _show_plan(call, session, plan, summarise=False)
+            state = session.apply(plan)
+    else:
+        if call.view.json_lines and not approved:
+            raise usage_error("With -json nobody can be asked, so give a saved plan or -auto-approve.")
+        with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypeApply") as session:
+            plan = session.plan(options)
+            _show_plan(call, session, plan)
+            if plan.has_changes and not approved and not _is_approved(call, plan):
+                call.view.text("Destroy cancelled." if plan.options.mode is PlanMode.DESTROY else "Apply cancelled.")
+                return 1
+            state = session.apply(plan)
+    call.show_diagnostics()
+    _show_result(call, plan, state, destroy_command=options.mode is PlanMode.DESTROY)
+    return 0
+
+
+def _refresh(call: Invocation) -> int:
+    options = plan_options(call, PlanMode.REFRESH_ONLY)
+    with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypeRefresh") as session:
+        plan = session.plan(options)
+        call.project.diagnostics.raise_errors()
+        state = session.apply(plan)
+    call.show_diagnostics()
+    if call.view.json_lines:
+        from madang._render.machine import outputs_message
+
+        call.view.documents([outputs_message(state.outputs)])
+    else:
+        _show_outputs(call, state)
+    return 0
+
+
+def _show_plan(call: Invocation, session: Session, plan: Plan, *, summarise: bool = True) -> None:
+    """Raises if the plan is errored."""
+    view = call.view
+    if view.json_lines:
+        from madang._render.machine import plan_messages
+
+        view.documents(item for item in plan_messages(plan) if summarise or item["type"] == "planned_change")
+    else:
+        show_sensitive = call.options.switch("show-sensitive")
+        view.console.out(render_plan(plan, session.schemas, view.style, show_sensitive=show_sensitive), end="")
+    call.project.diagnostics.raise_errors()
+    call.show_diagnostics()
+
+
+def _is_approved(call: Invocation, plan: Plan) -> bool:
+    if call.project.prompts is None:
+        raise failure("Approval needed", "Input is off, so approve with -auto-approve, or apply a saved plan.")
+    workspace = "" if plan.location.workspace == "default" else f' in workspace "{plan.location.workspace}"'
+    question = "\n" + _QUESTIONS[plan.options.mode].format(workspace)
+    return call.project.prompts.ask(question, "Only 'yes' approves.").strip() == "yes"
+
+
+def _show_result(call: Invocation, plan: Plan, state: State, *, destroy_command: bool) -> None:
+    if call.view.json_lines:
+        from madang._render.machine import applied_messages
+
+        call.view.documents(applied_messages(plan, state.outputs, destroy_command=destroy_command))
+    else:
+        call.view.text("\n" + applied_line(plan, call.view.style, destroy_command=destroy_command))
+        _show_outputs(call, state)
+
+
+def _show_outputs(call: Invocation, state: State) -> None:
+    if state.outputs:
+        shown = render_outputs(state.outputs, show_sensitive=call.options.switch("show-sensitive"))
+        call.view.console.out(f"\nOutputs:\n\n{shown}", end="")
+
+
+_RUNNING = (
+    *common.VARIABLES,
+    common.INPUT,
+    *common.LOCKING,
+    common.PARALLELISM,
+    Flag("concise", "Leave out the progress lines."),
+    common.SHOW_SENSITIVE,
+    *common.DIAGNOSTICS,
+    common.JSON_LINES,
+)
+_APPLYING = (Flag("auto-approve", "Do not ask for approval."), *PLANNING, *_RUNNING, *common.STATE_FILES)
+
+PLAN = Command(
+    _plan,
+    "Read what exists, compare it with the configuration, and show the changes that apply would make. "
+    "Neither the objects nor the state are changed.",
+    (
+        Flag("out", "Save the plan, for apply to carry out exactly.", "PATH"),
+        Flag("detailed-exitcode", "Exit with 0 for no changes, 1 for an error and 2 for changes."),
+        *PLANNING,
+        *_RUNNING,
+        common.STATE,
+    ),
+    speaks_json_lines=True,
+)
+APPLY = Command(
+    partial(_apply, PlanMode.NORMAL),
+    "Plan, ask for approval, and make the changes. Given a saved plan, make its changes without asking.",
+    _APPLYING,
+    "[PLAN]",
+    speaks_json_lines=True,
+)
+DESTROY = Command(
+    partial(_apply, PlanMode.DESTROY),
+    'Destroy the objects in the state. The same as "apply -destroy".',
+    [flag for flag in _APPLYING if flag.name not in ("destroy", "refresh-only", "replace")],
+    speaks_json_lines=True,
+)
+REFRESH = Command(
+    _refresh,
+    'Update the state to match what exists, without asking. "apply -refresh-only" shows the changes first.',
+    (*TARGETING, *_RUNNING, *common.STATE_FILES),
+    speaks_json_lines=True,
+)

@@ -1,0 +1,62 @@
+"""output."""
+
+from madang._api.configuration import Configuration
+from madang._api.state_access import read_state
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag, usage_error
+from madang._cli.invocation import Invocation
+from madang._diagnostics import failure, suggestion, warning
+from madang._render.value_text import format_value, outputs_json, render_outputs
+from madang._values.conversion import convert
+from madang._values.json_form import to_json
+from madang._values.model import Value, type_of
+from madang._values.types import STRING, Primitive, describe_type
+
+
+def _output(call: Invocation) -> int:
+    as_json, raw, view = call.options.switch("json"), call.options.switch("raw"), call.view
+    name = next(iter(call.options.arguments), None)
+    if raw and (as_json or name is None):
+        raise usage_error("-raw takes the name of one output, and does not go with -json.")
+    snapshot = read_state(Configuration.of_folder(call.project))
+    outputs = snapshot.state.outputs if snapshot else {}
+    if as_json and name is None:
+        view.documents([outputs_json(outputs)], indent=2)
+    elif not outputs and not as_json:
+        call.project.diagnostics.add(warning("No outputs found", "The state has none. They are stored by apply."))
+    elif name is None:
+        view.console.out(render_outputs(outputs, show_sensitive=call.options.switch("show-sensitive")), end="")
+    elif name not in outputs:
+        detail = f'The state has no output "{name}".{suggestion(name, outputs)} A new one is stored by the next apply.'
+        raise failure("Output not found", detail)
+    elif as_json:
+        view.documents([to_json(outputs[name].value, type_of(outputs[name].value))])
+    elif raw:
+        view.console.out(_raw_text(outputs[name].value), end="")
+    else:
+        view.text(format_value(outputs[name].value))
+    return 0
+
+
+def _raw_text(value: Value) -> str:
+    type_ = type_of(value)
+    text = convert(value, STRING) if isinstance(type_, Primitive) else None
+    if not isinstance(text, str):
+        detail = f"-raw shows a string, number or bool, and this is a {describe_type(type_)}. Use -json."
+        raise failure("Unsupported value for raw output", detail)
+    return text
+
+
+OUTPUT = Command(
+    _output,
+    "Show the root module's outputs from the state. A sensitive one is shown only when asked for by name, or as JSON.",
+    (
+        Flag("json", "Write JSON."),
+        Flag("raw", "Write one string, number or bool as it is, with no quotes and no line end."),
+        common.SHOW_SENSITIVE,
+        common.STATE,
+        *common.VARIABLES,
+    ),
+    "[NAME]",
+)

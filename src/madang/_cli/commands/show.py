@@ -1,0 +1,80 @@
+"""show."""
+
+from madang._api.configuration import Configuration
+from madang._api.inspection import schemas_for
+from madang._api.saved_plans import configuration_of, read_file
+from madang._api.state_access import read_state
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag, usage_error
+from madang._cli.invocation import Invocation
+from madang._plans.file_form import decode_plan, looks_like_plan
+from madang._plans.model import Plan
+from madang._render.config_json import config_json
+from madang._render.plan_json import plan_json
+from madang._render.plan_text import render_plan
+from madang._render.state_json import state_json
+from madang._render.state_text import render_state
+from madang._state.decoding import decode_snapshot
+from madang._state.model import Snapshot
+
+
+def _show(call: Invocation) -> int:
+    options, plan_name = call.options, call.options.text("plan")
+    if sum(map(bool, (options.arguments, plan_name, options.switch("state"), options.switch("config")))) > 1:
+        raise usage_error("Choose one of -state, -plan, -config and a file.")
+    if options.switch("config"):
+        if not options.switch("json"):
+            raise usage_error("-config needs -json.")
+        configuration = Configuration.of_folder(call.project).load_calls()
+        call.view.documents([config_json(configuration.root, schemas_for(configuration))])
+    elif name := plan_name or next(iter(options.arguments), None):
+        data = read_file(call.project, name)
+        if plan_name or looks_like_plan(data):
+            _show_plan(call, decode_plan(data, name))
+        else:
+            _show_state(call, Configuration.of_folder(call.project), decode_snapshot(data, name))
+    else:
+        configuration = Configuration.of_folder(call.project)
+        _show_state(call, configuration, read_state(configuration))
+    return 0
+
+
+def _show_plan(call: Invocation, plan: Plan) -> None:
+    configuration = configuration_of(call.project, plan).load_calls()
+    schemas = schemas_for(configuration, [plan.previous.state, plan.prior])
+    if call.options.switch("json"):
+        call.view.documents([plan_json(plan, configuration.root, schemas)])
+    else:
+        show_sensitive = call.options.switch("show-sensitive")
+        call.view.console.out(render_plan(plan, schemas, call.view.style, show_sensitive=show_sensitive), end="")
+
+
+def _show_state(call: Invocation, configuration: Configuration, stored: Snapshot | None) -> None:
+    if stored is None and not call.options.switch("json"):
+        call.view.text("No state.")
+        return
+    snapshot = configuration.load_calls().adopt(stored or Snapshot())
+    schemas = schemas_for(configuration, [snapshot.state]) if stored else {}
+    if call.options.switch("json"):
+        call.view.documents([state_json(snapshot, schemas)])
+    else:
+        show_sensitive = call.options.switch("show-sensitive")
+        call.view.console.out(
+            render_state(snapshot.state, schemas, call.view.style, show_sensitive=show_sensitive), end=""
+        )
+
+
+SHOW = Command(
+    _show,
+    "Show the current state, or a file that holds a saved plan or a state.",
+    (
+        Flag("json", "Write JSON, which includes sensitive values."),
+        Flag("state", "Show the current state, as without a file."),
+        Flag("plan", "Show this saved plan.", "PATH"),
+        Flag("config", "Show the configuration. Needs -json."),
+        common.SHOW_SENSITIVE,
+        *common.VARIABLES,
+    ),
+    "[FILE]",
+)

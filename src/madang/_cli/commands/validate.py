@@ -1,0 +1,29 @@
+"""validate."""
+
+from madang._api.inspection import validate_project
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag
+from madang._cli.invocation import Invocation
+from madang._render.diagnostics import validation_json
+
+
+def _validate(call: Invocation) -> int:
+    diagnostics = call.project.diagnostics
+    validate_project(call.project)
+    if call.options.switch("json"):
+        call.view.documents([validation_json(call.view.unshown(diagnostics))], indent=2)
+        return 0
+    call.show_diagnostics()
+    if not diagnostics.has_errors:
+        warned = ", but see the warnings above" if list(diagnostics) else ""
+        call.view.text(f"Success! The configuration is valid{warned}.\n")
+    return 0
+
+
+VALIDATE = Command(
+    _validate,
+    "Check that the configuration is consistent, whatever its variables hold. It reads no state and "
+    'contacts no service, but needs the providers and modules: "madang init -backend=false" installs them.',
+    (Flag("json", "Write the result as a JSON document."), *common.VARIABLES, *common.DIAGNOSTICS),
+)

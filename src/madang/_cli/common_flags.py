@@ -1,0 +1,29 @@
+"""Flags that several commands take. `invocation` and `view` act on them."""
+
+from madang._cli.flags import Flag
+
+NO_COLOR = Flag("no-color", "Write no colour codes.")
+JSON_LINES = Flag("json", "Write one JSON message a line, for programs to read. Turns input off.")
+INPUT = Flag("input", "Never ask for anything; fail instead.", default=True)
+SHOW_SENSITIVE = Flag("show-sensitive", "Show sensitive values.")
+PARALLELISM = Flag("parallelism", "Work on at most N objects at once. The default is 10.", "N")
+STATE = Flag("state", "Read this state file (local backend only).", "PATH")
+
+VARIABLES = (
+    Flag("var", "Set a variable of the root module. Repeatable.", "'NAME=VALUE'"),
+    Flag("var-file", "Set variables from this file. Repeatable.", "PATH"),
+)
+LOCKING = (
+    Flag("lock", "Do not lock the state. Unsafe if anyone else may be using it.", default=True),
+    Flag("lock-timeout", "Wait this long for the state lock, such as 30s.", "DURATION"),
+)
+STATE_FILES = (
+    STATE,
+    Flag("state-out", "Write the state to this file instead (local backend only).", "PATH"),
+    Flag("backup", 'Keep the old state in this file, or with "-" nowhere (local backend only).', "PATH"),
+)
+DIAGNOSTICS = (
+    Flag("compact-warnings", "Show only the titles of warnings, unless there is an error."),
+    Flag("consolidate-warnings", "Show every warning, not one of each kind.", default=True),
+    Flag("consolidate-errors", "Show one error of each kind."),
+)

@@ -1,0 +1,73 @@
+"""The standard streams. Writing happens on a thread, so that a stuck reader never stalls an apply."""
+
+from __future__ import annotations
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+from itertools import groupby
+from typing import TextIO
+
+from madang._diagnostics import failure
+
+_BATCH_SECONDS = 0.03
+
+
+class Console:
+    def __init__(self) -> None:
+        self._pending: deque[tuple[TextIO, str]] = deque()
+        self._waiting = threading.Event()
+        self._writing = threading.Lock()
+        threading.Thread(target=self._keep_writing, daemon=True).start()
+
+    def out(self, text: str, end: str = "\n") -> None:
+        self._put(sys.stdout, text + end)
+
+    def err(self, text: str, end: str = "\n") -> None:
+        self._put(sys.stderr, text + end)
+
+    def flush(self) -> None:
+        with self._writing:
+            batch = [self._pending.popleft() for _ in range(len(self._pending))]
+            for stream, pieces in groupby(batch, key=lambda piece: piece[0]):
+                try:
+                    stream.buffer.write("".join(text for _, text in pieces).encode(errors="replace"))
+                    stream.buffer.flush()
+                except OSError:
+                    # The reader has gone. The work goes on, and Python's last flush must not fail either.
+                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+    def ask(self, question: str, description: str, *, secret: bool = False) -> str:
+        indented = "".join(f"  {line}\n" for line in description.splitlines())
+        self.out(f"{question}\n{indented}{chr(10) if indented else ''}  Enter a value: ", end="")
+        self.flush()
+        answer = self._read_line(secret)
+        self.out("")
+        if answer is None:
+            detail = f"Standard input ended before an answer to: {question}\nGive it with a flag; -help lists them."
+            raise failure("No answer", detail)
+        return answer
+
+    def _read_line(self, secret: bool) -> str | None:
+        if secret and sys.stdin.isatty():
+            from getpass import getpass
+
+            try:
+                return getpass("")
+            except EOFError:
+                return None
+        line = sys.stdin.buffer.readline()
+        return os.fsdecode(line).rstrip("\r\n") if line else None
+
+    def _put(self, stream: TextIO, text: str) -> None:
+        self._pending.append((stream, text))
+        if not self._waiting.is_set():
+            self._waiting.set()
+
+    def _keep_writing(self) -> None:
+        while self._waiting.wait():
+            self._waiting.clear()
+            self.flush()
+            time.sleep(_BATCH_SECONDS)

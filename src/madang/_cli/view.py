@@ -1,0 +1,80 @@
+"""A command's output, as text for people or, with -json, as messages for programs."""
+
+from __future__ import annotations
+
+import shutil
+import sys
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from madang._cli.console import Console
+from madang._cli.flags import Options
+from madang._diagnostics import Diagnostic
+from madang._engine.events import Event
+from madang._render.style import Style
+from madang._values.json_form import format_json
+
+
+class View:
+    def __init__(self, console: Console, options: Options, environment: Mapping[str, str], *, json_lines: bool) -> None:
+        self.console = console
+        self.json_lines = json_lines
+        is_terminal = sys.stdout.isatty()
+        color = is_terminal and not options.switch("no-color") and not environment.get("NO_COLOR")
+        self.style = Style(color, shutil.get_terminal_size().columns - 1) if is_terminal else Style()
+        self._options = options
+        self._shown: set[Diagnostic] = set()
+        if json_lines:
+            from madang._render.machine import version_message
+
+            self.documents([version_message()])
+
+    def text(self, text: str) -> None:
+        if not self.json_lines:
+            self.console.out(text)
+        elif text.strip():
+            from madang._render.machine import log_message
+
+            self.documents([log_message(text.strip())])
+
+    def documents(self, documents: Iterable[Any], indent: int | None = None) -> None:
+        for document in documents:
+            self.console.out(format_json(document, indent))
+
+    def event(self, event: Event) -> None:
+        if self.json_lines:
+            from madang._render.machine import event_messages
+
+            self.documents(event_messages(event))
+            return
+        from madang._render.progress import progress_line
+
+        if (line := progress_line(event, self.style, concise=self._options.switch("concise"))) is not None:
+            self.console.out(line)
+
+    def unshown(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:
+        """Those that were not asked for before."""
+        fresh = [item for item in diagnostics if item not in self._shown]
+        self._shown.update(fresh)
+        return fresh
+
+    def diagnostics(self, diagnostics: Iterable[Diagnostic], *, beside_data: bool = False) -> None:
+        """Warnings go to standard output, as the peers' do, unless that holds data for a program."""
+        fresh = self.unshown(diagnostics)
+        if not fresh:
+            return
+        if self.json_lines:
+            from madang._render.machine import diagnostic_message
+
+            self.documents(map(diagnostic_message, fresh))
+            return
+        from madang._render.diagnostics import format_diagnostics
+
+        for diagnostic, text in format_diagnostics(
+            fresh,
+            self.style,
+            compact_warnings=self._options.switch("compact-warnings"),
+            consolidate_warnings=self._options.switch("consolidate-warnings", True),
+            consolidate_errors=self._options.switch("consolidate-errors"),
+        ):
+            (self.console.err if diagnostic.is_error or beside_data else self.console.out)(text, "")

@@ -1,0 +1,152 @@
+"""The tasks of an apply, each with those that it waits for. Deletes get their order in `delete_order`."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import NamedTuple
+
+from madang._addresses import Mode, ModuleInstance, ModulePath, format_module, module_path
+from madang._diagnostics import Diagnostics, failure, warning
+from madang._engine.delete_order import Operation, Ordered, order_deletes
+from madang._graph.analyses import Upstream, frozen_needs, upstream_blocks
+from madang._graph.model import Graph, Node, NodeKind, provider_node, resource_node
+from madang._graph.ordering import find_cycle, reach
+from madang._graph.selection import select
+from madang._plans.model import Action, Change, Plan, PlanMode
+
+
+class TaskKind(StrEnum):
+    NODE = "node"  # evaluate a node in one module instance; for a resource, all of its instances are done
+    OPEN = "open"  # a resource's instances can start
+    GATHER = "gather"  # a node is done in every instance of a called module
+    SETTLED = "settled"  # every change is made, so checks can look again
+
+
+class Task(NamedTuple):
+    kind: TaskKind
+    node: Node | None = None
+    module: ModuleInstance = ()
+
+    def __str__(self) -> str:
+        return f"{self.node} in {format_module(self.module)}" if self.module else str(self.node or "all changes")
+
+
+@dataclass(slots=True)
+class Actions:
+    """The vertices of `needs` are Tasks, Operations and the hubs that join Operations."""
+
+    upstream: Upstream
+    live: set[Node]  # the resources that were planned; the others give their stored values
+    providers: set[Node]  # those that some task calls
+    needs: dict[Hashable, dict[Hashable, None]] = field(default_factory=dict)
+
+    def link(self, waiter: Hashable, others: Iterable[Hashable] = ()) -> None:
+        self.needs.setdefault(waiter, {}).update(dict.fromkeys(others))
+
+
+def build_actions(graph: Graph, plan: Plan, diagnostics: Diagnostics) -> Actions:
+    options, upstream = plan.options, upstream_blocks(graph)
+    changes = [change for change in plan.changes if change.action is not Action.NO_OP]
+    providers = {provider_node(change.provider) for change in changes if _calls_provider(change)}
+    if options.mode is PlanMode.DESTROY:
+        static = frozen_needs(graph, providers)
+        live = {node for node in static if node in graph.resources and _is_ephemeral(graph, node)}
+    else:
+        selection = select(graph, upstream, options.targets, options.excludes)
+        walked = reach(graph.needs, [*selection.walked, *providers])
+        static, live = (
+            {node: list(graph.needs[node]) for node in graph.order if node in walked},
+            selection.planned,
+        )
+    providers |= {provider_node(graph.resources[node].binding.address) for node in live if _is_ephemeral(graph, node)}
+    actions = Actions(upstream, live, providers)
+    _add_nodes(actions, static, plan.module_instances)
+    operations = [operation for change in plan.changes for operation in _add_change(actions, graph, plan, change)]
+    _add_settling(actions, graph, operations)
+
+    for waiter, other in order_deletes(actions.needs, operations):
+        detail = f'"{waiter}" should wait for "{other}", but cannot without a cycle. They run in the other order.'
+        diagnostics.add(warning("Order of changes relaxed", detail))
+    if cycle := find_cycle(actions.needs):
+        steps = "\n  ".join(str(vertex) for vertex in cycle if isinstance(vertex, Operation | Task))
+        detail = f"Each of these waits for the next:\n  {steps}\nMake the change in two steps, such as with -target."
+        raise failure("Changes cannot be ordered", detail)
+    return actions
+
+
+def _calls_provider(change: Change) -> bool:
+    is_managed = change.address.instance.resource.mode is Mode.MANAGED
+    return change.action.writes or (is_managed and change.action is Action.DELETE)
+
+
+def _is_ephemeral(graph: Graph, node: Node) -> bool:
+    return graph.resources[node].address.resource.mode is Mode.EPHEMERAL
+
+
+def _add_nodes(actions: Actions, static: Mapping[Node, list[Node]], modules: Iterable[ModuleInstance]) -> None:
+    by_path: dict[ModulePath, list[ModuleInstance]] = {}
+    for module in modules:
+        by_path.setdefault(module_path(module), []).append(module)
+    for node, others in static.items():
+        instances = by_path.get(node.module, [])
+        if node.kind is NodeKind.PROVIDER:
+            # There is one, even if its module has no instance left: its objects still have to be deleted.
+            needed = [_task_for(actions, other, module) for module in instances for other in others]
+            actions.link(Task(TaskKind.NODE, node), needed)
+            continue
+        for module in instances:
+            task = first = Task(TaskKind.NODE, node, module)
+            if node.kind is NodeKind.RESOURCE:
+                first = Task(TaskKind.OPEN, node, module)
+                actions.link(task, [first])
+            actions.link(first, [_task_for(actions, other, module) for other in others])
+            if module:
+                actions.link(Task(TaskKind.GATHER, node, module[:-1]), [task])
+
+
+def _task_for(actions: Actions, node: Node, seen_from: ModuleInstance) -> Task:
+    """A node is needed from its own module, from one below, or as an output from the module above."""
+    if node.kind is NodeKind.PROVIDER:
+        return Task(TaskKind.NODE, node)
+    if len(node.module) <= len(seen_from):
+        return Task(TaskKind.NODE, node, seen_from[: len(node.module)])
+    gather = Task(TaskKind.GATHER, node, seen_from)
+    actions.link(gather)
+    return gather
+
+
+def _add_change(actions: Actions, graph: Graph, plan: Plan, change: Change) -> Iterator[Ordered]:
+    address, action, module = change.address, change.action, change.address.instance.module
+    node, stored = resource_node(*address.instance.block), plan.prior.objects.get(address)
+    configured = actions.upstream.get(node, frozenset())
+    dependencies = stored.dependencies if stored else configured
+    before = plan.previous.state.objects.get(address._replace(instance=change.moved_from or address.instance))
+    # A write is surely tied to what it needs now, and a delete to what its object needed.
+    former = before.dependencies if before else frozenset()
+    if action.writes or (action is Action.NO_OP and graph.resources[node].block.lifecycle.has_conditions):
+        write = Operation(address, deletes=False)
+        actions.link(write, [Task(TaskKind.OPEN, node, module)])
+        actions.link(Task(TaskKind.NODE, node, module), [write])
+        if action.writes:
+            yield Ordered(write, change.provider.block, dependencies, dependencies - configured)
+    if action.removes and stored:
+        delete = Operation(address, deletes=True)
+        actions.link(delete, [Task(TaskKind.NODE, provider_node(change.provider))] if _calls_provider(change) else [])
+        is_late = action is Action.CREATE_THEN_DELETE or (
+            not action.is_replace and (stored.create_before_destroy or address.deposed is not None)
+        )
+        doubtful = (dependencies & configured) - former
+        yield Ordered(delete, change.provider.block, dependencies, doubtful, is_late, is_free=not action.is_replace)
+
+
+def _add_settling(actions: Actions, graph: Graph, operations: Sequence[Ordered]) -> None:
+    settled, others = Task(TaskKind.SETTLED), []
+    for item in operations:
+        info = graph.resources.get(resource_node(*item.operation.address.instance.block))
+        if info and info.block.check and not item.operation.deletes:
+            actions.link(item.operation, [settled])
+        elif item.operation.address.instance.resource.mode is Mode.MANAGED:
+            others.append(item.operation)
+    actions.link(settled, others)

@@ -1,0 +1,197 @@
+"""Provider calls for one object. Marks come off and go back on here, and answers are held to the contract."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from madang._addresses import ObjectAddress, ProviderAddress
+from madang._contract.consistency import inconsistencies
+from madang._contract.normalising import with_empty_blocks, without_removed_attributes
+from madang._contract.proposal import propose
+from madang._contract.replacement import forcing_paths
+from madang._contract.validity import plan_problems
+from madang._diagnostics import Diagnostic, DiagnosticError, failure
+from madang._engine.complaints import provider_faults, report
+from madang._engine.events import Step
+from madang._engine.progress import Reporting
+from madang._engine.run import Run
+from madang._graph.model import ResourceInfo
+from madang._plugins.protocol import Answer, Complaints, Provider, RemoteObject, StoredObject
+from madang._schema.model import ResourceSchema
+from madang._schema.shapes import with_schema_marks
+from madang._state.model import StateObject
+from madang._values.json_form import format_json
+from madang._values.marks import mark_sensitive, paths_with, unmark_paths
+from madang._values.model import Mark, Null, Value, is_wholly_known
+from madang._values.paths import Path, PathError
+from madang._values.unknowns import unknown_as_null
+
+
+@dataclass(frozen=True, slots=True)
+class Planned:
+    object: RemoteObject
+    forcing: tuple[Path, ...]
+    legacy: bool
+
+
+def _split(value: Value) -> tuple[Value, frozenset[Path]]:
+    """An ephemeral mark does not come back: it can only be on a write-only attribute, which comes back null."""
+    plain, marks = unmark_paths(value)
+    return plain, paths_with(Mark.SENSITIVE, marks)
+
+
+@dataclass(frozen=True, slots=True)
+class ObjectClient:
+    """Values in and out carry their marks. Errors are raised, and warnings go to the run."""
+
+    run: Run
+    address: ObjectAddress
+    provider_address: ProviderAddress
+    provider: Provider
+    schema: ResourceSchema
+    info: ResourceInfo | None  # None once the block is gone
+    meta: Value | None
+
+    @property
+    def type_name(self) -> str:
+        return self.address.instance.resource.type
+
+    @property
+    def absent(self) -> RemoteObject:
+        return RemoteObject(Null(self.schema.block.type))
+
+    def report(self, complaints: Complaints, *marked: Value) -> None:
+        if complaints:
+            where, body = (self.info.block.range, self.info.body) if self.info else (None, None)
+            secrets = [with_schema_marks(self.schema.block, value) for value in marked]
+            report(complaints, self.run.diagnostics, str(self.address), where, body, secrets)
+
+    def reporting(self, step: Step, value: Value | None = None) -> Reporting:
+        return Reporting(self.run.emit, step, self.address, self.absent.value if value is None else value)
+
+    async def validate(self, config: Value) -> None:
+        mode = self.address.instance.resource.mode
+        self.report(await self.provider.validate(mode, self.type_name, _split(config)[0]), config)
+
+    async def upgrade(self, stored: StateObject, moved_from_type: str | None = None) -> RemoteObject:
+        """The stored object under today's schema, or under this type if it was stored under another."""
+        if moved_from_type:
+            answer = await self._move(stored, moved_from_type)
+        elif stored.schema_version > self.schema.version:
+            detail = f"A newer version of {self.provider_address.source.short} stored it. Upgrade the provider."
+            raise failure("Object from a newer provider", detail)
+        else:
+            attributes = stored.attributes
+            if stored.schema_version == self.schema.version:
+                attributes = without_removed_attributes(attributes, self.schema.block.type)
+            answer = await self.provider.upgrade(self.type_name, _raw(stored, attributes))
+        self.report(answer.complaints)
+        value = answer.object.value
+        if not isinstance(value, dict) or not is_wholly_known(value):
+            self._blame("Provider produced invalid object", [PathError("is null or unknown after its upgrade")])
+        return replace(answer.object, value=mark_sensitive(value, stored.sensitive_paths))
+
+    async def _move(self, stored: StateObject, from_type: str) -> Answer:
+        source = self.provider_address.source
+        if not self.run.providers.schemas[source].moves_state:
+            raise failure("Unsupported move", f"{source.short} cannot take over a {from_type} as a {self.type_name}.")
+        return await self.provider.move(
+            stored.provider.source, from_type, _raw(stored, stored.attributes), self.type_name
+        )
+
+    async def read(self, current: RemoteObject) -> RemoteObject:
+        plain, sensitive = _split(current.value)
+        with self.reporting(Step.REFRESH, with_schema_marks(self.schema.block, current.value)):
+            answer = await self.provider.read(self.type_name, replace(current, value=plain), self.meta)
+            self.report(answer.complaints, current.value)
+        if not is_wholly_known(answer.object.value):
+            self._blame("Provider produced invalid object", [PathError("has unknown parts after it was read")])
+        value = with_empty_blocks(self.schema.block, answer.object.value)
+        return replace(answer.object, value=self._marked(value, sensitive))
+
+    async def plan(self, prior: RemoteObject, config: Value) -> Planned:
+        block, before = self.schema.block, _split(prior.value)[0]
+        wanted, sensitive = _split(config)
+        proposed = propose(block, before, wanted)
+        answer = await self.provider.plan(self.type_name, replace(prior, value=before), proposed, wanted, self.meta)
+        self.report(answer.complaints, config, prior.value)
+        value = answer.object.value
+        # Even the old SDK's looseness does not stretch to a missing object.
+        if not answer.legacy_type_system or not isinstance(value, dict):
+            self._blame("Provider produced invalid plan", plan_problems(block, before, wanted, value))
+        forcing = () if isinstance(before, Null) else self.forcing(before, value, answer.requires_replace)
+        return Planned(replace(answer.object, value=self._marked(value, sensitive)), forcing, answer.legacy_type_system)
+
+    def forcing(self, prior: Value, planned: Value, named: Sequence[Path]) -> tuple[Path, ...]:
+        try:
+            return forcing_paths(self.schema.block, _split(prior)[0], _split(planned)[0], named) if named else ()
+        except PathError as problem:
+            faults = provider_faults("Provider produced invalid plan", [problem], self.provider_address)
+            raise DiagnosticError(*faults) from None
+
+    async def plan_delete(self, prior: RemoteObject) -> bytes:
+        """The private bytes for the delete."""
+        if not self.run.providers.schemas[self.provider_address.source].plans_destroy:
+            return prior.private
+        nothing, before = self.absent.value, replace(prior, value=_split(prior.value)[0])
+        answer = await self.provider.plan(self.type_name, before, nothing, nothing, self.meta)
+        self.report(answer.complaints, prior.value)
+        if not isinstance(answer.object.value, Null):
+            self._blame("Provider produced invalid plan", [PathError("is still there in the plan of its deletion")])
+        return answer.object.private
+
+    async def apply(self, before: Value, planned: RemoteObject, config: Value) -> tuple[RemoteObject, list[Diagnostic]]:
+        """What exists afterwards, and the errors. They are not raised, since the object must be recorded first."""
+        block, (wanted, sensitive) = self.schema.block, _split(planned.value)
+        answer = await self.provider.apply(
+            self.type_name, _split(before)[0], replace(planned, value=wanted), _split(config)[0], self.meta
+        )
+        errors: list[Diagnostic] = []
+        try:
+            self.report(answer.complaints, config, before, planned.value)
+        except DiagnosticError as problem:
+            errors += problem.diagnostics
+        value, problems = answer.object.value, []
+        if not is_wholly_known(value):
+            value = unknown_as_null(value)
+            problems.append(PathError("still has unknown parts after apply; they are stored as null"))
+        elif not errors and (not answer.legacy_type_system or isinstance(value, Null) or isinstance(wanted, Null)):
+            problems += inconsistencies(block, wanted, value)
+            if isinstance(wanted, Null) and not isinstance(value, Null):
+                problems = [PathError("is still there after its deletion")]
+        errors += provider_faults("Provider produced inconsistent result after apply", problems, self.provider_address)
+        sensitive = _split(before)[1] if isinstance(wanted, Null) else sensitive
+        return replace(answer.object, value=self._marked(value, sensitive)), errors
+
+    async def read_data(self, config: Value) -> Value:
+        """With the marks of its configuration only, which is how state keeps a data source."""
+        plain, sensitive = _split(config)
+        with self.reporting(Step.READ) as step:
+            await self.validate(config)
+            answer = await self.provider.read_data(self.type_name, plain, self.meta)
+            self.report(answer.complaints, config)
+            if not isinstance(answer.object.value, dict) or not is_wholly_known(answer.object.value):
+                self._blame("Provider produced invalid object", [PathError("is null or unknown after it was read")])
+            step.value = self._marked(answer.object.value, sensitive)
+        return mark_sensitive(answer.object.value, sensitive)
+
+    def _marked(self, value: Value, sensitive: Iterable[Path]) -> Value:
+        return (
+            value if isinstance(value, Null) else with_schema_marks(self.schema.block, mark_sensitive(value, sensitive))
+        )
+
+    def _blame(self, title: str, problems: Iterable[PathError]) -> None:
+        if faults := provider_faults(title, problems, self.provider_address):
+            raise DiagnosticError(*faults)
+
+
+def _raw(stored: StateObject, attributes: object) -> StoredObject:
+    return StoredObject(
+        stored.schema_version,
+        None if attributes is None else format_json(attributes).encode(),
+        stored.flat_attributes,
+        stored.private,
+        None if stored.identity is None else format_json(stored.identity).encode(),
+        stored.identity_version,
+    )

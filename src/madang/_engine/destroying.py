@@ -1,0 +1,92 @@
+"""Planning a destroy: which objects go, against a state that stands still."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from functools import partial
+
+from madang._addresses import BlockAddress, InstanceAddress, Mode, ModuleInstance, ObjectAddress
+from madang._engine.draft import Draft
+from madang._engine.ephemerals import Ephemerals
+from madang._engine.frozen import walk_frozen
+from madang._engine.removals import provider_for
+from madang._engine.walk import Walk
+from madang._graph.analyses import Upstream
+from madang._graph.model import Node, NodeKind, provider_node, resource_node
+from madang._graph.selection import follows
+from madang._plans.model import Action, Change, OutputChange, PlanOptions
+from madang._state.model import StateObject
+from madang._values.model import NULL
+
+
+async def plan_destroy(walk: Walk, draft: Draft, options: PlanOptions, upstream: Upstream) -> bool:
+    graph = walk.graph
+    doomed = _doomed(draft.objects, options, upstream)
+    managed = [address for address in doomed if address.instance.resource.mode is Mode.MANAGED]
+    providers = {provider_node(provider_for(graph, at.instance, draft.objects[at])) for at in managed}
+    ephemerals = Ephemerals(walk.run)
+    try:
+        finished = await walk_frozen(walk, draft.objects, providers, ephemerals) and await walk.run.attempt(
+            partial(
+                walk.run.run_all,
+                [partial(draft.plan_removal, walk, address, None, refresh=False) for address in managed],
+            )
+        )
+    finally:
+        await ephemerals.close_all()
+    for address in doomed.difference(managed):
+        draft.add(
+            Change(
+                address=address,
+                provider=draft.objects[address].provider,
+                action=Action.DELETE,
+                before=NULL,
+                after=NULL,
+            )
+        )
+    blocks = {address.instance.block for address in doomed}
+    for name, output in draft.outputs.items():
+        needed = upstream.get(Node((), NodeKind.OUTPUT, name), frozenset())
+        if not (options.targets or options.excludes) or follows(needed, blocks, targeting=True):
+            draft.output_changes[name] = OutputChange(name, Action.DELETE, output.value, NULL, output.sensitive)
+    return finished
+
+
+def _doomed(
+    objects: Mapping[ObjectAddress, StateObject], options: PlanOptions, upstream: Upstream
+) -> set[ObjectAddress]:
+    """A target takes its dependents with it; an excluded object keeps what it depends on."""
+    named = options.targets or options.excludes
+    if not named:
+        return set(objects)
+    chosen = {address for address in objects if any(target.contains(address.instance) for target in named)}
+    needs = {
+        at: stored.dependencies | upstream.get(resource_node(*at.instance.block), frozenset())
+        for at, stored in objects.items()
+    }
+    added = chosen
+    while added:
+        linked: dict[BlockAddress, set[ModuleInstance]] = {}
+        for address in added:
+            for block in [address.instance.block] if options.targets else needs[address]:
+                linked.setdefault(block, set()).add(address.instance.module)
+        added = {
+            address
+            for address in objects.keys() - chosen
+            for block in (needs[address] if options.targets else [address.instance.block])
+            if _is_related(address.instance, linked.get(block, ()))
+        }
+        chosen = chosen | added
+    return chosen if options.targets else objects.keys() - chosen
+
+
+def _is_related(address: InstanceAddress, modules: Collection[ModuleInstance]) -> bool:
+    """Objects in different instances of one module call have nothing to do with each other."""
+
+    def agrees(other: ModuleInstance) -> bool:
+        for (name, key), (other_name, other_key) in zip(address.module, other, strict=False):
+            if name != other_name or key != other_key:
+                return name != other_name
+        return True
+
+    return any(map(agrees, modules))

@@ -1,0 +1,64 @@
+"""Ephemeral resources: opened in each phase that needs them, renewed on time, closed at its end."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from functools import partial
+
+from madang._contract.proposal import placeholder
+from madang._engine.client import ObjectClient
+from madang._engine.events import Step
+from madang._engine.instances import Instance
+from madang._engine.run import Run
+from madang._plugins.protocol import Lease
+from madang._schema.shapes import with_schema_marks
+from madang._values.marks import EPHEMERAL, mark_paths, unmark_paths, with_marks
+from madang._values.model import is_wholly_known
+
+
+class _Held:
+    def __init__(self, client: ObjectClient, lease: Lease) -> None:
+        self.client = client
+        self.lease = lease
+        self.renewal = asyncio.create_task(client.run.attempt(self._keep_renewing))
+
+    async def _keep_renewing(self) -> None:
+        while self.lease.renew_at is not None:
+            await asyncio.sleep(self.lease.renew_at - time.time())
+            with self.client.reporting(Step.RENEW):
+                self.lease = await self.client.provider.renew_ephemeral(self.client.type_name, self.lease)
+                self.client.report(self.lease.complaints)
+
+
+class Ephemerals:
+    def __init__(self, run: Run) -> None:
+        self._run = run
+        self._held: list[_Held] = []
+
+    async def open(self, instance: Instance, *, deferred: bool = False) -> None:
+        instance.check_preconditions()
+        client, config, schema = instance.client(), instance.config(), instance.info.schema.block
+        plain, marks = unmark_paths(config)
+        if deferred or not is_wholly_known(plain):
+            value = placeholder(schema, plain)
+        else:
+            with client.reporting(Step.OPEN):
+                await client.validate(config)
+                lease = await client.provider.open_ephemeral(client.type_name, plain)
+                client.report(lease.complaints, config)
+            self._held.append(_Held(client, lease))
+            value = lease.object.value
+        instance.publish(with_marks(with_schema_marks(schema, mark_paths(value, marks)), EPHEMERAL))
+        instance.check_postconditions()
+
+    async def close_all(self) -> None:
+        """Last opened first, since a later one may have been made from an earlier one."""
+        while self._held:
+            await self._run.attempt(partial(self._close, self._held.pop()))
+
+    async def _close(self, held: _Held) -> None:
+        held.renewal.cancel()
+        client = held.client
+        with client.reporting(Step.CLOSE):
+            client.report(await client.provider.close_ephemeral(client.type_name, held.lease))

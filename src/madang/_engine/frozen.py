@@ -1,0 +1,74 @@
+"""Resources as state has them, for the walks that plan nothing for them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+from madang._addresses import InstanceKey, Mode, ObjectAddress, ResourceAddress
+from madang._config.model import Repetition
+from madang._engine.ephemerals import Ephemerals
+from madang._engine.expansion import SINGLE, UNDECIDED, Expansion
+from madang._engine.instances import instances_of
+from madang._engine.namespaces import Namespace, ResourceValues
+from madang._engine.provider_setup import ProviderSetup
+from madang._engine.run import Job
+from madang._engine.stored import stored_value
+from madang._engine.walk import Walk
+from madang._graph.analyses import frozen_needs
+from madang._graph.model import Node, NodeKind, ResourceInfo
+from madang._limits import MAX_INSTANCES
+from madang._state.model import StateObject
+from madang._values.model import NULL
+
+
+class FrozenState:
+    def __init__(self, objects: Mapping[ObjectAddress, StateObject]) -> None:
+        self._by_resource: dict[ResourceAddress, dict[InstanceKey, StateObject]] = {}
+        for (instance, deposed), stored in objects.items():
+            if not deposed:
+                self._by_resource.setdefault(instance.containing, {})[instance.key] = stored
+
+    def publish(self, info: ResourceInfo, namespace: Namespace) -> None:
+        block = info.block
+        stored = self._by_resource.get(ResourceAddress(namespace.instance, block.resource), {})
+        values = ResourceValues(block.repetition, _expansion(block.repetition, stored), info.schema.block.type)
+        for key, item in stored.items():
+            values.set(key, stored_value(item, info.schema))
+        namespace.resources[block.resource] = values
+
+
+def _expansion(repetition: Repetition, stored: Mapping[InstanceKey, StateObject]) -> Expansion:
+    keys: list[InstanceKey] = []
+    if repetition.count:
+        keys += range(max((key + 1 for key in stored if isinstance(key, int) and key < MAX_INSTANCES), default=0))
+    elif repetition.for_each:
+        keys += sorted(key for key in stored if isinstance(key, str))
+    elif None in stored or not repetition.enabled:
+        return SINGLE
+    # State cannot tell a block with no instances from one that was never applied.
+    return Expansion(dict.fromkeys(keys, NULL)) if keys else UNDECIDED
+
+
+async def walk_frozen(
+    walk: Walk, objects: Mapping[ObjectAddress, StateObject], ends: Iterable[Node], ephemerals: Ephemerals
+) -> bool:
+    """Evaluate `ends` and all that they need, configuring providers on the way. Resources come from state."""
+    graph, frozen, setup = walk.graph, FrozenState(objects), ProviderSetup(walk)
+
+    def visit(node: Node) -> Job | None:
+        if node.kind is NodeKind.PROVIDER:
+            return partial(setup.configure, node)
+        if node.kind is not NodeKind.RESOURCE:
+            walk.evaluate_everywhere(node)
+        elif graph.resources[node].address.resource.mode is Mode.EPHEMERAL:
+            instances = [item for namespace in walk.namespaces_of(node) for item in instances_of(walk, node, namespace)]
+            return partial(walk.run.run_all, [partial(ephemerals.open, instance) for instance in instances])
+        else:
+            for namespace in walk.namespaces_of(node):
+                frozen.publish(graph.resources[node], namespace)
+        return None
+
+    await walk.start_function_providers()
+    finished = await walk.run.run_graph(frozen_needs(graph, ends), visit)
+    return await setup.join() and finished

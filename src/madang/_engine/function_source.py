@@ -1,0 +1,74 @@
+"""The functions that a module's expressions can call: the built-in ones and its providers'."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import partial
+
+from madang._addresses import ProviderSource
+from madang._config.model import Module, ModuleTree
+from madang._diagnostics import DiagnosticError, Range, failure, suggestion
+from madang._engine.provider_pool import ProviderPool
+from madang._lang.functions.definition import Function, FunctionError, Parameter
+from madang._lang.functions.table import FunctionContext, FunctionTable
+from madang._lang.scope import unknown_function
+from madang._schema.model import ParameterSchema
+from madang._values.model import Unknown, Value, is_wholly_known
+
+
+class ModuleFunctions:
+    def __init__(self, context: FunctionContext, providers: ProviderPool) -> None:
+        self._context = context
+        self._providers = providers
+        self._tables: dict[Module, FunctionTable] = {}
+
+    def function(self, name: str, tree: ModuleTree, where: Range) -> Function:
+        module = tree.module
+        if name.startswith("provider::"):
+            return self._of_provider(module, name, where)
+        if module not in self._tables:
+            self._tables[module] = FunctionTable(replace(self._context, extra=partial(self._for_template, module)))
+        found = self._tables[module].get(name)
+        if found is None:
+            raise unknown_function(name, self._tables[module].names(), where)
+        return found
+
+    def _for_template(self, module: Module, name: str) -> Function | None:
+        try:
+            return self._of_provider(module, name, None) if name.startswith("provider::") else None
+        except DiagnosticError:
+            return None
+
+    def _of_provider(self, module: Module, qualified_name: str, where: Range | None) -> Function:
+        """provider::NAME::FUNCTION. An alias may stand between the two, but functions take no configuration."""
+        provider_name, name = qualified_name.split("::")[1], qualified_name.rpartition("::")[2]
+        if provider_name not in module.requirements:
+            hint = suggestion(provider_name, module.requirements)
+            detail = f'To call its functions, list "{provider_name}" in this module\'s required_providers.{hint}'
+            raise failure("Unknown provider", detail, where)
+        source = module.requirements[provider_name].source
+        functions = self._providers.schemas[source].functions
+        if name not in functions:
+            detail = f'{source.short} has no function "{name}".{suggestion(name, functions)}'
+            raise failure("Call to unknown function", detail, where)
+        schema = functions[name]
+
+        def call(*arguments: Value) -> Value:
+            for position, argument in enumerate(arguments):
+                parameter = schema.parameters[position] if position < len(schema.parameters) else schema.variadic
+                if parameter and not parameter.allow_unknown and not is_wholly_known(argument):
+                    return Unknown(schema.returns)
+            return self._call(source, name, arguments)
+
+        variadic = _parameter(schema.variadic) if schema.variadic else None
+        return Function([_parameter(item) for item in schema.parameters], schema.returns, call, variadic)
+
+    def _call(self, source: ProviderSource, name: str, arguments: tuple[Value, ...]) -> Value:
+        result = self._providers.any_of(source).call_function(name, arguments)
+        if result.error is not None:
+            raise FunctionError(result.error, result.argument)
+        return result.value
+
+
+def _parameter(schema: ParameterSchema) -> Parameter:
+    return Parameter(schema.name, schema.type, schema.allow_null, schema.allow_unknown)

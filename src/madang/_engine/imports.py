@@ -1,0 +1,113 @@
+"""Evaluating import blocks, and fetching the objects that they name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from madang._addresses import InstanceAddress
+from madang._config.model import Import
+from madang._diagnostics import Range, failure
+from madang._engine.client import ObjectClient
+from madang._engine.events import Progress, Stage, Step
+from madang._engine.expansion import import_pairs
+from madang._engine.namespaces import InstanceScope
+from madang._engine.walk import Walk
+from madang._hcl.expressions import Expression
+from madang._lang.address_syntax import AddressError, instance_from, instance_key
+from madang._lang.evaluator import evaluate
+from madang._plans.model import Importing
+from madang._plugins.protocol import RemoteObject
+from madang._schema.model import AttributeSchema, NestedSchema, Nesting
+from madang._schema.shapes import written_type
+from madang._values.conversion import convert
+from madang._values.marks import contains_marks
+from madang._values.model import UNKNOWN, Null, Value, is_wholly_known
+from madang._values.paths import PathError
+from madang._values.types import STRING
+
+
+@dataclass(frozen=True, slots=True)
+class ImportRequest:
+    what: Importing
+    where: Range | None = None
+
+
+def validate_import(walk: Walk, block: Import) -> None:
+    if block.repetition.for_each:
+        import_pairs(block.repetition.for_each, walk.root)
+    scope = InstanceScope(walk.root, UNKNOWN, UNKNOWN)
+    for expression in filter(None, (block.id, block.identity, *(key for _, key in block.to))):
+        evaluate(expression, scope)
+
+
+def import_requests(walk: Walk, block: Import) -> Iterator[tuple[InstanceAddress, ImportRequest]]:
+    pairs: list[tuple[Value, Value]] | None = [(UNKNOWN, UNKNOWN)]
+    if block.repetition.for_each:
+        pairs = import_pairs(block.repetition.for_each, walk.root)
+    if pairs is None:
+        raise failure("Invalid for_each argument", "It must be known while planning.", block.range)
+    for key, each_value in pairs:
+        scope = InstanceScope(walk.root, key, each_value)
+        try:
+            segments = [(name, instance_key(_plain(written, scope)) if written else None) for name, written in block.to]
+        except AddressError as problem:
+            raise failure("Invalid to argument", str(problem), block.range) from None
+        what = Importing(
+            _id(block.id, scope) if block.id else None,
+            _plain(block.identity, scope) if block.identity else None,
+        )
+        yield instance_from(segments), ImportRequest(what, block.range)
+
+
+def _plain(expression: Expression, scope: InstanceScope) -> Value:
+    value = evaluate(expression, scope)
+    if isinstance(value, Null) or contains_marks(value) or not is_wholly_known(value):
+        detail = "It must be known while planning, and cannot be null, sensitive or ephemeral."
+        raise failure("Invalid import block", detail, expression.range)
+    return value
+
+
+def _id(expression: Expression, scope: InstanceScope) -> str:
+    try:
+        text = str(convert(_plain(expression, scope), STRING))
+    except PathError:
+        text = ""
+    if not text:
+        raise failure("Invalid id argument", "It must be a string that is not empty.", expression.range)
+    return text
+
+
+async def fetch_import(client: ObjectClient, request: ImportRequest) -> RemoteObject:
+    """The object as it is now. The provider's import gives only enough to read it."""
+    what, emit = request.what, client.run.emit
+    label = None if what.id is None else ("id", what.id)
+    emit(Progress(Step.FETCH_IMPORT, Stage.STARTED, client.address, label=label))
+    found, complaints = await client.provider.import_object(client.type_name, what.id, _identity(client, request))
+    client.report(complaints)
+    stubs = [stub for type_name, stub in found if type_name == client.type_name and not isinstance(stub.value, Null)]
+    if len(stubs) > 1:
+        raise failure(
+            "Ambiguous import", "The provider found several objects, and an address holds one.", request.where
+        )
+    current = await client.read(stubs[0]) if stubs else client.absent
+    if isinstance(current.value, Null):
+        detail = "The provider finds no such object. Check the id, and the provider's account and region."
+        raise failure("Nothing to import", detail, request.where)
+    emit(Progress(Step.FETCH_IMPORT, Stage.FINISHED, client.address, label=label))
+    return current
+
+
+def _identity(client: ObjectClient, request: ImportRequest) -> Value | None:
+    if request.what.identity is None:
+        return None
+    if client.schema.identity is None:
+        raise failure("Invalid identity argument", f"{client.type_name} can be imported only by id.", request.where)
+    block = client.schema.identity.block
+    try:
+        return convert(
+            request.what.identity,
+            written_type(AttributeSchema(block.type, nested=NestedSchema(block, Nesting.SINGLE))),
+        )
+    except PathError as problem:
+        raise failure("Invalid identity argument", f"The value does not fit: {problem}.", request.where) from None

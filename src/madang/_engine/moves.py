@@ -1,0 +1,232 @@
+"""Giving stored objects their new addresses, as moved blocks say and as adding count implies."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from madang._addresses import (
+    BlockAddress,
+    InstanceAddress,
+    InstanceKey,
+    ModuleInstance,
+    ModulePath,
+    ObjectAddress,
+    Target,
+    module_path,
+)
+from madang._config.model import ModuleTree, Moved, Repetition
+from madang._diagnostics import Diagnostics, error, failure, warning
+from madang._graph.ordering import find_cycle
+from madang._state.model import StateObject
+
+
+@dataclass(frozen=True, slots=True)
+class MovedObjects:
+    objects: dict[ObjectAddress, StateObject]
+    origins: dict[InstanceAddress, InstanceAddress]  # new address to old, for those that moved
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Statement:
+    """A moved block. Its addresses are relative to each instance of the module that has it."""
+
+    path: ModulePath
+    block: Moved
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it renames a resource or a call with all of its instances."""
+        return _last_key(self.block.source) is None and _last_key(self.block.destination) is None
+
+    def rewrite(self, address: InstanceAddress) -> InstanceAddress | None:
+        source, destination, depth = self.block.source, self.block.destination, len(self.path)
+        if source.resource not in (None, address.resource) or module_path(address.module[:depth]) != self.path:
+            return None
+        base, inner = address.module[:depth], address.module[depth:]
+        if destination.resource:
+            if inner != source.module or not (self.is_whole or address.key == source.key):
+                return None
+            return InstanceAddress(
+                base + destination.module,
+                destination.resource,
+                address.key if self.is_whole else destination.key,
+            )
+        length = len(source.module)
+        if not (source.contains_module(inner) if self.is_whole else inner[:length] == source.module):
+            return None
+        name, key = destination.module[-1]
+        last = (name, inner[length - 1][1] if self.is_whole else key)
+        return address._replace(module=(*base, *destination.module[:-1], last, *inner[length:]))
+
+    def unit(self, address: InstanceAddress) -> Hashable:
+        """What has to be free at the destination."""
+        if self.block.destination.resource is None:
+            return address.module[: len(self.path) + len(self.block.destination.module)]
+        return address.containing if self.is_whole else address
+
+
+def _last_key(target: Target) -> InstanceKey:
+    return target.key if target.resource else target.module[-1][1]
+
+
+def statements_of(root: ModuleTree) -> list[Statement]:
+    """Those that reach deepest come first: a resource leaves a module before the module is renamed."""
+    found = [Statement(tree.path, block) for tree in root.walk() for block in tree.module.moved]
+    _check_statements(found)
+    return sorted(
+        found,
+        key=lambda item: (
+            item.block.source.resource is None,
+            -len(item.path) - len(item.block.source.module),
+            item.is_whole,
+        ),
+    )
+
+
+def _check_statements(statements: list[Statement]) -> None:
+    by_source: dict[Hashable, Statement] = {}
+    by_destination: dict[Hashable, Statement] = {}
+    for statement in statements:
+        source, destination = statement.block.source, statement.block.destination
+        if source == destination:
+            raise failure("Invalid moved block", "from and to are the same.", statement.block.range)
+        for seen, end, what in ((by_source, source, "from"), (by_destination, destination, "to")):
+            other = seen.setdefault((statement.path, end, statement.is_whole), statement).block
+            if (other.source, other.destination) != (source, destination):
+                detail = f"The block at {other.range} also moves {what} {end}."
+                raise failure("Ambiguous moved blocks", detail, statement.block.range)
+    following = {
+        item: [found] if (found := by_source.get((item.path, item.block.destination, item.is_whole))) else []
+        for item in statements
+    }
+    if cycle := find_cycle(following):
+        names = " to ".join(str(item.block.source) for item in [*cycle, cycle[0]])
+        raise failure("Moves form a cycle", f"They lead from {names}.", cycle[0].block.range)
+
+
+def apply_moves(
+    root: ModuleTree, objects: Mapping[ObjectAddress, StateObject], diagnostics: Diagnostics
+) -> MovedObjects:
+    statements = statements_of(root)
+    origins = {address.instance: address.instance for address in objects}
+    used: set[tuple[Statement, InstanceAddress]] = set()
+    blocked: dict[InstanceAddress, InstanceAddress] = {}
+    # One move can make way for another, or bring an object to where another applies.
+    while sum(_apply(statement, origins, used, blocked) for statement in statements):
+        pass
+    for address in list(origins):
+        implied = _implied(root, address, statements)
+        if implied != address and implied not in origins:
+            origins[implied] = origins.pop(address)
+    for address, wanted in blocked.items():
+        if address in origins:
+            detail = (
+                f"{address} stays where it is, because {wanted} is taken. Unless it is declared, it will be destroyed."
+            )
+            diagnostics.add(warning("Move blocked", detail))
+    moved = {new: old for new, old in origins.items() if new != old}
+    return MovedObjects(_readdressed(objects, moved), moved)
+
+
+def _apply(
+    statement: Statement,
+    origins: dict[InstanceAddress, InstanceAddress],
+    used: set[tuple[Statement, InstanceAddress]],
+    blocked: dict[InstanceAddress, InstanceAddress],
+) -> bool:
+    moves = {
+        address: new
+        for address, origin in origins.items()
+        if (new := statement.rewrite(address)) and (statement, origin) not in used
+    }
+    if not moves:
+        return False
+    taken = {statement.unit(address) for address in origins if address not in moves}
+    blocked |= {address: new for address, new in moves.items() if statement.unit(new) in taken}
+    arrivals = {new: origins.pop(address) for address, new in moves.items() if statement.unit(new) not in taken}
+    for address, new in moves.items():
+        if new in arrivals:
+            blocked.pop(address, None)
+    origins |= arrivals
+    used.update((statement, origin) for origin in arrivals.values())
+    return bool(arrivals)
+
+
+def _implied(root: ModuleTree, address: InstanceAddress, statements: list[Statement]) -> InstanceAddress:
+    """Adding count moves the one object to [0] and removing it moves that back, unless a block speaks of it."""
+    tree, module = root, address.module
+    for depth, (name, key) in enumerate(address.module):
+        if name not in tree.children:
+            return address
+        new_key = _implied_key(tree.module.calls[name].repetition, key)
+        tree = tree.children[name]
+        if new_key != key and not _is_mentioned(statements, (tree.path, None)):
+            module = (*module[:depth], (name, new_key), *module[depth + 1 :])
+    block = tree.module.resources.get(address.resource)
+    key = _implied_key(block.repetition, address.key) if block else address.key
+    if key != address.key and _is_mentioned(statements, address.block):
+        key = address.key
+    return InstanceAddress(module, address.resource, key)
+
+
+def _implied_key(repetition: Repetition, key: InstanceKey) -> InstanceKey:
+    if key is None and repetition.count:
+        return 0
+    return None if key == 0 and not repetition.is_keyed else key
+
+
+def _is_mentioned(statements: list[Statement], subject: tuple[ModulePath, object]) -> bool:
+    return any(
+        (item.path + module_path(end.module), end.resource) == subject
+        for item in statements
+        for end in (item.block.source, item.block.destination)
+    )
+
+
+def _readdressed(
+    objects: Mapping[ObjectAddress, StateObject], origins: Mapping[InstanceAddress, InstanceAddress]
+) -> dict[ObjectAddress, StateObject]:
+    """Stored dependencies follow too, or the order of deletes would be lost with the old name."""
+    if not origins:
+        return dict(objects)
+    destinations = {old: new for new, old in origins.items()}
+    renamed: dict[BlockAddress, set[BlockAddress]] = {}
+    for address in objects:
+        renamed.setdefault(address.instance.block, set()).add(
+            destinations.get(address.instance, address.instance).block
+        )
+    return {
+        address._replace(instance=destinations.get(address.instance, address.instance)): replace(
+            stored,
+            dependencies=frozenset(new for old in stored.dependencies for new in renamed.get(old, (old,))),
+        )
+        for address, stored in objects.items()
+    }
+
+
+def check_vacated(
+    root: ModuleTree, declared: set[InstanceAddress], modules: set[ModuleInstance], diagnostics: Diagnostics
+) -> None:
+    """What a moved block moves from must be gone from the configuration."""
+    for statement in statements_of(root):
+        for source in _sources(statement, modules):
+            tree = root.find(module_path(source.module))
+            if source.resource is None:
+                exists = (
+                    tree is not None and source.module[:-1] in modules
+                    if statement.is_whole
+                    else source.module in modules
+                )
+            elif statement.is_whole:
+                exists = tree is not None and source.module in modules and source.resource in tree.module.resources
+            else:
+                exists = InstanceAddress(source.module, source.resource, source.key) in declared
+            if exists:
+                detail = f"This block moves {source} away, but the configuration still declares it."
+                diagnostics.add(error("Moved object still declared", detail, statement.block.range))
+
+
+def _sources(statement: Statement, modules: set[ModuleInstance]) -> Iterator[Target]:
+    source = statement.block.source
+    return (source._replace(module=base + source.module) for base in modules if module_path(base) == statement.path)

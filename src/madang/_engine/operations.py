@@ -1,0 +1,186 @@
+"""Carrying out the change of one object, and recording whatever comes of it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from secrets import token_hex
+
+from madang._addresses import InstanceAddress, Mode, ObjectAddress, module_path
+from madang._contract.consistency import inconsistencies
+from madang._diagnostics import DiagnosticError, failure
+from madang._engine.changes import Decision, decide
+from madang._engine.client import ObjectClient
+from madang._engine.complaints import provider_faults
+from madang._engine.events import Step
+from madang._engine.instances import Instance, object_client
+from madang._engine.namespaces import InstanceScope, Namespace
+from madang._engine.progress import Reporting
+from madang._engine.provisioning import run_provisioners
+from madang._engine.reading import read_data
+from madang._engine.removals import removed_block
+from madang._engine.state_writer import StateWriter
+from madang._engine.stored import stored_identity, to_stored
+from madang._engine.walk import Walk
+from madang._graph.analyses import Upstream
+from madang._graph.model import Node, ShapedProvisioner
+from madang._graph.provisioner_schemas import shape_provisioner
+from madang._plans.model import Action, Change
+from madang._plugins.protocol import RemoteObject
+from madang._schema.shapes import with_schema_marks
+from madang._state.model import StateObject
+from madang._values.equality import raw_equal
+from madang._values.marks import unmark_deep
+from madang._values.model import Null, Value, is_wholly_known
+
+_CHANGED_SINCE_PLAN = (
+    "Something that it is computed from, such as a file, has changed since the plan was made, or the "
+    "provider has a bug. It was left as it is. Plan again."
+)
+
+
+class Operations:
+    def __init__(self, walk: Walk, state: StateWriter, upstream: Upstream, create_first: set[Node]) -> None:
+        self._walk = walk
+        self._state = state
+        self._upstream = upstream
+        self._create_first = create_first
+        self._deposed: dict[InstanceAddress, ObjectAddress] = {}
+
+    async def write(self, instance: Instance, change: Change) -> None:
+        instance.check_preconditions()
+        if change.action is Action.READ:
+            await self._read(instance)
+        elif change.action is not Action.NO_OP:
+            await self._create_or_update(instance, change)
+        instance.check_postconditions()
+
+    async def _read(self, instance: Instance) -> None:
+        client = instance.client()
+        value = await read_data(instance, client, _final_config(instance))
+        if value is not None:
+            self._state.record({client.address: to_stored(RemoteObject(value), client.schema, client.provider_address)})
+            instance.publish(with_schema_marks(client.schema.block, value))
+
+    async def _create_or_update(self, instance: Instance, change: Change) -> None:
+        client, config, creates = (
+            instance.client(),
+            _final_config(instance),
+            change.action is not Action.UPDATE,
+        )
+        old = None if creates else self._state.objects[client.address]
+        prior = RemoteObject(change.before, old.private, stored_identity(old, client.schema)) if old else client.absent
+        decision = await self._plan_again(instance, client, change, prior, config)
+        done = replace(
+            old or StateObject(provider=client.provider_address, attributes=None),
+            dependencies=self._upstream[instance.node],
+            create_before_destroy=instance.node in self._create_first,
+        )
+        if old and raw_equal(unmark_deep(prior.value)[0], unmark_deep(decision.planned.value)[0]):
+            # At most its sensitivity changes, which is no business of the provider's.
+            with client.reporting(Step.UPDATE, prior.value):
+                self._record(instance, client, replace(prior, value=decision.planned.value), done)
+            return
+        provisioners = [item for item in instance.info.provisioners if creates and not item.block.at_destroy]
+        with client.reporting(Step.CREATE if creates else Step.UPDATE, prior.value) as step:
+            result, errors = await client.apply(prior.value, decision.planned, config)
+            if not isinstance(result.value, Null):
+                step.value = result.value
+                # Until its provisioners have run, a new object is not fit for use.
+                unfinished = replace(done, tainted=creates and bool(errors or provisioners))
+                if errors and old:
+                    unfinished = replace(unfinished, dependencies=done.dependencies | old.dependencies)
+                self._record(instance, client, result, unfinished, depose=change.action is Action.CREATE_THEN_DELETE)
+            if errors:
+                raise DiagnosticError(*errors)
+            if provisioners:
+                await run_provisioners(
+                    self._walk.run, provisioners, client.address, replace(instance.scope, own=result.value)
+                )
+                self._record(instance, client, result, done)
+
+    async def _plan_again(
+        self, instance: Instance, client: ObjectClient, change: Change, prior: RemoteObject, config: Value
+    ) -> Decision:
+        """Now every value is known. The outcome must be what the user agreed to, with its blanks filled in."""
+        decision = await decide(client, instance.info.block.lifecycle, prior, config)
+        title = "Provider produced inconsistent final plan"
+        if decision.action.is_replace:
+            raise failure(title, f"It was planned as an update, and now needs replacing.\n\n{_CHANGED_SINCE_PLAN}")
+        problems = inconsistencies(
+            client.schema.block, unmark_deep(change.after)[0], unmark_deep(decision.planned.value)[0]
+        )
+        if faults := provider_faults(title, problems, client.provider_address, _CHANGED_SINCE_PLAN):
+            raise DiagnosticError(*faults)
+        return decision
+
+    def _record(
+        self,
+        instance: Instance,
+        client: ObjectClient,
+        result: RemoteObject,
+        base: StateObject,
+        *,
+        depose: bool = False,
+    ) -> None:
+        address = client.address
+        changes = {address: to_stored(result, client.schema, client.provider_address, base)}
+        if depose:
+            while (aside := address._replace(deposed=token_hex(4))) in self._state.objects:
+                pass
+            self._deposed[address.instance] = aside
+            changes[aside] = self._state.objects[address]
+        self._state.record(changes)
+        instance.publish(result.value)
+
+    async def delete(self, change: Change) -> None:
+        address = (
+            self._deposed[change.address.instance] if change.action is Action.CREATE_THEN_DELETE else change.address
+        )
+        stored = self._state.objects[address]
+        if address.instance.resource.mode is Mode.DATA:
+            self._state.record({address: None})
+            return
+        if change.action is Action.FORGET:
+            with Reporting(self._walk.run.emit, Step.FORGET, address):
+                self._state.record({address: None})
+            return
+        client = object_client(self._walk, address, change.provider)
+        private = stored.private if change.action.is_replace else change.private
+        nothing = replace(client.absent, private=private, identity=stored_identity(stored, client.schema))
+        with client.reporting(Step.DELETE, with_schema_marks(client.schema.block, change.before)) as step:
+            if not stored.tainted and not address.deposed:
+                await run_provisioners(
+                    self._walk.run,
+                    self._destroy_provisioners(client),
+                    address,
+                    self._destroy_scope(client, change),
+                )
+            result, errors = await client.apply(change.before, nothing, nothing.value)
+            if not isinstance(result.value, Null):
+                self._state.record({address: to_stored(result, client.schema, client.provider_address, stored)})
+            if errors:
+                raise DiagnosticError(*errors)
+            self._state.record({address: None})
+            step.value = result.value
+
+    def _destroy_provisioners(self, client: ObjectClient) -> list[ShapedProvisioner]:
+        if client.info:
+            return [item for item in client.info.provisioners if item.block.at_destroy]
+        removed = removed_block(self._walk.graph.root, client.address.instance.block)
+        return [shape_provisioner(block, removed.connection) for block in removed.provisioners] if removed else []
+
+    def _destroy_scope(self, client: ObjectClient, change: Change) -> InstanceScope:
+        """An empty namespace will do: the module instance may be gone, and only self, keys and paths are allowed."""
+        module, _, key = client.address.instance
+        trees, path = self._walk.graph.trees, module_path(module)
+        tree = next(trees[path[:depth]] for depth in range(len(path), -1, -1) if path[:depth] in trees)
+        own = with_schema_marks(client.schema.block, change.before)
+        return InstanceScope(Namespace(self._walk.root.world, tree, module, None), key, own=own)
+
+
+def _final_config(instance: Instance) -> Value:
+    config = instance.config()
+    if not is_wholly_known(config):
+        detail = "It needs a value that this plan does not produce, as happens when -target or -exclude leaves out an instance."
+        raise failure("Configuration is not fully known", detail)
+    return config

@@ -1,0 +1,43 @@
+"""Root outputs, between a walk's values and state."""
+
+from __future__ import annotations
+
+from madang._config.model import Output
+from madang._diagnostics import failure
+from madang._plans.model import Action, OutputChange
+from madang._state.model import StateOutput
+from madang._values.equality import equals
+from madang._values.json_form import to_json
+from madang._values.marks import unmark_deep
+from madang._values.model import NULL, Null, Value, is_wholly_known, type_of
+from madang._values.paths import PathError
+from madang._values.unknowns import unknown_as_null
+
+
+def output_change(output: Output, value: Value, stored: StateOutput | None) -> OutputChange:
+    after, before = unmark_deep(value)[0], stored.value if stored else NULL
+    if isinstance(after, Null) and isinstance(before, Null):
+        action = Action.NO_OP
+    elif stored is None:
+        action = Action.CREATE
+    else:
+        same_flags = (stored.sensitive, stored.deprecated) == (output.sensitive, output.deprecated)
+        action = (
+            Action.NO_OP if same_flags and is_wholly_known(after) and equals(before, after) is True else Action.UPDATE
+        )
+    return OutputChange(
+        output.name, action, before, after, output.sensitive or (stored is not None and stored.sensitive)
+    )
+
+
+def store_output(outputs: dict[str, StateOutput], output: Output, value: Value) -> None:
+    """A null output is left out of state."""
+    plain = unknown_as_null(unmark_deep(value)[0])
+    try:
+        to_json(plain, type_of(plain))
+    except PathError as problem:
+        raise failure("Invalid output value", f"It cannot be stored: {problem.reason}.", output.value.range) from None
+    if isinstance(plain, Null):
+        outputs.pop(output.name, None)
+    else:
+        outputs[output.name] = StateOutput(plain, output.sensitive, output.deprecated)

@@ -1,0 +1,235 @@
+"""The walk that refreshes each resource and decides its change."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterator
+from dataclasses import replace
+from functools import partial
+
+from madang._addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress
+from madang._contract.proposal import placeholder
+from madang._diagnostics import Diagnostics, failure
+from madang._engine.changes import decide, is_triggered, replacement_reason
+from madang._engine.client import ObjectClient
+from madang._engine.draft import Draft, check_deletable
+from madang._engine.ephemerals import Ephemerals
+from madang._engine.frozen import FrozenState
+from madang._engine.imports import ImportRequest, fetch_import, import_requests
+from madang._engine.instances import Instance, instances_of, working_on
+from madang._engine.provider_setup import ProviderSetup
+from madang._engine.reading import read_data
+from madang._engine.removals import delete_reason, provider_for
+from madang._engine.run import Job
+from madang._engine.stored import stored_value, to_stored
+from madang._engine.walk import Walk
+from madang._graph.analyses import Upstream, blocks_deferring, created_before_destroyed
+from madang._graph.model import Node, NodeKind, provider_node, resource_node
+from madang._graph.ordering import reach
+from madang._graph.selection import Selection
+from madang._plans.model import Action, Change, PlanMode, PlanOptions, Reason
+from madang._plugins.protocol import RemoteObject
+from madang._schema.shapes import with_schema_marks
+from madang._values.marks import mark_paths, unmark_paths
+from madang._values.model import is_wholly_known
+
+
+class Planner:
+    def __init__(
+        self, walk: Walk, draft: Draft, options: PlanOptions, upstream: Upstream, selection: Selection
+    ) -> None:
+        self.declared: set[InstanceAddress] = set()
+        self.imports: dict[InstanceAddress, ImportRequest] = {}
+        self._walk = walk
+        self._draft = draft
+        self._options = options
+        self._upstream = upstream
+        self._selection = selection
+        self._changing = options.mode is not PlanMode.REFRESH_ONLY
+        self._setup = ProviderSetup(walk)
+        self._ephemerals = Ephemerals(walk.run)
+        self._frozen = FrozenState(draft.objects)
+        self._create_first = created_before_destroyed(walk.graph, selection.planned)
+        self._stored: dict[BlockAddress, list[ObjectAddress]] = {}
+        for address in draft.objects:
+            self._stored.setdefault(address.instance.block, []).append(address)
+
+    async def walk(self) -> bool:
+        graph = self._walk.graph
+        undeclared = dict(self._undeclared())
+        walked = reach(
+            graph.needs, [*self._selection.walked, *(node for nodes in undeclared.values() for node in nodes)]
+        )
+        needs: dict[Node | BlockAddress, list[Node | BlockAddress]] = {
+            node: list(graph.needs[node]) for node in graph.order if node in walked
+        }
+        needs.update((block, list(providers)) for block, providers in undeclared.items())
+        await self._walk.start_function_providers()
+        try:
+            finished = await self._walk.run.run_graph(needs, self._visit)
+        finally:
+            await self._ephemerals.close_all()
+        return await self._setup.join() and finished
+
+    def _undeclared(self) -> Iterator[tuple[BlockAddress, set[Node]]]:
+        """Each stored block that the configuration lacks, with the providers that its objects need."""
+        graph = self._walk.graph
+        for block, addresses in self._stored.items():
+            if resource_node(*block) not in graph.resources:
+                addresses[:] = [at for at in addresses if self._selection.includes_undeclared(at.instance)]
+                managed = addresses if block.resource.mode is Mode.MANAGED else []
+                yield (
+                    block,
+                    {provider_node(provider_for(graph, at.instance, self._draft.objects[at])) for at in managed},
+                )
+
+    def _visit(self, node: Node | BlockAddress) -> Job | None:
+        if isinstance(node, BlockAddress):
+            return partial(self._walk.run.run_all, list(self._removals(self._stored[node])))
+        if node.kind is NodeKind.PROVIDER:
+            return partial(self._setup.configure, node)
+        if node in self._selection.planned:
+            return partial(self._walk.run.run_all, self._resource_jobs(node))
+        if node.kind is NodeKind.RESOURCE:
+            for namespace in self._walk.namespaces_of(node):
+                self._frozen.publish(self._walk.graph.resources[node], namespace)
+        elif node.kind is NodeKind.IMPORT:
+            self._collect_imports(node)
+        else:
+            self._walk.evaluate_everywhere(node)
+        return None
+
+    def _collect_imports(self, node: Node) -> None:
+        if self._options.mode is not PlanMode.NORMAL:
+            return
+        for address, request in import_requests(self._walk, self._walk.graph.root.module.imports[int(node.name)]):
+            if self.imports.setdefault(address, request) is not request:
+                detail = f"{address} is also imported at {self.imports[address].where}."
+                raise failure("Duplicate import", detail, request.where)
+
+    def _resource_jobs(self, node: Node) -> list[Job]:
+        """Raises if any expansion fails, so that a failure is never taken for "no instances"."""
+        info, problems = self._walk.graph.resources[node], Diagnostics()
+        instances: list[Instance] = []
+        for namespace in self._walk.namespaces_of(node):
+            with problems.collecting():
+                instances += instances_of(self._walk, node, namespace)
+        problems.raise_errors()
+        plan: Callable[[Instance], Awaitable[None]] = self._plan_managed
+        if info.address.resource.mode is not Mode.MANAGED:
+            plan = partial(self._plan_read, blocks_deferring(self._walk.graph, self._upstream, node))
+        jobs: list[Job] = []
+        for instance in instances:
+            self.declared.add(instance.address)
+            if self._selection.includes(instance.address):
+                jobs.append(partial(_at_instance, plan, instance))
+            elif stored := self._draft.objects.get(ObjectAddress(instance.address)):
+                instance.publish(stored_value(stored, info.schema))
+        leftovers = [at for at in self._stored.get(info.address, ()) if at.deposed or at.instance not in self.declared]
+        return jobs + list(self._removals([at for at in leftovers if self._selection.includes(at.instance)]))
+
+    def _removals(self, addresses: list[ObjectAddress]) -> Iterator[Job]:
+        for address in addresses:
+            if address.instance.resource.mode is not Mode.MANAGED:
+                del self._draft.objects[address]
+                continue
+            reason = (
+                None
+                if address.deposed
+                else delete_reason(self._walk, address.instance, address.instance in self._draft.origins)
+            )
+            yield partial(
+                self._draft.plan_removal,
+                self._walk,
+                address,
+                reason,
+                refresh=self._options.refresh,
+                change=self._changing,
+            )
+
+    async def _plan_managed(self, instance: Instance) -> None:
+        draft, client = self._draft, instance.client()
+        address, dependencies = client.address, self._upstream[instance.node]
+        request = None if address in draft.objects else self.imports.get(instance.address)
+        if request:
+            prior = await fetch_import(client, request)
+            draft.objects[address] = to_stored(prior, client.schema, client.provider_address)
+        else:
+            prior = await draft.load(client, refresh=self._options.refresh)
+        instance.check_preconditions()
+        change = await self._change(instance, client, prior) if self._changing else None
+        if stored := draft.objects.get(address):
+            # Until the change is made, the object still has what it depended on before.
+            settled = change is not None and change.action is Action.NO_OP
+            draft.objects[address] = replace(
+                stored,
+                dependencies=dependencies if settled else dependencies | stored.dependencies,
+                create_before_destroy=instance.node in self._create_first,
+            )
+        if change:
+            draft.add(replace(change, importing=request.what) if request else change)
+            if stored and change.action.is_replace:
+                check_deletable(client, stored, deposed=change.action is Action.CREATE_THEN_DELETE)
+        if change or stored:
+            instance.publish(change.after if change else with_schema_marks(client.schema.block, prior.value))
+        instance.check_postconditions()
+
+    async def _change(self, instance: Instance, client: ObjectClient, prior: RemoteObject) -> Change:
+        stored = self._draft.objects.get(client.address)
+        tainted, requested = stored is not None and stored.tainted, instance.address in self._options.replace
+        triggered = is_triggered(instance, self._draft.changes)
+        lifecycle, config = instance.info.block.lifecycle, instance.config()
+        decision = await decide(
+            client, lifecycle, client.absent if tainted else prior, config, force=requested or triggered
+        )
+        action, reason = decision.action, None
+        if tainted or action.is_replace:
+            action = Action.CREATE_THEN_DELETE if instance.node in self._create_first else Action.DELETE_THEN_CREATE
+            reason = replacement_reason(tainted=tainted, triggered=triggered, requested=requested)
+        return Change(
+            address=client.address,
+            provider=client.provider_address,
+            action=action,
+            before=prior.value,
+            after=prior.value if action is Action.NO_OP else decision.planned.value,
+            reason=reason,
+            replace_paths=decision.forcing,
+            private=decision.planned.private,
+        )
+
+    async def _plan_read(self, waits_for: set[BlockAddress], instance: Instance) -> None:
+        draft, block = self._draft, instance.info.block
+        pending = any(draft.is_pending(other, instance.address) for other in waits_for)
+        if block.resource.mode is Mode.EPHEMERAL:
+            await self._ephemerals.open(instance, deferred=pending)
+            return
+        instance.check_preconditions()
+        client, config = instance.client(), instance.config()
+        plain, marks = unmark_paths(config)
+        reason = Reason.CONFIG_UNKNOWN if not is_wholly_known(plain) else Reason.DEPENDENCY_PENDING if pending else None
+        value = None if reason else await read_data(instance, client, config)
+        if value is None:
+            draft.objects.pop(client.address, None)
+            value = mark_paths(placeholder(client.schema.block, plain), marks)
+        else:
+            draft.objects[client.address] = to_stored(RemoteObject(value), client.schema, client.provider_address)
+        # A check looks again once everything is applied.
+        reason = reason or (Reason.CHECK_NESTED if block.check else None)
+        if reason and self._changing:
+            nothing = client.absent.value
+            draft.add(
+                Change(
+                    address=client.address,
+                    provider=client.provider_address,
+                    action=Action.READ,
+                    before=nothing,
+                    after=value,
+                    reason=reason,
+                )
+            )
+        instance.publish(with_schema_marks(client.schema.block, value))
+        instance.check_postconditions()
+
+
+async def _at_instance(work: Callable[[Instance], Awaitable[None]], instance: Instance) -> None:
+    with working_on(instance.address, instance.info.block.range):
+        await work(instance)

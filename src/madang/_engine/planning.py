@@ -1,0 +1,158 @@
+"""Making a plan: move, build the graph, validate, walk, and check that the result can be ordered."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+
+from madang._addresses import InstanceAddress, ObjectAddress
+from madang._config.inputs import Input
+from madang._config.model import ModuleTree
+from madang._config.sources import ConfigSources
+from madang._diagnostics import Diagnostics, error, failure, suggestion, warning
+from madang._engine.action_graph import build_actions
+from madang._engine.destroying import plan_destroy
+from madang._engine.draft import Draft
+from madang._engine.moves import apply_moves, check_vacated
+from madang._engine.outputs import output_change, store_output
+from madang._engine.planner import Planner
+from madang._engine.relevance import relevant_attributes
+from madang._engine.removals import check_removed_blocks, orphan_providers
+from madang._engine.run import Run
+from madang._engine.validating import validate
+from madang._engine.walk import Phase, Walk, WalkSettings
+from madang._graph.analyses import Upstream, upstream_blocks
+from madang._graph.building import build_graph
+from madang._graph.model import Graph
+from madang._graph.selection import Selection, select
+from madang._plans.model import Action, Change, OutputChange, Plan, PlanMode, PlanOptions, StateLocation
+from madang._state.model import Snapshot, State
+from madang._values.model import NULL, is_wholly_known
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PlanRequest:
+    root: ModuleTree
+    options: PlanOptions
+    inputs: Mapping[str, Input]
+    previous: Snapshot
+    # Only carried into the plan.
+    sources: ConfigSources
+    provider_versions: Mapping[str, str]
+    location: StateLocation
+
+
+def now() -> str:
+    return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
+async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
+    """Raises if planning cannot start. Later errors go to the run, and the plan says that it is errored."""
+    root, options, state = request.root, request.options, request.previous.state
+    check_removed_blocks(root)
+    draft = Draft(apply_moves(root, state.objects, run.diagnostics), state.outputs)
+    graph = build_graph(root, run.providers.schemas, orphan_providers(root, draft.objects).values(), run.diagnostics)
+    await validate(run, graph, ask_about_providers=False)
+    run.diagnostics.raise_errors()
+    upstream = upstream_blocks(graph)
+    selection = select(graph, upstream, options.targets, options.excludes)
+    _check_moves_are_selected(draft, selection)
+
+    settings = WalkSettings(Phase.PLAN, request.inputs, now(), lenient=options.mode is not PlanMode.NORMAL)
+    walk, finished = Walk(run, graph, settings), True
+    # A destroy starts with an ordinary walk, only to learn what exists.
+    if options.mode is not PlanMode.DESTROY or (options.refresh and draft.objects):
+        finished = await _plan_changes(walk, draft, options, upstream, selection)
+    relevant = relevant_attributes(walk, draft.changes.values(), draft.output_changes.values())
+    checks = walk.checks.results()
+    if options.mode is PlanMode.DESTROY:
+        draft.discard_changes()
+        walk = Walk(run, graph, replace(settings, frozen=True))
+        finished = finished and await plan_destroy(walk, draft, options, upstream)
+    if run.stopping.is_set() and not run.diagnostics.has_errors:
+        raise failure("Interrupted", "Planning was stopped before it finished. Nothing was changed.")
+
+    ephemeral = {name for name in request.inputs if root.module.variables[name].ephemeral}
+    plan = Plan(
+        options=options,
+        changes=_in_order(draft.changes),
+        outputs=tuple(draft.output_changes[name] for name in sorted(draft.output_changes)),
+        drift=_in_order(draft.drift),
+        relevant_attributes=relevant,
+        checks=checks,
+        previous=request.previous,
+        prior=State(draft.objects, draft.outputs, state.checks),
+        module_instances=tuple(walk.namespaces),
+        variables={name: given.value for name, given in request.inputs.items() if name not in ephemeral},
+        ephemeral_variables=frozenset(ephemeral),
+        sources=request.sources,
+        provider_versions=request.provider_versions,
+        location=request.location,
+        timestamp=settings.timestamp or "",
+        errored=run.diagnostics.has_errors or not finished,
+    )
+    if not plan.errored and any(change.action.removes for change in plan.changes):
+        # Only deletes can close a cycle, and that must show now, not half way through an apply.
+        build_actions(graph, plan, run.diagnostics)
+    return plan, graph
+
+
+def _in_order(changes: Mapping[ObjectAddress, Change]) -> tuple[Change, ...]:
+    return tuple(changes[address] for address in sorted(changes, key=ObjectAddress.order))
+
+
+async def _plan_changes(
+    walk: Walk, draft: Draft, options: PlanOptions, upstream: Upstream, selection: Selection
+) -> bool:
+    root, diagnostics = walk.graph.root, walk.run.diagnostics
+    stored = {address.instance for address in draft.objects}
+    planner = Planner(walk, draft, options, upstream, selection)
+    finished = await planner.walk()
+    for name, value in walk.root.outputs.items():
+        output = root.module.outputs[name]
+        draft.output_changes[name] = output_change(output, value, draft.outputs.get(name))
+        if is_wholly_known(value):
+            with diagnostics.collecting():
+                store_output(draft.outputs, output, value)
+    if not finished:
+        return False
+    if not options.targets:
+        for name in draft.outputs.keys() - root.module.outputs.keys():
+            gone = draft.outputs[name]
+            draft.output_changes[name] = OutputChange(name, Action.DELETE, gone.value, NULL, gone.sensitive)
+    check_vacated(root, planner.declared, set(walk.namespaces), diagnostics)
+    for address, request in planner.imports.items():
+        if address not in planner.declared and selection.includes_undeclared(address):
+            detail = f"The configuration does not declare {address}. Write its block, or plan with -generate-config-out=FILE."
+            diagnostics.add(error("Import target not declared", detail, request.where))
+    _warn_of_options(options, planner.declared | stored, walk.graph, diagnostics)
+    return True
+
+
+def _check_moves_are_selected(draft: Draft, selection: Selection) -> None:
+    left_out = sorted(
+        str(address) for move in draft.origins.items() for address in move if not selection.includes_undeclared(address)
+    )
+    if left_out:
+        detail = "A move cannot be made in part. The plan must also cover:\n  " + "\n  ".join(left_out)
+        raise failure("Moved objects left out of the plan", detail)
+
+
+def _warn_of_options(options: PlanOptions, known: set[InstanceAddress], graph: Graph, diagnostics: Diagnostics) -> None:
+    names = {str(info.address) for info in graph.resources.values()}
+    for flag, targets in (("-target", options.targets), ("-exclude", options.excludes)):
+        for target in targets:
+            is_wholly_excluded = flag == "-exclude" and any(
+                target.overlaps(info.address) for info in graph.resources.values()
+            )
+            if not is_wholly_excluded and not any(map(target.contains, known)):
+                detail = f"Nothing in the configuration or the state is at {target}.{suggestion(str(target), names - {str(target)})}"
+                diagnostics.add(warning(f"{flag} matches nothing", detail))
+    for address in options.replace:
+        if address not in known:
+            detail = f"No instance is at {address}.{suggestion(str(address), map(str, known))}"
+            diagnostics.add(warning("-replace matches nothing", detail))
+    if options.targets or options.excludes:
+        detail = "This plan covers only part of the configuration, so other changes may be waiting."
+        diagnostics.add(warning("Resource targeting is in effect", detail))

@@ -1,0 +1,85 @@
+"""Evaluating provider blocks, and giving the result to the provider."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator
+from functools import partial
+
+from madang._addresses import ProviderAddress
+from madang._diagnostics import failure
+from madang._engine.complaints import report
+from madang._engine.expansion import UNDECIDED, expand
+from madang._engine.namespaces import InstanceScope
+from madang._engine.walk import Walk
+from madang._graph.model import Node, ProviderInfo
+from madang._plugins.protocol import Complaints, Provider
+from madang._schema.decoding import decode_body
+from madang._schema.model import BlockSchema
+from madang._schema.shapes import empty_object
+from madang._values.marks import unmark_deep
+from madang._values.model import Value
+
+
+class ProviderSetup:
+    def __init__(self, walk: Walk) -> None:
+        self._walk = walk
+        self._validations: list[asyncio.Task[bool]] = []
+
+    async def validate(self, node: Node, *, ask_provider: bool) -> None:
+        info = self._walk.graph.providers[node]
+        # Its settings may yet come from the environment, so an empty block proves nothing.
+        if info.body and not info.body.is_empty:
+            for _, config in self._configurations(node, info):
+                if ask_provider:
+                    await self._validate(self._walk.run.providers.any_of(info.address.source), info, config)
+
+    async def configure(self, node: Node) -> None:
+        run, info = self._walk.run, self._walk.graph.providers[node]
+        await run.run_all([partial(self._configure, info, *pair) for pair in self._configurations(node, info)])
+
+    async def join(self) -> bool:
+        """Wait for the providers' verdicts on their configurations, which can take seconds."""
+        return all(await asyncio.gather(*self._validations))
+
+    async def _configure(self, info: ProviderInfo, address: ProviderAddress, config: Value) -> None:
+        run = self._walk.run
+        if run.providers.is_configured_as(address, config):
+            return
+        provider = run.providers.claim(address.source)
+        validation = partial(self._validate, provider, info, config)
+        if self._walk.root.world.applying:
+            await validation()
+        else:
+            # Planning changes nothing, so it can go ahead in the meantime.
+            self._validations.append(asyncio.create_task(run.attempt(validation)))
+        self._report(await run.providers.configure(address, provider, config), info)
+
+    async def _validate(self, provider: Provider, info: ProviderInfo, config: Value) -> None:
+        self._report(await provider.validate_config(config), info)
+
+    def _report(self, complaints: Complaints, info: ProviderInfo) -> None:
+        where = info.block.range if info.block else None
+        report(complaints, self._walk.run.diagnostics, str(info.address), where, info.body)
+
+    def _configurations(self, node: Node, info: ProviderInfo) -> Iterator[tuple[ProviderAddress, Value]]:
+        walk, schema = self._walk, self._walk.graph.schemas[info.address.source].provider
+        if info.block is None or info.body is None:
+            _require_nothing(info, schema)
+            yield info.address, empty_object(schema)
+            return
+        # Only an empty block can be in a module with no instance or several.
+        namespace = next(walk.namespaces_of(node), walk.root)
+        expansion = expand(info.block.repetition, namespace, allow_unknown=walk.validating)
+        for key, each_value in (UNDECIDED if walk.validating else expansion).instances.items():
+            config = decode_body(info.body, InstanceScope(namespace, key, each_value), walk.run.diagnostics)
+            yield info.address._replace(key=key), unmark_deep(config)[0]
+
+
+def _require_nothing(info: ProviderInfo, schema: BlockSchema) -> None:
+    required = [name for name, attribute in schema.attributes.items() if attribute.required]
+    required += [name for name, nested in schema.blocks.items() if nested.min_items]
+    if required:
+        source = info.address.source
+        detail = f'{source.short} needs a provider "{source.type}" block that sets {", ".join(sorted(required))}.'
+        raise failure("Provider not configured", detail)

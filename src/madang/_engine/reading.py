@@ -1,0 +1,28 @@
+"""Reading a data source, in plan or apply."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from madang._diagnostics import DiagnosticError, Severity
+from madang._engine.client import ObjectClient
+from madang._engine.instances import Instance
+from madang._graph.model import Node, NodeKind
+from madang._state.model import CheckStatus
+from madang._values.model import Value
+
+
+async def read_data(instance: Instance, client: ObjectClient, config: Value) -> Value | None:
+    """None if it belongs to a check and cannot be read, which only fails that check."""
+    block, walk = instance.info.block, instance.walk
+    try:
+        return await client.read_data(config)
+    except DiagnosticError as problem:
+        if block.check is None:
+            raise
+        checked = walk.checked(Node(instance.node.module, NodeKind.CHECK, block.check), instance.namespace)
+        for found in problem.diagnostics:
+            checked.record(CheckStatus.FAIL, f"{found.summary}: {found.detail}")
+            lowered = replace(found, severity=Severity.WARNING, check=checked.address)
+            walk.run.diagnostics.add(lowered.located(block.range, str(client.address)))
+        return None

@@ -1,0 +1,67 @@
+"""Checking a configuration for any values of its variables: each block once, with no provider configured."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from madang._diagnostics import Diagnostics, warning
+from madang._engine.expansion import UNDECIDED, expand
+from madang._engine.imports import validate_import
+from madang._engine.instances import Instance, working_on
+from madang._engine.namespaces import ResourceValues
+from madang._engine.provider_setup import ProviderSetup
+from madang._engine.run import Job, Run
+from madang._engine.walk import Phase, Walk, WalkSettings
+from madang._graph.model import Graph, Node, NodeKind, ResourceInfo
+from madang._lang.access import get_attr, get_index
+from madang._schema.decoding import decode_body
+from madang._schema.shapes import attribute_at
+from madang._values.model import Unknown, Value
+from madang._values.paths import format_path
+
+
+async def validate(run: Run, graph: Graph, *, ask_about_providers: bool) -> None:
+    """Problems go to the run. Planning asks providers about their final configurations instead."""
+    walk = Walk(run, graph, WalkSettings(Phase.VALIDATE, {}))
+    setup = ProviderSetup(walk)
+    await walk.start_function_providers()
+
+    def visit(node: Node) -> Job | None:
+        if node.kind is NodeKind.RESOURCE:
+            return partial(_validate_resource, walk, node)
+        if node.kind is NodeKind.PROVIDER:
+            return partial(setup.validate, node, ask_provider=ask_about_providers)
+        if node.kind is NodeKind.IMPORT:
+            validate_import(walk, graph.root.module.imports[int(node.name)])
+        else:
+            walk.evaluate_everywhere(node)
+        return None
+
+    await run.run_graph(graph.needs, visit, run.parallelism)
+
+
+async def _validate_resource(walk: Walk, node: Node) -> None:
+    info, namespace = walk.graph.resources[node], next(walk.namespaces_of(node))
+    block = info.block
+    with working_on(info.address, block.range):
+        expand(block.repetition, namespace, allow_unknown=True)
+        values = ResourceValues(block.repetition, UNDECIDED, info.schema.block.type)
+        instance = Instance(walk, node, info, namespace, values, None)
+        config = instance.config()
+        for provisioner in info.provisioners:
+            for body in filter(None, (provisioner.body, provisioner.connection)):
+                decode_body(body, instance.scope, walk.run.diagnostics)
+        _check_ignore_changes(info, walk.run.diagnostics)
+        await instance.client().validate(config)
+
+
+def _check_ignore_changes(info: ResourceInfo, warnings: Diagnostics) -> None:
+    schema = info.schema.block
+    for path, where in info.block.lifecycle.ignore_changes:
+        value: Value = Unknown(schema.type)
+        for step in path:
+            value = get_attr(value, step, where) if isinstance(step, str) else get_index(value, step.key, where)
+        attribute = attribute_at(schema, path)
+        if attribute and attribute.computed and not attribute.optional:
+            detail = f"Only the provider sets {format_path(path)}, so there is no configured value to ignore."
+            warnings.add(warning("Needless ignore_changes element", detail, where))

@@ -1,0 +1,54 @@
+"""terraform_data: a resource that only remembers a value."""
+
+from __future__ import annotations
+
+from madang._backends.lock_info import new_id
+from madang._plugins.protocol import Answer, RemoteObject
+from madang._schema.model import AttributeSchema, BlockSchema
+from madang._schema.shapes import empty_object
+from madang._values.equality import raw_equal
+from madang._values.json_form import from_json, parse_json
+from madang._values.model import NOT_NULL, NULL, Null, Unknown, Value, mapping_items, type_of
+from madang._values.types import DYNAMIC, STRING, MapType, ObjectType
+
+SCHEMA = BlockSchema(
+    {
+        "id": AttributeSchema(STRING, computed=True),
+        "input": AttributeSchema(DYNAMIC, optional=True),
+        "output": AttributeSchema(DYNAMIC, computed=True),
+        "triggers_replace": AttributeSchema(DYNAMIC, optional=True),
+    }
+)
+_NULL_RESOURCE = ObjectType({"id": STRING, "triggers": MapType(STRING)})
+
+
+def plan(prior: Value, proposed: Value) -> Answer:
+    if not isinstance(proposed, dict):
+        return Answer(RemoteObject(proposed))
+    given = proposed["input"]
+    if isinstance(prior, dict) and raw_equal(prior["triggers_replace"], proposed["triggers_replace"]):
+        unchanged = raw_equal(prior["input"], given)
+        return Answer(RemoteObject(proposed if unchanged else proposed | {"output": Unknown(type_of(given))}))
+    output = given if isinstance(given, Null) else Unknown(type_of(given))
+    fresh = proposed | {"id": Unknown(STRING, NOT_NULL), "output": output}
+    return Answer(RemoteObject(fresh), requires_replace=[("triggers_replace",)])
+
+
+def apply(planned: Value) -> Value:
+    if not isinstance(planned, dict):
+        return planned
+    filled = {"id": new_id(), "output": planned["input"]}
+    return planned | {name: value for name, value in filled.items() if isinstance(planned[name], Unknown)}
+
+
+def imported(id_: str) -> Value:
+    return empty_object(SCHEMA) | {"id": id_}
+
+
+def from_null_resource(stored: bytes) -> Value:
+    old = mapping_items(from_json(parse_json(stored), _NULL_RESOURCE)) or {}
+    triggers = mapping_items(old["triggers"])
+    return empty_object(SCHEMA) | {
+        "id": old["id"],
+        "triggers_replace": NULL if triggers is None else triggers,
+    }

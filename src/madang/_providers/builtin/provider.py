@@ -1,0 +1,126 @@
+"""The built-in provider behind the Provider protocol. It keeps no state, so it is its own factory."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from madang._addresses import Mode, ProviderSource
+from madang._diagnostics import error, failure
+from madang._lang.functions.definition import FunctionError
+from madang._plugins.protocol import (
+    Answer,
+    Complaint,
+    Complaints,
+    FunctionResult,
+    Lease,
+    RemoteObject,
+    StoredObject,
+)
+from madang._providers.builtin import data, remote_state
+from madang._schema.model import FunctionSchema, ParameterSchema, ProviderSchema, ResourceSchema
+from madang._values.json_form import from_json, parse_json
+from madang._values.model import NULL, Null, Value
+from madang._values.paths import PathError
+from madang._values.types import DYNAMIC, STRING
+
+_SCHEMA = ProviderSchema(
+    resources={"terraform_data": ResourceSchema(data.SCHEMA)},
+    data_sources={"terraform_remote_state": ResourceSchema(remote_state.SCHEMA)},
+    functions={
+        "decode_tfvars": FunctionSchema((ParameterSchema("content", STRING),), None, DYNAMIC, "Read a .tfvars text."),
+        "encode_tfvars": FunctionSchema(
+            (ParameterSchema("input", DYNAMIC, True),), None, STRING, "Write a .tfvars text."
+        ),
+        "encode_expr": FunctionSchema((ParameterSchema("input", DYNAMIC, True),), None, STRING, "Write an expression."),
+    },
+    moves_state=True,
+)
+
+
+class BuiltinProvider:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    async def schema(self) -> ProviderSchema:
+        return _SCHEMA
+
+    def create(self) -> BuiltinProvider:
+        return self
+
+    async def validate(self, mode: Mode, type_name: str, config: Value) -> Complaints:
+        assert isinstance(config, dict)
+        found = [
+            Complaint(error("Invalid argument", f'"{name}" is computed, and cannot be set.'), (name,))
+            for name, attribute in _SCHEMA.of_mode(mode)[type_name].block.attributes.items()
+            if attribute.computed and not isinstance(config[name], Null)
+        ]
+        return [*found, *(remote_state.validate(config) if mode is Mode.DATA else ())]
+
+    async def upgrade(self, type_name: str, stored: StoredObject) -> Answer:
+        try:
+            return Answer(RemoteObject(from_json(parse_json(stored.json or b"null"), data.SCHEMA.type), stored.private))
+        except PathError as problem:
+            raise failure("Unreadable state", f"The stored object does not fit its type: {problem}.") from None
+
+    async def read(self, type_name: str, current: RemoteObject, meta: Value | None) -> Answer:
+        return Answer(current)
+
+    async def plan(
+        self, type_name: str, prior: RemoteObject, proposed: Value, config: Value, meta: Value | None
+    ) -> Answer:
+        return data.plan(prior.value, proposed)
+
+    async def apply(
+        self, type_name: str, prior: Value, planned: RemoteObject, config: Value, meta: Value | None
+    ) -> Answer:
+        return Answer(RemoteObject(data.apply(planned.value)))
+
+    async def read_data(self, type_name: str, config: Value, meta: Value | None) -> Answer:
+        assert isinstance(config, dict)
+        return Answer(RemoteObject(remote_state.read(config, self._folder)))
+
+    async def import_object(
+        self, type_name: str, id_: str | None, identity: Value | None
+    ) -> tuple[Sequence[tuple[str, RemoteObject]], Complaints]:
+        return [(type_name, RemoteObject(data.imported(id_ or "")))], ()
+
+    async def move(self, source: ProviderSource, source_type: str, stored: StoredObject, type_name: str) -> Answer:
+        if source_type != "null_resource" or stored.json is None:
+            raise failure("Unsupported move", f"Only a null_resource can become a {type_name}.")
+        return Answer(RemoteObject(data.from_null_resource(stored.json)))
+
+    def call_function(self, name: str, arguments: Sequence[Value]) -> FunctionResult:
+        from madang._lang.functions import tfvars
+
+        try:
+            return FunctionResult(getattr(tfvars, name)(*arguments))
+        except FunctionError as problem:
+            return FunctionResult(NULL, ": ".join(filter(None, (problem.reason, problem.detail))), problem.argument)
+
+    async def validate_config(self, config: Value) -> Complaints:
+        return ()
+
+    async def configure(self, config: Value) -> Complaints:
+        return ()
+
+    async def open_ephemeral(self, type_name: str, config: Value) -> Lease:
+        raise AssertionError("the schema has no ephemeral resources")
+
+    async def renew_ephemeral(self, type_name: str, lease: Lease) -> Lease:
+        return lease
+
+    async def close_ephemeral(self, type_name: str, lease: Lease) -> Complaints:
+        return ()
+
+    def prestart(self) -> None:
+        pass
+
+    async def ready(self) -> None:
+        pass
+
+    async def stop(self) -> None:
+        pass
+
+    async def close(self) -> None:
+        pass

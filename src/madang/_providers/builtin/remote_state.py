@@ -1,0 +1,63 @@
+"""terraform_remote_state: the root outputs of another state."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from madang._backends.catalogue import backend_schema, open_backend
+from madang._backends.local import StatePaths
+from madang._backends.protocol import DEFAULT_WORKSPACE
+from madang._diagnostics import DiagnosticError, error, failure, suggestion
+from madang._plugins.protocol import Complaint
+from madang._schema.model import AttributeSchema, BlockSchema
+from madang._schema.shapes import empty_object
+from madang._values.conversion import convert
+from madang._values.json_form import to_json
+from madang._values.model import Null, Unknown, Value, is_wholly_known, mapping_items
+from madang._values.paths import PathError
+from madang._values.types import DYNAMIC, STRING
+
+SCHEMA = BlockSchema(
+    {
+        "backend": AttributeSchema(STRING, required=True, description="The kind of backend that holds the state."),
+        "config": AttributeSchema(DYNAMIC, optional=True, description="Its settings, as in a backend block."),
+        "defaults": AttributeSchema(DYNAMIC, optional=True, description="Values for outputs that the state lacks."),
+        "outputs": AttributeSchema(DYNAMIC, computed=True, description="The root outputs of the state."),
+        "workspace": AttributeSchema(STRING, optional=True, description="The workspace, if not the default."),
+    }
+)
+
+
+def validate(config: dict[str, Value]) -> Iterator[Complaint]:
+    for name in ("config", "defaults"):
+        if not isinstance(config[name], Null | Unknown) and mapping_items(config[name]) is None:
+            yield Complaint(error(f"Invalid {name} argument", "It must be an object."), (name,))
+    if is_wholly_known(config["backend"]) and is_wholly_known(config["config"]):
+        try:
+            _settings(config)
+        except DiagnosticError as problem:
+            yield from (Complaint(item, ("config",)) for item in problem.diagnostics)
+
+
+def read(config: dict[str, Value], folder: Path) -> Value:
+    workspace = config["workspace"] if isinstance(config["workspace"], str) else DEFAULT_WORKSPACE
+    store = open_backend(str(config["backend"]), _settings(config), folder, StatePaths()).store(workspace)
+    snapshot = store.read()
+    if snapshot is None:
+        raise failure("Unable to find remote state", f"There is no state at {store.name}. Has it been applied?")
+    outputs = {name: output.value for name, output in snapshot.state.outputs.items()}
+    return config | {"outputs": (mapping_items(config["defaults"]) or {}) | outputs}
+
+
+def _settings(config: dict[str, Value]) -> Any:
+    schema = backend_schema(config["backend"] if isinstance(config["backend"], str) else "")
+    given = mapping_items(config["config"]) or {}
+    for name in sorted(given.keys() - schema.type.attributes.keys()):
+        detail = f'The backend has no setting "{name}".{suggestion(name, schema.type.attributes)}'
+        raise failure("Invalid config argument", detail)
+    try:
+        return to_json(convert(empty_object(schema) | given, schema.type), schema.type)
+    except PathError as problem:
+        raise failure("Invalid config argument", f"The value does not fit: {problem}.") from None
