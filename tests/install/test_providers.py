@@ -146,7 +146,6 @@ def test_a_read_only_lock(project):
 def test_plugin_dir_and_plugin_cache(project):
     project.mirror = project.folder / "elsewhere"
     project.offer("1.0.0")
-    assert "not supported yet" in project.init()
     project.environment["TF_PLUGIN_CACHE_DIR"] = "shared"
     assert project.init(plugin_dirs=[Path("elsewhere")]) == ""
     assert project.locate().executable.resolve().is_relative_to(project.folder / "shared")

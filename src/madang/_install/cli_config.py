@@ -8,15 +8,22 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, ProviderSource
-from madang._diagnostics import Diagnostic, suggestion, warning
+from madang._diagnostics import Diagnostic, failure, suggestion, warning
 from madang._hcl.files import read_source
 from madang._install.cli_syntax import Setting, parse_settings
+from madang._install.urls import canonical_host
 
 _VARIABLE: Final = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _PATTERN_PART: Final = re.compile(r"\*|[\w.:-]+")
+_NUMBER: Final = re.compile(r"[0-9]{1,6}")
+_NUMBER_VARIABLES: Final = {
+    "TF_REGISTRY_DISCOVERY_RETRY": "request_retries",
+    "TF_REGISTRY_CLIENT_TIMEOUT": "request_timeout",
+    "TF_PROVIDER_DOWNLOAD_RETRY": "download_retries",
+}
 
 
 class MethodKind(StrEnum):
@@ -56,10 +63,17 @@ class Method:
     location: str = ""  # an absolute path or a URL
     include: tuple[Pattern, ...] = ()
     exclude: tuple[Pattern, ...] = ()
+    download_retries: int | None = None
 
     def serves(self, source: ProviderSource) -> bool:
         included = not self.include or any(pattern.matches(source) for pattern in self.include)
         return included and not any(pattern.matches(source) for pattern in self.exclude)
+
+
+class CredentialsHelper(NamedTuple):
+    name: str
+    arguments: list[str]
+    folders: list[Path]  # where its program may be
 
 
 @dataclass(slots=True)
@@ -69,6 +83,12 @@ class CliConfig:
     dev_overrides: dict[Pattern, Path] = field(default_factory=dict)
     plugin_cache_dir: Path | None = None
     tokens: dict[str, str] = field(default_factory=dict, repr=False)  # by host
+    credentials_helper: CredentialsHelper | None = None
+    hosts: dict[str, dict[str, str]] = field(default_factory=dict)  # service URLs that replace discovery
+    trust_plugin_cache: bool = False  # even for a provider that the lock file lacks
+    request_retries: int = 2
+    download_retries: int = 2
+    request_timeout: int = 30  # seconds of silence
     warnings: list[Diagnostic] = field(default_factory=list)
 
     def dev_override(self, source: ProviderSource) -> Path | None:
@@ -78,9 +98,7 @@ class CliConfig:
 def load_cli_config(environment: Mapping[str, str], folder: Path) -> CliConfig:
     """Relative paths start at `folder`. Raises DiagnosticError."""
     folder = folder.absolute()
-    config = CliConfig(
-        implied_mirrors=[path for path in _implied_mirrors(environment, folder) if path.is_dir()]
-    )
+    config = CliConfig(implied_mirrors=[path for path in _implied_mirrors(environment, folder) if path.is_dir()])
     if chosen := environment.get("TF_CLI_CONFIG_FILE") or environment.get("TERRAFORM_CONFIG"):
         files = [folder / chosen]
         if not files[0].exists():
@@ -94,9 +112,24 @@ def load_cli_config(environment: Mapping[str, str], folder: Path) -> CliConfig:
     if cache := environment.get("TF_PLUGIN_CACHE_DIR"):
         config.plugin_cache_dir = folder / cache
     for name, token in environment.items():
-        if name.startswith("TF_TOKEN_"):
-            config.tokens[name.removeprefix("TF_TOKEN_").replace("__", "-").replace("_", ".").lower()] = token
+        if name.startswith("TF_TOKEN_") and token:
+            host = name.removeprefix("TF_TOKEN_").replace("__", "-").replace("_", ".")
+            config.tokens[canonical_host(host)] = token
+    if environment.get("TF_PLUGIN_CACHE_MAY_BREAK_DEPENDENCY_LOCK_FILE", "") not in ("", "0"):
+        config.trust_plugin_cache = True
+    for variable, attribute in _NUMBER_VARIABLES.items():
+        if text := environment.get(variable, "").strip():
+            if not _NUMBER.fullmatch(text):
+                raise failure("Invalid environment variable", f"{variable} must be a whole number.")
+            setattr(config, attribute, int(text))
+    config.request_timeout = config.request_timeout or CliConfig().request_timeout
     return config
+
+
+def config_folder(environment: Mapping[str, str]) -> Path | None:
+    """Where further configuration files are, stored tokens among them. It may not exist yet."""
+    folders = _under(environment, "HOME", ".terraform.d") + _under(environment, "XDG_CONFIG_HOME", "opentofu")
+    return next(filter(Path.is_dir, folders), folders[0] if folders else None)
 
 
 def _under(environment: Mapping[str, str], variable: str, *names: str) -> list[Path]:
@@ -107,9 +140,8 @@ def _under(environment: Mapping[str, str], variable: str, *names: str) -> list[P
 def _usual_files(environment: Mapping[str, str]) -> list[Path]:
     main = _under(environment, "HOME", ".tofurc", ".terraformrc")
     main += _under(environment, "XDG_CONFIG_HOME", "opentofu/tofurc")
-    folders = _under(environment, "HOME", ".terraform.d") + _under(environment, "XDG_CONFIG_HOME", "opentofu")
     files = [path for path in main if path.exists()][:1]
-    for folder in [path for path in folders if path.is_dir()][:1]:
+    if folder := config_folder(environment):
         files += sorted([*folder.glob("*.tfrc"), *folder.glob("*.tfrc.json")])
     return files
 
@@ -135,17 +167,34 @@ def _apply(setting: Setting, config: CliConfig, environment: Mapping[str, str], 
     elif setting.name == "credentials":
         for host in setting.settings():
             config.tokens |= {
-                host.name.lower(): item.text() for item in host.settings() if item.name == "token"
+                canonical_host(host.name): item.text() for item in host.settings() if item.name == "token"
             }
+    elif setting.name == "credentials_helper":
+        folders = _under(environment, "HOME", ".terraform.d/plugins")
+        folders += _under(environment, "XDG_DATA_HOME", "opentofu/plugins")
+        for helper in setting.settings():
+            arguments = [text for item in helper.settings() if item.name == "args" for text in item.texts()]
+            config.credentials_helper = CredentialsHelper(helper.name, arguments, folders)
+    elif setting.name == "host":
+        for host in setting.settings():
+            services = [item for block in host.settings() if block.name == "services" for item in block.settings()]
+            urls = {item.name: item.value for item in services if isinstance(item.value, str)}
+            config.hosts[canonical_host(host.name)] = urls
+    elif setting.name == "plugin_cache_may_break_dependency_lock_file":
+        config.trust_plugin_cache |= setting.text() in ("true", "1")
+    elif setting.name == "registry_protocols":
+        for item in setting.settings():
+            if item.name == "retry_count":
+                config.request_retries = _number(item)
+            elif item.name == "request_timeout_seconds":
+                config.request_timeout = _number(item)
     elif setting.name == "provider_installation":
         if config.methods is not None:
             raise setting.mistake("There can be only one provider_installation block, across all files.")
         config.methods = []
         for block in setting.settings():
             if block.name == "dev_overrides":
-                config.dev_overrides |= {
-                    _pattern(item.name, item): folder / item.text() for item in block.settings()
-                }
+                config.dev_overrides |= {_pattern(item.name, item): folder / item.text() for item in block.settings()}
             else:
                 config.methods.append(_method(block, folder))
 
@@ -162,7 +211,15 @@ def _method(block: Setting, folder: Path) -> Method:
         location = arguments[name].text()
     if kind is MethodKind.FILESYSTEM_MIRROR:
         location = str(folder / location)
-    return Method(kind, location, _patterns(arguments.get("include")), _patterns(arguments.get("exclude")))
+    include, exclude = _patterns(arguments.get("include")), _patterns(arguments.get("exclude"))
+    retries = arguments.get("download_retry_count")
+    return Method(kind, location, include, exclude, _number(retries) if retries else None)
+
+
+def _number(setting: Setting) -> int:
+    if not _NUMBER.fullmatch(setting.text()):
+        raise setting.mistake(f'"{setting.name}" must be a whole number.')
+    return int(setting.text())
 
 
 def _patterns(setting: Setting | None) -> tuple[Pattern, ...]:

@@ -60,9 +60,7 @@ def parse_settings(source: Source) -> list[Setting]:
 class _Parser:
     def __init__(self, source: Source) -> None:
         self._source = source
-        self._tokens: Iterator[re.Match[str]] = (
-            token for token in _TOKEN.finditer(source.text) if not token["skip"]
-        )
+        self._tokens: Iterator[re.Match[str]] = (token for token in _TOKEN.finditer(source.text) if not token["skip"])
         self._token = next(self._tokens, None)
 
     def document(self) -> Setting:

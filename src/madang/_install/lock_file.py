@@ -18,9 +18,7 @@ from madang._hcl.static import as_list, as_quoted
 from madang._versions import Constraints, Version
 
 LOCK_FILE: Final = ".terraform.lock.hcl"
-_HEADER: Final = (
-    '# "madang init" writes this file, and may overwrite your edits.\n# Keep it in version control.\n'
-)
+_HEADER: Final = '# "madang init" writes this file, and may overwrite your edits.\n# Keep it in version control.\n'
 _FILE: Final = BodySchema(blocks={"provider": ("address",), "module": ("path",)})
 _PROVIDER: Final = BodySchema(attributes=("version", "constraints", "hashes"), required=("version",))
 _ADDRESS: Final = re.compile(r"(\w[\w.:-]*)/(\w[\w-]*)/(\w[\w-]*)")

@@ -2,43 +2,52 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
 from pathlib import Path
 from posixpath import join, normpath
+from typing import TYPE_CHECKING, Final
 
-from madang._addresses import OPENTOFU_REGISTRY, format_module_path
+from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, format_module_path
 from madang._config.sources import read_folder
 from madang._config.tree import ModuleRequest
-from madang._diagnostics import Source, failure
+from madang._diagnostics import DiagnosticError, Source, failure
+from madang._install.batch import explaining
 from madang._install.module_manifest import Record, read_manifest, write_manifest
+from madang._install.module_sources import LocalSource, RegistrySource, RemoteSource, parse_module_source
+from madang._install.staging import replacing
+from madang._install.urls import redact
+from madang._versions import Constraints
 
+if TYPE_CHECKING:
+    from madang._install.module_packages import ModuleFetcher
 
-def _local(request: ModuleRequest) -> Record:
-    if not request.source.startswith(("./", "../")):
-        raise failure("Only local modules are supported yet", "", request.where)
-    path = normpath(request.source)
-    return Record(
-        path if path.startswith("../") else f"./{path}", normpath(join(request.caller_folder, path))
-    )
+_MANIFEST: Final = "modules/modules.json"
 
 
 class InstalledModules:
     def __init__(self, folder: Path, data_dir: Path, *, default_host: str = OPENTOFU_REGISTRY) -> None:
         self._folder = folder
-        self._records = read_manifest(folder / data_dir / "modules/modules.json")
+        self._default_host = default_host
+        self._records = read_manifest(folder / data_dir / _MANIFEST)
 
     def locate(self, request: ModuleRequest) -> str:
-        record = _local(request)
-        if self._records.get(".".join(request.path)) != record:
-            detail = f"{format_module_path(request.path)} is not installed. Run `madang init`."
-            raise failure("Module not installed", detail, request.where)
-        return record.folder
+        with _about(request):
+            record = self._records.get(".".join(request.path))
+            if mismatch := _mismatch(record, request, self._folder, self._default_host):
+                summary, cause = mismatch
+                raise failure(summary, f"{format_module_path(request.path)} {cause}. Run `madang init`.")
+            assert record is not None
+            return record.folder
 
     def read(self, folder: str) -> Sequence[Source]:
         return read_folder(self._folder, folder)
 
 
 class ModuleInstaller:
+    """A relative `data_dir` starts at `folder`, and keeps `path.module` relative, as with the peers."""
+
     def __init__(
         self,
         folder: Path,
@@ -50,16 +59,113 @@ class ModuleInstaller:
         default_host: str = OPENTOFU_REGISTRY,
     ) -> None:
         self._folder = folder
-        self._manifest = folder / data_dir / "modules/modules.json"
-        self._records: dict[str, Record] = {}
+        self._data_dir = data_dir
+        self._environment = environment
+        self._upgrade = upgrade
+        self._report = report
+        self._default_host = default_host
+        self._manifest = folder / data_dir / _MANIFEST
+        self._records = read_manifest(self._manifest)
+        self._fetcher: ModuleFetcher | None = None
+        self._fetched: dict[tuple[str, str], Path] = {}  # packages that further calls can copy
 
     def locate(self, request: ModuleRequest) -> str:
-        record = self._records[".".join(request.path)] = _local(request)
-        return record.folder
+        key = ".".join(request.path)
+        with _about(request):
+            source = parse_module_source(request.source, self._default_host)
+            stale = _mismatch(self._records.get(key), request, self._folder, self._default_host)
+            if isinstance(source, LocalSource):
+                record = Record(str(source), self._local_folder(request, source))
+                if self._records.get(key) != record:
+                    self._forget(key)
+                    self._records[key] = record
+                    self._report(f"- {key} in {record.folder}")
+            elif stale or self._upgrade:
+                self._install(key, source, _constraints(request))
+        return self._records[key].folder
 
     def read(self, folder: str) -> Sequence[Source]:
         return read_folder(self._folder, folder)
 
     def save(self) -> None:
         if self._records or self._manifest.exists():
-            write_manifest(self._manifest, self._records)
+            with explaining("Cannot record the installed modules"):
+                write_manifest(self._manifest, self._records)
+
+    def _forget(self, key: str) -> None:
+        self._records = {name: item for name, item in self._records.items() if not f"{name}.".startswith(f"{key}.")}
+
+    def _local_folder(self, request: ModuleRequest, source: LocalSource) -> str:
+        path = normpath(join(request.caller_folder, source.path))
+        if not (self._folder / path).is_dir():
+            detail = f"{format_module_path(request.path)} should be in {path}, but there is no such folder."
+            raise failure("Unreadable module folder", detail)
+        return _follow_links(self._folder, path)
+
+    def _install(self, key: str, source: RegistrySource | RemoteSource, constraints: Constraints) -> None:
+        from madang._install.module_packages import ModuleFetcher, copy_package, find_subfolder
+
+        self._fetcher = self._fetcher or ModuleFetcher(self._folder, self._environment, self._report)
+        home = self._data_dir / "modules" / key
+        with closing(self._fetcher) as fetcher, replacing(self._folder / home, self._manifest.parent) as staged:
+            version, place = fetcher.resolve(source, constraints)
+            self._report(f"- Downloading {redact(str(source))}{f' v{version}' if version else ''} for {key}")
+            if earlier := self._fetched.get((place.kind, place.url)):
+                copy_package(earlier, staged)
+            else:
+                fetcher.fetch(place, staged)
+            subfolder = find_subfolder(staged, place.subfolder)
+            # If this run ends early, the manifest must not pass the new files off as the old source.
+            self._forget(key)
+            self.save()
+        self._fetched[place.kind, place.url] = self._folder / home
+        self._records[key] = Record(str(source), normpath(home / subfolder), version)
+        self.save()
+        self._report(f"- {key} in {self._records[key].folder}")
+
+
+def _constraints(request: ModuleRequest) -> Constraints:
+    try:
+        return Constraints.parse(request.version)
+    except ValueError as problem:
+        raise failure("Invalid version constraint", f"The module's version cannot be read: {problem}.") from None
+
+
+def _mismatch(record: Record | None, request: ModuleRequest, folder: Path, default_host: str) -> tuple[str, str] | None:
+    """Why what is installed does not serve the call, as a title and a cause."""
+    source, constraints = parse_module_source(request.source, default_host), _constraints(request)
+    if constraints and not isinstance(source, RegistrySource):
+        detail = "Only a module from a registry has versions. For git, put ?ref=TAG in the source."
+        raise failure("Invalid version constraint", detail)
+    if record is None or not (folder / record.folder).is_dir():
+        return "Module not installed", "is not installed"
+    # Each peer records its own default registry for a source that names none.
+    hosts = (default_host, OPENTOFU_REGISTRY, TERRAFORM_REGISTRY)
+    if record.source not in {request.source, *(str(parse_module_source(request.source, host)) for host in hosts)}:
+        return "Module source has changed", f'was installed from "{redact(record.source)}"'
+    if constraints and not (record.version and constraints.allows_core(record.version)):
+        return "Module version has changed", f'must match "{constraints}", but {record.version} is installed'
+    return None
+
+
+def _follow_links(base: Path, path: str) -> str:
+    """As the peers do, which shows in `path.module`. The result is relative unless a link is absolute."""
+    resolved = "/" if path.startswith("/") else "."
+    for part in path.split("/"):
+        step = normpath(join(resolved, part))
+        if (base / step).is_symlink():
+            step = _follow_links(base, join(resolved, os.readlink(base / step)))
+        resolved = step
+    return resolved
+
+
+@contextmanager
+def _about(request: ModuleRequest) -> Iterator[None]:
+    try:
+        with explaining(f"Cannot install {format_module_path(request.path)}"):
+            yield
+    except DiagnosticError as problem:
+        located = [item.located(request.where) for item in problem.diagnostics]
+        if redact(request.source) != request.source:
+            located = [item.without_excerpt() for item in located]
+        raise DiagnosticError(*located) from None

@@ -1,4 +1,4 @@
-"""A provider package on disk: its place, its checksums, its executable, and putting it there."""
+"""A provider package on disk: its place, its checksums, and its executable."""
 
 from __future__ import annotations
 
@@ -6,12 +6,10 @@ import base64
 import hashlib
 import os
 import platform
-import shutil
+import re
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import Final
 
 from madang._addresses import ProviderSource
@@ -26,9 +24,7 @@ _ARCHITECTURES: Final = {
     "armv7l": "arm",
     "armv6l": "arm",
 }
-PLATFORM: Final = (
-    f"{sys.platform.rstrip('0123456789')}_{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
-)
+PLATFORM: Final = f"{sys.platform.rstrip('0123456789')}_{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
 
 
 def package_folder(root: Path, source: ProviderSource, version: Version) -> Path:
@@ -36,16 +32,38 @@ def package_folder(root: Path, source: ProviderSource, version: Version) -> Path
     return root.joinpath(*source, str(version), PLATFORM)
 
 
+def archive_name(source: ProviderSource, version: Version, platform: str) -> str:
+    return f"terraform-provider-{source.type}_{version}_{platform}.zip"
+
+
 def folder_hash(folder: Path, cache: Cache) -> str:
     """The `h1:` checksum, Go's directory hash: a SHA-256 of the files' SHA-256s and names."""
     names = [
-        os.fsencode(Path(parent, name).relative_to(folder))
-        for parent, _, files in os.walk(folder)
-        for name in files
+        os.fsencode(Path(parent, name).relative_to(folder)) for parent, _, files in os.walk(folder) for name in files
     ]
-    listing = b"".join(
-        b"%s  %s\n" % (cache.file_digest(folder / os.fsdecode(name)).encode(), name) for name in sorted(names)
-    )
+    return _listing_hash((name, cache.file_digest(folder / os.fsdecode(name))) for name in names)
+
+
+def content_hash(archive: Path, label: str, *, with_folders: bool = False) -> str:
+    """The `h1:` checksum of the unpacked archive. Go's hash of a zip also counts its folder entries."""
+    import zipfile
+
+    from madang._install.archives import reading, zip_name
+
+    digests = []
+    with reading(label), zipfile.ZipFile(archive) as package:
+        for item in package.infolist():
+            if with_folders or not item.is_dir():
+                with package.open(item) as content:
+                    digest = hashlib.sha256()
+                    while chunk := content.read(2**20):
+                        digest.update(chunk)
+                digests.append((os.fsencode(zip_name(item)), digest.hexdigest()))
+    return _listing_hash(digests)
+
+
+def _listing_hash(digests: Iterable[tuple[bytes, str]]) -> str:
+    listing = b"".join(b"%s  %s\n" % (digest.encode(), name) for name, digest in sorted(digests))
     return "h1:" + base64.b64encode(hashlib.sha256(listing).digest()).decode()
 
 
@@ -62,35 +80,18 @@ def find_executable(folder: Path, source: ProviderSource) -> Path | None:
     return None
 
 
-def unpack_archive(archive: Path, target: Path) -> None:
-    import zipfile
-    import zlib
+def unpack_archive(archive: Path, target: Path, label: str) -> None:
+    from madang._install.archives import unpack
 
-    try:
-        with zipfile.ZipFile(archive) as package:
-            for entry in package.infolist():
-                name = PurePosixPath(entry.filename.replace("\\", "/"))
-                if name.is_absolute() or ".." in name.parts:
-                    detail = f"{archive} has an entry outside its own folder: {entry.filename!r}."
-                    raise failure("Unsafe provider package", detail)
-                # A link is written as a plain file, so no later entry can escape through it.
-                path = Path(package.extract(entry, target))
-                if entry.external_attr >> 16 & 0o111 or name.name.startswith("terraform-provider-"):
-                    path.chmod(0o755)
-    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as problem:
-        raise failure("Damaged provider package", f"{archive} cannot be unpacked: {problem}.") from None
+    # The peers unpack a link as a plain file, and the h1: checksum shows it.
+    unpack(archive, target, label, is_zip=True, keep_links=False)
+    for path in target.glob("terraform-provider-*"):
+        path.chmod(0o755)
 
 
-@contextmanager
-def replacing(target: Path, root: Path) -> Iterator[Path]:
-    """A path to build at, which takes the place of `target`, inside `root`, only if the block succeeds."""
-    root.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(dir=root, prefix=".installing-"))
-    try:
-        yield staging / "new"
-        target.parent.mkdir(parents=True, exist_ok=True)
-        if os.path.lexists(target):
-            target.rename(staging / "old")
-        (staging / "new").rename(target)
-    finally:
-        shutil.rmtree(staging)
+def check_platforms(platforms: Sequence[str]) -> list[str]:
+    """Without repeats; none stands for this machine's."""
+    for name in platforms:
+        if not re.fullmatch(r"[a-z0-9]+_[a-z0-9]+", name):
+            raise failure("Invalid platform", f'"{name}" must have the form OS_ARCH, as in {PLATFORM}.')
+    return list(dict.fromkeys(platforms)) or [PLATFORM]

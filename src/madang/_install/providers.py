@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,10 +12,12 @@ from madang._addresses import ProviderSource
 from madang._cache import Cache
 from madang._diagnostics import Diagnostics, failure, warning
 from madang._files import write_atomically
-from madang._install.cli_config import CliConfig, load_cli_config
-from madang._install.installer import Installer, outside_constraints
+from madang._install.batch import Batch, collecting, load_config
+from madang._install.cli_config import CliConfig
+from madang._install.installer import Installer
 from madang._install.lock_file import LOCK_FILE, Lock, read_locks, write_locks
 from madang._install.packages import find_executable, folder_hash, package_folder
+from madang._install.selection import locked_version
 from madang._versions import Constraints, Version
 
 
@@ -39,28 +41,21 @@ def install_providers(
 ) -> None:
     """Every problem goes to `diagnostics`. The lock file changes only if all providers were installed."""
     folder = folder.absolute()
-    with _collecting(diagnostics, "Cannot install providers"):
+    with collecting(diagnostics, "Cannot install providers"):
         if upgrade and readonly_lock:
-            raise failure(
-                "Conflicting options", "-upgrade changes the lock file; -lockfile=readonly forbids that."
-            )
-        config, old = _load_config(environment, folder, diagnostics), read_locks(folder)
+            raise failure("Conflicting options", "-upgrade changes the lock file; -lockfile=readonly forbids that.")
+        config, old = load_config(environment, folder, diagnostics), read_locks(folder)
         overridden = {source for source in requirements if _dev_override(source, config, diagnostics)}
         wanted = sorted(requirements.keys() - overridden)
         new = {source: lock for source, lock in old.items() if source in overridden}
         if readonly_lock and (changed := old.keys() ^ {*wanted, *new}):
             names = ", ".join(source.short for source in sorted(changed))
-            detail = (
-                f"{LOCK_FILE} and the configuration differ in {names}. Run init without -lockfile=readonly."
-            )
+            detail = f"{LOCK_FILE} and the configuration differ in {names}. Run init without -lockfile=readonly."
             raise failure("The lock file is read-only", detail)
         mirrors = [folder / path for path in plugin_dirs]
-        installer = Installer(
-            folder / data_dir / "providers", config, mirrors, Cache(environment), report, upgrade
-        )
-        for source in wanted:
-            with _collecting(diagnostics, f"Cannot install {source.short}"):
-                new[source] = installer.install(source, requirements[source], old.get(source))
+        with closing(Batch(environment, config, report, diagnostics)) as batch:
+            installer = Installer(folder / data_dir / "providers", batch, mirrors, Cache(environment), upgrade)
+            new |= batch.run(wanted, lambda source: installer.install(source, requirements[source], old.get(source)))
         if any(source not in new for source in wanted):
             return
         if plugin_dirs:
@@ -89,11 +84,11 @@ def locate_providers(
     found: dict[ProviderSource, InstalledProvider] = {}
     if not requirements:
         return found
-    with _collecting(diagnostics, "Cannot find the installed providers"):
-        config, locks = _load_config(environment, folder, diagnostics), read_locks(folder)
+    with collecting(diagnostics, "Cannot find the installed providers"):
+        config, locks = load_config(environment, folder, diagnostics), read_locks(folder)
         root, cache = folder / data_dir / "providers", Cache(environment)
         for source, constraints in sorted(requirements.items()):
-            with _collecting(diagnostics, f"Cannot read the provider {source.short}"):
+            with collecting(diagnostics, f"Cannot read the provider {source.short}"):
                 if override := _dev_override(source, config, diagnostics):
                     found[source] = _locate_override(source, override)
                 else:
@@ -107,9 +102,7 @@ def _locate(
     if lock is None:
         detail = f"The configuration needs {source}, which {LOCK_FILE} does not list. Run `madang init`."
         raise failure("Provider not installed", detail)
-    if constraints and not constraints.allows(lock.version):
-        raise outside_constraints(source, lock.version, constraints)
-    package = package_folder(root, source, lock.version)
+    package = package_folder(root, source, locked_version(source, lock, constraints))
     executable = find_executable(package, source)
     if executable is None:
         detail = f"{source.short} {lock.version} is not in {root}. Run `madang init`."
@@ -140,19 +133,3 @@ def _dev_override(source: ProviderSource, config: CliConfig, diagnostics: Diagno
         )
         diagnostics.add(warning("A development build of a provider is in use", detail))
     return override
-
-
-def _load_config(environment: Mapping[str, str], folder: Path, diagnostics: Diagnostics) -> CliConfig:
-    config = load_cli_config(environment, folder)
-    diagnostics.add(*config.warnings)
-    return config
-
-
-@contextmanager
-def _collecting(diagnostics: Diagnostics, summary: str) -> Iterator[None]:
-    with diagnostics.collecting():
-        try:
-            yield
-        except OSError as problem:
-            place = f"{problem.filename}: " if problem.filename else ""
-            raise failure(summary, f"{place}{problem.strerror}.") from None

@@ -1,34 +1,36 @@
-"""Places that offer provider packages, and which of them a provider may come from."""
+"""What a place that offers provider packages does, and the simplest one: a folder."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager, nullcontext, suppress
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NoReturn, Protocol
+from typing import Protocol
 
 from madang._addresses import ProviderSource
-from madang._diagnostics import failure
-from madang._install.cli_config import CliConfig, Method, MethodKind
-from madang._install.packages import PLATFORM
+from madang._diagnostics import DiagnosticError, failure
+from madang._install.batch import Batch
 from madang._versions import Version
 
 
 @dataclass(frozen=True, slots=True)
 class Package:
     path: Path  # a folder to link to, or an archive to unpack
+    label: str  # its name in messages
     # Checksums that the source vouches for, those of other platforms too, to record in the lock file.
     hashes: frozenset[str] = frozenset()
+    assurance: str = ""  # how it was checked, to end a line of progress
 
 
 class PackageSource(Protocol):
     """`str()` names it in messages. Its methods raise DiagnosticError or OSError."""
 
-    def versions(self, source: ProviderSource) -> Sequence[Version]:
-        """Those on offer for this platform."""
+    def versions(self, source: ProviderSource, platform: str) -> Sequence[Version]:
+        """A server lists those of every platform, so that all of a team's machines choose the same one."""
 
-    def fetch(self, source: ProviderSource, version: Version) -> AbstractContextManager[Package]:
+    def fetch(self, source: ProviderSource, version: Version, platform: str) -> AbstractContextManager[Package]:
         """The package, on disk for as long as the context lasts."""
 
 
@@ -39,19 +41,22 @@ class FilesystemMirror:
     def __str__(self) -> str:
         return str(self.root)
 
-    def versions(self, source: ProviderSource) -> Sequence[Version]:
-        return list(self._packages(source))
+    def versions(self, source: ProviderSource, platform: str) -> Sequence[Version]:
+        return list(self._packages(source, platform))
 
-    def fetch(self, source: ProviderSource, version: Version) -> AbstractContextManager[Package]:
-        return nullcontext(Package(self._packages(source)[version]))
+    def fetch(self, source: ProviderSource, version: Version, platform: str) -> AbstractContextManager[Package]:
+        path = self._packages(source, platform).get(version)
+        if path is None:
+            raise no_package(self, source, version, platform)
+        return nullcontext(Package(path, str(path)))
 
-    def _packages(self, source: ProviderSource) -> dict[Version, Path]:
-        prefix, suffix = f"terraform-provider-{source.type}_", f"_{PLATFORM}.zip"
+    def _packages(self, source: ProviderSource, platform: str) -> dict[Version, Path]:
+        prefix, suffix = f"terraform-provider-{source.type}_", f"_{platform}.zip"
         found: dict[Version, Path] = {}
         for entry in sorted(self._entries(source)):
             with suppress(ValueError):
-                if (entry / PLATFORM).is_dir():
-                    found.setdefault(Version.parse(entry.name), entry / PLATFORM)
+                if (entry / platform).is_dir():
+                    found.setdefault(Version.parse(entry.name), entry / platform)
                 elif entry.name.lower().startswith(prefix) and entry.name.endswith(suffix):
                     found.setdefault(Version.parse(entry.name[len(prefix) : -len(suffix)]), entry)
         return found
@@ -64,39 +69,27 @@ class FilesystemMirror:
         return entries
 
 
-@dataclass(frozen=True, slots=True)
-class _Download:
-    method: Method
+def no_package(origin: PackageSource, source: ProviderSource, version: Version, platform: str) -> DiagnosticError:
+    detail = f"{origin} has no package of {source.short} v{version} for {platform}. Choose another version."
+    return failure("No provider package for this platform", detail)
 
-    def __str__(self) -> str:
-        return self.method.location or "its registry"
 
-    def versions(self, source: ProviderSource) -> NoReturn:
-        raise failure(
-            "Downloading providers is not supported yet",
-            f"{source} would have to come from {self}. Put it in a folder that `madang init -plugin-dir` "
-            "or a filesystem_mirror block names, or let `tofu init` or `terraform init` install it here.",
+def readable_versions(texts: Iterable[str]) -> list[Version]:
+    """One odd entry does not hide the others."""
+    found = []
+    for text in texts:
+        with suppress(ValueError):
+            found.append(Version.parse(text))
+    return found
+
+
+@contextmanager
+def downloaded(batch: Batch, url: str, label: str, retries: int | None) -> Iterator[tuple[Path, str]]:
+    """A temporary file and its `zh:` checksum. As the protocols say, no token goes with the request."""
+    with tempfile.TemporaryDirectory(prefix="madang-") as folder:
+        path = Path(folder, "package.zip")
+        batch.report(f"- Downloading {label}")
+        digest = batch.services.web.download(
+            url, path, lambda text: batch.report(f"- Downloading {label}: {text}"), retries=retries
         )
-
-    def fetch(self, source: ProviderSource, version: Version) -> NoReturn:
-        self.versions(source)
-
-
-def sources_for(
-    source: ProviderSource, config: CliConfig, plugin_dirs: Sequence[Path]
-) -> list[PackageSource]:
-    """In order of preference."""
-    if plugin_dirs:
-        return [FilesystemMirror(path) for path in plugin_dirs]
-    if config.methods is not None:
-        return [_open(method) for method in config.methods if method.serves(source)]
-    # A provider that an implied mirror holds, in any version, is never downloaded.
-    mirrors = map(FilesystemMirror, config.implied_mirrors)
-    holding: list[PackageSource] = [mirror for mirror in mirrors if mirror.versions(source)]
-    return holding or [_open(Method(MethodKind.DIRECT))]
-
-
-def _open(method: Method) -> PackageSource:
-    if method.kind is MethodKind.FILESYSTEM_MIRROR:
-        return FilesystemMirror(Path(method.location))
-    return _Download(method)
+        yield path, f"zh:{digest}"

@@ -1,0 +1,69 @@
+"""`providers lock`: recording checksums for several platforms, without installing anything."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from madang._addresses import ProviderSource
+from madang._cache import Cache
+from madang._diagnostics import Diagnostics, failure
+from madang._install.batch import Batch, collecting, load_config
+from madang._install.lock_file import LOCK_FILE, Lock, read_locks, write_locks
+from madang._install.network_mirror import NetworkMirror
+from madang._install.packages import check_platforms, content_hash, folder_hash
+from madang._install.provider_registry import ProviderRegistry
+from madang._install.selection import choose_version
+from madang._install.sources import FilesystemMirror, PackageSource
+from madang._versions import Constraints
+
+
+def lock_providers(
+    requirements: Mapping[ProviderSource, Constraints],
+    *,
+    folder: Path,
+    environment: Mapping[str, str],
+    platforms: Sequence[str],
+    only: Sequence[ProviderSource] = (),
+    fs_mirror: Path | None = None,
+    net_mirror: str | None = None,
+    report: Callable[[str], None],
+    diagnostics: Diagnostics,
+) -> None:
+    """Every problem goes to `diagnostics`, and then the lock file stays. provider_installation is ignored."""
+    with collecting(diagnostics, "Cannot lock providers"):
+        if fs_mirror and net_mirror:
+            raise failure("Conflicting options", "Give either -fs-mirror or -net-mirror, not both.")
+        if unused := [source.short for source in only if source not in requirements]:
+            raise failure("Provider not required", f"The configuration does not use {', '.join(unused)}.")
+        platforms, old = check_platforms(platforms), read_locks(folder)
+        batch = Batch(environment, load_config(environment, folder, diagnostics), report, diagnostics)
+
+        def lock(source: ProviderSource) -> Lock:
+            origin: PackageSource = ProviderRegistry(source.host, batch)
+            if fs_mirror:
+                origin = FilesystemMirror(folder / fs_mirror)
+            elif net_mirror:
+                origin = NetworkMirror(net_mirror, batch)
+            version = choose_version(source, requirements[source], old.get(source), origin, platforms[0])
+            hashes = old[source].hashes if source in old else frozenset()
+            for platform in platforms:
+                with origin.fetch(source, version, platform) as package:
+                    if package.path.is_dir():
+                        hashes |= {folder_hash(package.path, Cache(environment))}
+                    else:
+                        hashes |= package.hashes | {content_hash(package.path, package.label)}
+                batch.report(f"- Read {source.short} v{version} for {platform}{package.assurance}")
+            return Lock(version, str(requirements[source]), hashes)
+
+        wanted = sorted(set(only or requirements))
+        with closing(batch):
+            found = batch.run(wanted, lock)
+        if len(found) < len(wanted):
+            return
+        if old | found == old:
+            report(f"- {LOCK_FILE} already has these checksums")
+        else:
+            write_locks(folder, old | found)
+            report(f"- {'Updated' if old else 'Wrote'} {LOCK_FILE}; keep it in version control")

@@ -1,0 +1,53 @@
+"""Providers from a server that speaks the network mirror protocol."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from madang._addresses import ProviderSource
+from madang._diagnostics import failure
+from madang._install.batch import Batch
+from madang._install.packages import content_hash
+from madang._install.sources import Package, downloaded, no_package, readable_versions
+from madang._install.urls import redact
+from madang._versions import Version
+
+
+@dataclass(frozen=True, slots=True)
+class NetworkMirror:
+    url: str
+    batch: Batch
+    download_retries: int | None = None
+
+    def __str__(self) -> str:
+        return redact(self.url)
+
+    def versions(self, source: ProviderSource, platform: str) -> Sequence[Version]:
+        reply = self.batch.services.mirror(self.url).get(f"{source}/index.json")
+        if reply.status == 404:
+            return []
+        with reply.document() as index:
+            return readable_versions(index.get("versions") or ())
+
+    @contextmanager
+    def fetch(self, source: ProviderSource, version: Version, platform: str) -> Iterator[Package]:
+        label = f"{source.short} v{version} for {platform}"
+        reply = self.batch.services.mirror(self.url).get(f"{source}/{version}.json")
+        with reply.document() as index:
+            if platform not in index["archives"]:
+                raise no_package(self, source, version, platform)
+            entry = index["archives"][platform]
+            url, listed = reply.resolve(entry["url"]), frozenset(entry.get("hashes") or ())
+        with downloaded(self.batch, url, label, self.download_retries) as (path, checksum):
+            # A mirror signs nothing, so only what was checked here goes into the lock file.
+            verified = listed & {checksum}
+            if (
+                listed
+                and not verified
+                and not any(content_hash(path, label, with_folders=folders) in listed for folders in (False, True))
+            ):
+                detail = f"The download of {label} has none of the checksums that {self} lists for it."
+                raise failure("Wrong provider checksum", detail)
+            yield Package(path, label, verified, " (checksum verified)" if listed else "")
