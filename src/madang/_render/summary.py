@@ -49,7 +49,9 @@ def reported_changes(plan: Plan) -> list[Change]:
 
 
 def reported_drift(plan: Plan) -> list[Change]:
-    """A bare move is drift only in a refresh-only plan, which has no change to report it."""
+    if plan.options.mode is PlanMode.DESTROY:
+        return []
+    # A bare move is drift only in a refresh-only plan, which has no change to report it.
     with_moves = plan.options.mode is PlanMode.REFRESH_ONLY
     return [change for change in plan.drift if with_moves or change.action is not Action.NO_OP]
 
