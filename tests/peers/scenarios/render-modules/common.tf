@@ -1,10 +1,10 @@
 terraform {
   required_providers {
-    null = { source = "hashicorp/null", version = ">= 3.0, < 9" }
+    random = { source = "hashicorp/random", version = ">= 3.0, < 9" }
     time = { source = "hashicorp/time" }
   }
 }
-provider "null" { alias = "other" }
+provider "random" { alias = "other" }
 
 variable "sizes" {
   type        = map(object({ cpus = number, disk = optional(number, 10) }))
@@ -22,12 +22,12 @@ module "each" {
   source    = "./child"
   for_each  = var.sizes
   size      = each.value.cpus
-  providers = { null = null.other, null.extra = null }
+  providers = { random = random.other, random.extra = random }
 }
 module "single" {
   source     = "./child"
   size       = 3
-  providers  = { null = null, null.extra = null.other }
+  providers  = { random = random, random.extra = random.other }
   depends_on = [terraform_data.counted[0], module.each]
 }
 resource "terraform_data" "references" {

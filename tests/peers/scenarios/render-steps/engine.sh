@@ -1,0 +1,1 @@
+../../../support/scripted_engine.sh
