@@ -51,9 +51,7 @@ def secret(value):
     ],
 )
 def test_a_secret_is_never_displayed(name, hidden, open_):
-    pairs = [(hidden, other) for other in (open_, NULL, UNKNOWN)] + [
-        (other, hidden) for other in (open_, NULL)
-    ]
+    pairs = [(hidden, other) for other in (open_, NULL, UNKNOWN)] + [(other, hidden) for other in (open_, NULL)]
     for before, after in pairs:
         assert "hunter2" not in diff({name: before}, {name: after})
     assert "sensitive" in diff({name: open_}, {name: hidden})
