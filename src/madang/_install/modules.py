@@ -46,8 +46,6 @@ class InstalledModules:
 
 
 class ModuleInstaller:
-    """A relative `data_dir` starts at `folder`, and keeps `path.module` relative, as with the peers."""
-
     def __init__(
         self,
         folder: Path,
@@ -59,6 +57,9 @@ class ModuleInstaller:
         default_host: str = OPENTOFU_REGISTRY,
     ) -> None:
         self._folder = folder
+        # path.module is relative, as with the peers, unless the user chose an absolute data folder.
+        if data_dir.is_relative_to(folder) and not os.path.isabs(environment.get("TF_DATA_DIR", "")):
+            data_dir = data_dir.relative_to(folder)
         self._data_dir = data_dir
         self._environment = environment
         self._upgrade = upgrade
