@@ -60,9 +60,7 @@ def project(tmp_path):
     return Project(tmp_path, {"XDG_CACHE_HOME": str(tmp_path / "cache")})
 
 
-@pytest.mark.parametrize(
-    ("peer", "host"), [("tofu", "registry.opentofu.org"), ("terraform", "registry.terraform.io")]
-)
+@pytest.mark.parametrize(("peer", "host"), [("tofu", "registry.opentofu.org"), ("terraform", "registry.terraform.io")])
 def test_a_folder_passes_between_engines(tmp_path, peer_env, peer, host):
     ours, theirs = projects = [Project(tmp_path / name, peer_env) for name in ("ours", "theirs")]
     constraint = "<4, ~> 3, >= 3.0, != 3.1"

@@ -12,7 +12,7 @@ from madang._diagnostics import Diagnostics, failure
 from madang._install.batch import Batch, collecting, load_config
 from madang._install.lock_file import LOCK_FILE, Lock, read_locks, write_locks
 from madang._install.network_mirror import NetworkMirror
-from madang._install.packages import check_platforms, content_hash, folder_hash
+from madang._install.packages import check_platforms, content_hashes, folder_hash
 from madang._install.provider_registry import ProviderRegistry
 from madang._install.selection import choose_version
 from madang._install.sources import FilesystemMirror, PackageSource
@@ -53,7 +53,7 @@ def lock_providers(
                     if package.path.is_dir():
                         hashes |= {folder_hash(package.path, Cache(environment))}
                     else:
-                        hashes |= package.hashes | {content_hash(package.path, package.label)}
+                        hashes |= package.hashes | {content_hashes(package.path, package.label).unpacked}
                 batch.report(f"- Read {source.short} v{version} for {platform}{package.assurance}")
             return Lock(version, str(requirements[source]), hashes)
 

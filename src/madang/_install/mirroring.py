@@ -14,7 +14,7 @@ from madang._diagnostics import Diagnostics, failure
 from madang._files import write_atomically
 from madang._install.batch import Batch, collecting, load_config
 from madang._install.lock_file import LOCK_FILE, Lock, read_locks
-from madang._install.packages import archive_hash, archive_name, check_platforms, content_hash
+from madang._install.packages import archive_hash, archive_name, check_platforms, content_hashes
 from madang._install.provider_registry import ProviderRegistry
 from madang._install.selection import choose_version
 from madang._install.sources import Package
@@ -57,9 +57,12 @@ def mirror_providers(
 def _check_against(lock: Lock | None, package: Package, cache: Cache) -> None:
     """Only zh: checksums cover every platform, so only they can show that a package has changed."""
     recorded = {item for item in lock.hashes if item.startswith("zh:")} if lock else set()
-    if recorded and recorded.isdisjoint({archive_hash(package.path, cache), *package.hashes}):
-        detail = f"The release of {package.label} has none of the checksums that {LOCK_FILE} records."
-        raise failure("The provider does not match the lock file", detail)
+    if recorded and archive_hash(package.path, cache) not in recorded:
+        raise failure(
+            "The provider does not match the lock file",
+            f"{package.label} has none of the checksums that {LOCK_FILE} records. If you trust the package, "
+            "run `madang providers lock` for its platform.",
+        )
 
 
 def _write_indexes(home: Path, source: ProviderSource) -> None:
@@ -68,7 +71,7 @@ def _write_indexes(home: Path, source: ProviderSource) -> None:
     versions: dict[str, dict[str, object]] = {}
     for path in home.glob(f"{prefix}*_*_*.zip"):
         version, _, platform = path.stem.removeprefix(prefix).partition("_")
-        checksum = content_hash(path, str(path), with_folders=True)
+        checksum = content_hashes(path, str(path)).packed
         versions.setdefault(version, {})[platform] = {"hashes": [checksum], "url": path.name}
     documents: dict[str, object] = {version: {"archives": found} for version, found in versions.items()}
     if versions:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from madang._addresses import ProviderSource
 from madang._diagnostics import failure
 from madang._install.batch import Batch
-from madang._install.packages import content_hash
+from madang._install.packages import content_hashes
 from madang._install.sources import Package, downloaded, no_package, readable_versions
 from madang._install.urls import redact
 from madang._versions import Version
@@ -43,11 +43,9 @@ class NetworkMirror:
         with downloaded(self.batch, url, label, self.download_retries) as (path, checksum):
             # A mirror signs nothing, so only what was checked here goes into the lock file.
             verified = listed & {checksum}
-            if (
-                listed
-                and not verified
-                and not any(content_hash(path, label, with_folders=folders) in listed for folders in (False, True))
-            ):
+            if listed - verified:
+                verified |= listed.intersection(content_hashes(path, label))
+            if listed and not verified:
                 detail = f"The download of {label} has none of the checksums that {self} lists for it."
                 raise failure("Wrong provider checksum", detail)
             yield Package(path, label, verified, " (checksum verified)" if listed else "")

@@ -10,7 +10,7 @@ import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple
 
 from madang._addresses import ProviderSource
 from madang._cache import Cache
@@ -44,8 +44,14 @@ def folder_hash(folder: Path, cache: Cache) -> str:
     return _listing_hash((name, cache.file_digest(folder / os.fsdecode(name))) for name in names)
 
 
-def content_hash(archive: Path, label: str, *, with_folders: bool = False) -> str:
-    """The `h1:` checksum of the unpacked archive. Go's hash of a zip also counts its folder entries."""
+class ContentHashes(NamedTuple):
+    """An archive's `h1:` checksums. They differ if it has entries for folders, which the peers count."""
+
+    unpacked: str
+    packed: str
+
+
+def content_hashes(archive: Path, label: str) -> ContentHashes:
     import zipfile
 
     from madang._install.archives import reading, zip_name
@@ -53,13 +59,13 @@ def content_hash(archive: Path, label: str, *, with_folders: bool = False) -> st
     digests = []
     with reading(label), zipfile.ZipFile(archive) as package:
         for item in package.infolist():
-            if with_folders or not item.is_dir():
-                with package.open(item) as content:
-                    digest = hashlib.sha256()
-                    while chunk := content.read(2**20):
-                        digest.update(chunk)
-                digests.append((os.fsencode(zip_name(item)), digest.hexdigest()))
-    return _listing_hash(digests)
+            digest = hashlib.sha256()
+            with package.open(item) as content:
+                while chunk := content.read(2**20):
+                    digest.update(chunk)
+            digests.append((os.fsencode(zip_name(item)), digest.hexdigest()))
+    files = [entry for entry in digests if not entry[0].endswith(b"/")]
+    return ContentHashes(_listing_hash(files), _listing_hash(digests))
 
 
 def _listing_hash(digests: Iterable[tuple[bytes, str]]) -> str:

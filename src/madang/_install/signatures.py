@@ -15,7 +15,7 @@ from typing import Final, NamedTuple
 
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
 from cryptography.hazmat.primitives import hashes
-from cryptography.hazmat.primitives.asymmetric import dsa, ec, ed25519, padding, rsa
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, padding, rsa
 from cryptography.hazmat.primitives.asymmetric.utils import Prehashed, encode_dss_signature
 from pysequoia import Cert
 from pysequoia.packet import PacketPile, Tag
@@ -90,9 +90,7 @@ def _verify(algorithm: int, key: bytes, value: bytes, digest: bytes, hashed: Pre
         padded = number.to_bytes((modulus.bit_length() + 7) // 8)
         rsa.RSAPublicNumbers(exponent, modulus).public_key().verify(padded, digest, padding.PKCS1v15(), hashed)
     elif algorithm == _DSA:
-        (p, q, g, y), (r, s) = _integers(key), _integers(value)
-        public = dsa.DSAPublicNumbers(y, dsa.DSAParameterNumbers(p, q, g)).public_key()
-        public.verify(encode_dss_signature(r, s), digest, hashed)
+        _verify_dsa(_integers(key), _integers(value), digest)
     elif algorithm == _ECDSA:
         curve, point, (r, s) = key[1 : 1 + key[0]], key[3 + key[0] :], _integers(value)
         on_curve = ec.EllipticCurvePublicKey.from_encoded_point(_CURVES[curve.hex()], point)
@@ -102,6 +100,16 @@ def _verify(algorithm: int, key: bytes, value: bytes, digest: bytes, hashed: Pre
             value = b"".join(number.to_bytes(32) for number in _integers(value))
         ed25519.Ed25519PublicKey.from_public_bytes(key[-32:]).verify(value, digest)
     else:
+        raise InvalidSignature
+
+
+def _verify_dsa(key: list[int], value: list[int], digest: bytes) -> None:
+    """FIPS 186-4, section 4.7. Registries still accept DSA keys, and cryptography is dropping them."""
+    (p, q, g, y), (r, s) = key, value
+    if not (0 < r < q and 0 < s < q):
+        raise InvalidSignature
+    inverse, leading = pow(s, -1, q), int.from_bytes(digest) >> max(len(digest) * 8 - q.bit_length(), 0)
+    if pow(g, leading * inverse % q, p) * pow(y, r * inverse % q, p) % p % q != r:
         raise InvalidSignature
 
 

@@ -1,0 +1,290 @@
+import hashlib
+import io
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY
+from madang._diagnostics import DiagnosticError
+from madang._install.module_copy import copy_module
+from tests.support.registry import zip_of
+from tests.support.web_server import Answer
+
+OUTPUT = 'output "path" { value = path.module }\n'
+
+
+def refused(message):
+    return pytest.raises(DiagnosticError, match=message)
+
+
+def tar_of(*entries, compression="gz"):
+    """Each is a name and a text, or a name, a link's target and its type."""
+    stream = io.BytesIO()
+    with tarfile.open(fileobj=stream, mode=f"w:{compression}") as archive:
+        for name, text, *kind in entries:
+            entry = tarfile.TarInfo(name)
+            if kind:
+                entry.type, entry.linkname = kind[0], text
+            else:
+                entry.size = len(text)
+            archive.addfile(entry, io.BytesIO(text.encode()))
+    return stream.getvalue()
+
+
+class Repository:
+    def __init__(self, folder, environment):
+        self.folder, self.environment, self.url = folder, environment, f"git::file://{folder}"
+        folder.mkdir()
+        self.git("init", "--initial-branch=trunk")
+
+    def git(self, *arguments):
+        command = ["git", "-c", "user.name=Test", "-c", "user.email=test@example.com", *arguments]
+        done = subprocess.run(command, cwd=self.folder, env=self.environment, check=True, capture_output=True)
+        return done.stdout.decode().strip()
+
+    def commit(self, files):
+        for name, text in files.items():
+            (self.folder / name).parent.mkdir(exist_ok=True)
+            (self.folder / name).write_text(text)
+        self.git("add", ".")
+        self.git("commit", "-m", "Change")
+        return self.git("rev-parse", "HEAD")
+
+
+@pytest.fixture
+def repository(site, tmp_path):
+    repository = Repository(tmp_path / "repository", site.environment)
+    repository.first = repository.commit({"main.tf": "# 1", "sub/main.tf": "# sub", ".gitignore": ""})
+    repository.git("tag", "v1")
+    repository.git("branch", "fix/it")
+    repository.commit({"main.tf": "# 2"})
+    return repository
+
+
+@pytest.mark.parametrize(("peer", "host"), [("tofu", OPENTOFU_REGISTRY), ("terraform", TERRAFORM_REGISTRY)])
+def test_the_manifest_is_the_peers(site, registry, repository, tmp_path, peer, host):
+    nested = {"main.tf": 'module "inner" { source = "./inner" }', "inner/main.tf": OUTPUT}
+    registry.answers["/net.zip"] = Answer(zip_of(nested))
+    registry.answers["/wrapped.tgz"] = Answer(tar_of(("top/main.tf", OUTPUT), ("top/sub/main.tf", OUTPUT)))
+    registry.answers["/vanity"] = Answer(headers={"X-Terraform-Get": f"{registry.url}/wrapped.tgz//top"})
+    for version in ("v1.0.0", "1.4.0", "2.0.0", "3.0.0-rc1"):
+        registry.add_module("acme/net/aws", version, "/net.zip")
+    registry.add_module("acme/git/aws", "1.0.0", f"{repository.url}?ref=v1", in_body=peer == "tofu")
+    site.configure(registry.host_block(OPENTOFU_REGISTRY) + registry.host_block(TERRAFORM_REGISTRY))
+    calls = {
+        "newest": ("acme/net/aws", ""),
+        "ranged": (f"{registry.host}/acme/net/aws//inner", "~> 1.0"),
+        "prefixed": (f"{host}/acme/net/aws", "1.0.0"),
+        "early": (f"{host}/acme/net/aws", "3.0.0-rc1"),
+        "via_git": (f"{host}/acme/git/aws//sub", ""),
+        "git": (f"{repository.url}//sub/?ref=v1", ""),
+        "archive": (f"{registry.url}/wrapped.tgz//*", ""),
+        "vanity": (f"{registry.url}/vanity//sub", ""),
+        "absolute": (str(tmp_path / "shared"), ""),
+        "local": ("../site/../shared/", ""),
+        "linked": ("./link", ""),
+    }
+    (tmp_path / "shared/inner").mkdir(parents=True)
+    for name, text in nested.items():
+        (tmp_path / "shared" / name).write_text(text)
+    theirs = site.sibling("theirs")
+    for each in (site, theirs):
+        (each.folder / "link").symlink_to("../shared")
+        (each.folder / "main.tf").write_text(
+            "".join(
+                f'module "{name}" {{\n source = "{source}"\n' + (version and f'version = "{version}"\n') + "}\n"
+                for name, (source, version) in calls.items()
+            )
+        )
+        if peer == "terraform":
+            (each.folder / ".terraform.lock.hcl").write_text(f'provider "{host}/a/b" {{\n version = "1.0.0"\n}}\n')
+    theirs.command(peer, "get")
+    site.command("madang", "get")
+    assert site.manifest() == theirs.manifest()
+    registry.requests.clear()
+    for each in (site, theirs):
+        (each.folder / ".terraform.lock.hcl").unlink(missing_ok=True)
+    site.command(peer, "validate")
+    theirs.command("madang", "get")
+    assert (site.manifest(), registry.requests) == (theirs.manifest(), [])
+
+
+def test_a_registry_module_stays_until_it_no_longer_fits(site, registry):
+    def release(version):
+        registry.answers[f"/{version}.zip"] = Answer(zip_of({"main.tf": version}))
+        registry.add_module("acme/net/aws", version, f"/{version}.zip")
+
+    site.configure(registry.host_block(OPENTOFU_REGISTRY))
+    with refused("Module not found"):
+        site.get_module("acme/net/aws")
+    release("1.0.0")
+    with refused("not installed. Run `madang init`"):
+        site.find_module("acme/net/aws")
+    assert site.get_module("acme/net/aws") == "1.0.0"
+    release("1.1.0")
+    assert site.get_module("acme/net/aws", "~> 1.0") == "1.0.0"
+    assert site.find_module("acme/net/aws", default_host=TERRAFORM_REGISTRY) == ".terraform/modules/m"
+    with refused("version has changed"):
+        site.find_module("acme/net/aws", "> 1.0")
+    with refused("source has changed"):
+        site.find_module("acme/other/aws")
+    with refused("1.0.0, 1.1.0"):
+        site.get_module("acme/net/aws", "2.0.0")
+    assert site.get_module("acme/net/aws", "> 1.0") == "1.1.0"
+    release("1.2.0")
+    assert site.get_module("acme/net/aws", upgrade=True) == "1.2.0"
+
+
+@pytest.mark.parametrize(
+    ("ending", "text"),
+    [
+        ("", "# 2"),
+        ("?ref=v1", "# 1"),
+        ("?ref=fix%2Fit", "# 1"),
+        ("?ref=COMMIT", "# 1"),
+        ("?depth=1", "# 2"),
+        ("?depth=1&ref=v1", "# 1"),
+        ("//sub?ref=v1", "# sub"),
+    ],
+)
+def test_git_revisions(site, repository, ending, text):
+    site.environment["GIT_DIR"] = str(repository.folder / ".git")  # as in a hook
+    assert site.get_module(repository.url + ending.replace("COMMIT", repository.first[:8])) == text
+    assert (site.folder / ".terraform/modules/m/.git/shallow").exists() == ("depth" in ending)
+    assert repository.git("branch", "--show-current") == "trunk"
+
+
+def test_git_submodules(site, repository, tmp_path):
+    outer = Repository(tmp_path / "outer", site.environment)
+    outer.git("submodule", "add", str(repository.folder), "vendored")
+    outer.commit({})
+    assert site.get_module(f"{outer.url}//vendored") == "# 2"
+
+
+@pytest.mark.parametrize(
+    ("ending", "message"),
+    [
+        ("?ref=missing", "git checkout failed"),
+        ("?ref=main.tf", "git checkout failed"),
+        ("?ref=--detach", "not the name of a branch"),
+        ("?depth=--bare", "whole number"),
+        ("//missing", 'no folder "missing"'),
+        ("-missing", "git clone failed"),
+    ],
+)
+def test_a_failed_download_keeps_what_was_installed(site, repository, ending, message):
+    site.get_module(f"{repository.url}?ref=v1")
+    with refused(message):
+        site.get_module(repository.url + ending)
+    assert (site.folder / site.find_module(f"{repository.url}?ref=v1") / "main.tf").read_text() == "# 1"
+    assert {path.name for path in (site.folder / ".terraform/modules").iterdir()} == {"m", "modules.json"}
+
+
+def test_replacing_a_link_leaves_its_folder_alone(site, repository):
+    site.get_module(str(repository.folder))
+    assert site.get_module(f"{repository.url}?ref=v1") == "# 1"
+    assert (repository.folder / "main.tf").read_text() == "# 2"
+
+
+@pytest.mark.parametrize(("name", "compression"), [("a.tar.bz2", "bz2"), ("a.txz", "xz"), ("a?archive=tgz", "gz")])
+def test_tar_archives_keep_inner_links(site, elsewhere, name, compression):
+    entries = [("./real", "# text"), ("hard", "./real", tarfile.LNKTYPE), ("main.tf", "hard", tarfile.SYMTYPE)]
+    elsewhere.answers[f"/{name.partition('?')[0]}"] = Answer(tar_of(*entries, compression=compression))
+    assert site.get_module(f"{elsewhere.url}/{name}") == "# text"
+
+
+@pytest.mark.parametrize(
+    "entries",
+    [
+        [("../escaped", "text")],
+        [("OUTSIDE/escaped", "text")],
+        [("link", "..", tarfile.SYMTYPE), ("link/escaped", "text")],
+        [("link", "OUTSIDE", tarfile.SYMTYPE)],
+        [("link", "../modules.json", tarfile.LNKTYPE)],
+        [("a/up", "..", tarfile.SYMTYPE), ("link", "a/up/..", tarfile.SYMTYPE)],
+    ],
+)
+def test_an_archive_cannot_leave_its_folder(site, elsewhere, tmp_path, entries):
+    placed = [
+        (name.replace("OUTSIDE", str(tmp_path)), text.replace("OUTSIDE", str(tmp_path)), *kind)
+        for name, text, *kind in entries
+    ]
+    elsewhere.answers["/a.tgz"] = Answer(tar_of(("main.tf", ""), *placed))
+    with refused("Unsafe archive"):
+        site.get_module(f"{elsewhere.url}/a.tgz")
+    assert not [*tmp_path.rglob("escaped"), *tmp_path.rglob("main.tf")]
+
+
+@pytest.mark.parametrize("name", ["a.zip", "a.tgz"])
+def test_a_damaged_archive(site, elsewhere, name):
+    whole = zip_of({"main.tf": OUTPUT}) if name == "a.zip" else tar_of(("main.tf", OUTPUT))
+    elsewhere.answers[f"/{name}"] = Answer(whole[:60])
+    with refused("Damaged archive"):
+        site.get_module(f"{elsewhere.url}/{name}")
+
+
+def test_an_archives_checksum_and_signed_query(site, elsewhere):
+    archive = elsewhere.answers["/a.zip"] = Answer(zip_of({"main.tf": "# zip"}))
+    url = f"{elsewhere.url}/a.zip?sig=a%2Fb%3D&checksum=sha256:"
+    with refused("Wrong module checksum"):
+        site.get_module(url + "0" * 64)
+    assert site.get_module(url + hashlib.sha256(archive.body).hexdigest()) == "# zip"
+    assert elsewhere.requests[-1][0] == "/a.zip?sig=a%2Fb%3D"
+
+
+def test_passwords_are_sent_but_not_shown(site, elsewhere):
+    elsewhere.answers["/a.zip"] = Answer(zip_of({"main.tf": "# zip"}), token="Basic bWU6aHVzaA==")
+    assert site.get_module(f"https://me:hush@{elsewhere.host}/a.zip") == "# zip"
+    with refused("status 404") as caught:
+        site.get_module(f"https://me:hush@{elsewhere.host}/b.zip?token=hush")
+    assert "hush" not in str(caught.value) + "".join(site.lines)
+    assert not caught.value.diagnostics[0].show_excerpt
+    Path(site.environment["HOME"], ".netrc").write_text("machine 127.0.0.1 login me password hush\n")
+    assert site.get_module(f"{elsewhere.url}/a.zip") == "# zip"
+
+
+def test_a_page_can_name_the_source(site, elsewhere, repository):
+    page = f'<html><head><meta name="terraform-get" content="{repository.url}//sub"></head>'
+    elsewhere.answers |= {
+        "/first": Answer(headers={"X-Terraform-Get": "./page"}),
+        "/page": Answer(page.encode()),
+        "/loop": Answer(headers={"X-Terraform-Get": "./loop"}),
+        "/plain": Answer(b"<html>"),
+    }
+    assert site.get_module(f"{elsewhere.url}/first") == "# sub"
+    assert elsewhere.requests[0][0] == "/first?terraform-get=1"
+    with refused("over 10 times"):
+        site.get_module(f"{elsewhere.url}/loop")
+    with refused("names no source"):
+        site.get_module(f"{elsewhere.url}/plain")
+
+
+@pytest.mark.parametrize("start", ["s3::https", "gcs::https", "hg::https", "oci"])
+def test_other_sources_are_not_built_yet(site, elsewhere, start):
+    with refused("not supported yet"):
+        site.get_module(f"{start}://{elsewhere.host}/a")
+    assert not elsewhere.requests
+
+
+@pytest.mark.parametrize(
+    ("source", "version", "message"),
+    [("./missing", "", "no such folder"), ("../site", "1.0", "Only a module from a registry"), ("../site", "x", "x")],
+)
+def test_mistakes_in_a_local_call(site, source, version, message):
+    with refused(message):
+        site.get_module(source, version)
+
+
+def test_copying_a_module_as_tofu_does(site, repository):
+    options = {"folder": site.folder, "environment": site.environment, "report": site.lines.append}
+    theirs = site.sibling("theirs")
+    theirs.command("tofu", "init", f"-from-module={repository.url}?ref=v1")
+    shutil.rmtree(theirs.folder / ".terraform", ignore_errors=True)
+    copy_module(f"{repository.url}?ref=v1", **options)
+    site.command("diff", "-r", ".", str(theirs.folder))
+    with refused("not empty"):
+        copy_module("../repository", **options)
+    assert (site.folder / "main.tf").read_text() == "# 1"

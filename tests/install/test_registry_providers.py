@@ -1,0 +1,156 @@
+import shutil
+import threading
+
+import pytest
+
+from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY
+from madang._install.lock_file import LOCK_FILE
+from madang._install.packages import PLATFORM
+from tests.support.registry import sign, signing_key, zip_of
+from tests.support.toolchain import PROVIDERS, provider_executable
+from tests.support.web_server import Answer, json_answer
+
+SUMS = "/files/terraform-provider-x_1.0.0_SHA256SUMS"
+
+
+def offer(site, registry, **options):
+    site.require(f"{registry.host}/acme/x")
+    return registry.add_provider("acme/x", "1.0.0", **options)
+
+
+def test_real_providers_get_the_lock_file_that_tofu_writes(site, registry):
+    for name in ("null", "random"):
+        registry.add_provider(f"hashicorp/{name}", PROVIDERS[name], provider_executable(name).read_bytes())
+    site.configure(registry.host_block(OPENTOFU_REGISTRY))
+    site.require(f"{OPENTOFU_REGISTRY}/hashicorp/null", "~> 3.0")
+    site.require(f"{registry.host}/hashicorp/random")
+    theirs = site.sibling("theirs")
+    assert site.install() == ""
+    assert "(signed, key ID" in theirs.command("tofu", "init", "-no-color")
+    assert site.lock() == theirs.lock()
+    assert site.lock().count("zh:") == 6
+    (site.folder / "main.tf").write_text('resource "null_resource" "a" {}\nresource "random_pet" "b" {}')
+    assert "2 added" in site.command("tofu", "apply", "-auto-approve")
+    registry.requests.clear()
+    assert theirs.install() == ""
+    assert not registry.requests
+
+
+@pytest.mark.parametrize("peer", ["tofu", "terraform"])
+def test_versions_are_chosen_as_the_peers_choose(site, registry, peer):
+    for name, constraint in {"a": "", "b": "3.0.1-rc6", "c": "< 2.10.0", "d": ">= 2.9.0-rc1"}.items():
+        for version in ("2.9.0", "2.10.0", "3.0.1-rc6", "3.0.1-rc10"):
+            registry.add_provider(f"acme/{name}", version, files={"docs/": "", "docs/é.md": "text"})
+        site.require(f"{registry.host}/acme/{name}", constraint)
+    theirs = site.sibling("theirs")
+    theirs.command(peer, "init")
+    assert site.install() == ""
+    assert site.lock() == theirs.lock()
+
+
+@pytest.mark.parametrize(
+    ("host", "enforced", "accepted"),
+    [(OPENTOFU_REGISTRY, "", True), (OPENTOFU_REGISTRY, "true", False), (TERRAFORM_REGISTRY, "", False)],
+)
+def test_only_opentofus_registry_may_lack_a_key(site, registry, host, enforced, accepted):
+    registry.add_provider("acme/x", "1.0.0", signed=False)
+    site.configure(registry.host_block(host))
+    site.environment["OPENTOFU_ENFORCE_GPG_VALIDATION"] = enforced
+    site.require(f"{host}/acme/x")
+    theirs = site.sibling("theirs")
+    theirs.command("tofu", "init", succeeds=accepted)
+    if accepted:
+        assert site.install() == ""
+        assert site.lock() == theirs.lock()
+        assert "signature not checked" in "".join(site.lines)
+    else:
+        assert "Unsigned provider" in site.install()
+
+
+@pytest.mark.parametrize("fault", ["archive", "promise", "list", "other key", "no signature"])
+def test_a_wrong_checksum_or_signature_is_refused(site, registry, fault):
+    archive = offer(site, registry, **({"shasum": "0" * 64} if fault == "promise" else {}))
+    checksums = registry.answers[SUMS].body
+    registry.answers |= {
+        "archive": {archive: Answer(zip_of({"terraform-provider-x": "changed"}))},
+        "list": {SUMS: Answer(checksums + b"0" * 64 + b"  extra.zip\n")},
+        "other key": {f"{SUMS}.sig": Answer(sign(checksums, signing_key("stranger")))},
+        "no signature": {f"{SUMS}.sig": Answer(b"<html>")},
+    }.get(fault, {})
+    assert f"Wrong provider {'checksum' if fault in ('archive', 'promise') else 'signature'}" in site.install()
+    assert site.files() == []
+    site.command("tofu", "init", succeeds=False)
+
+
+def test_a_release_that_changed_since_it_was_locked_is_refused(site, registry):
+    offer(site, registry)
+    site.install()
+    before = site.lock()
+    shutil.rmtree(site.folder / ".terraform")
+    offer(site, registry, binary=b"changed")
+    assert "does not match the lock file" in site.install()
+    assert (site.files(), site.lock()) == ([LOCK_FILE], before)
+
+
+@pytest.mark.parametrize(
+    ("path", "answer", "message"),
+    [
+        ("/.well-known/terraform.json", Answer(status=404), "Not a registry"),
+        ("/.well-known/terraform.json", Answer(b"<html>"), "Invalid answer"),
+        ("/v1/providers/acme/x/versions", Answer(status=404), "Provider not found"),
+        ("/v1/providers/acme/x/versions", json_answer({"versions": [1]}), "Invalid answer"),
+        ("/v1/providers/acme/x/versions", json_answer({"warnings": ["Moved to acme/y"]}), "Moved to acme/y"),
+        ("DOWNLOAD", Answer(status=404), "No provider package for this platform"),
+        ("DOWNLOAD", json_answer({"protocols": ["4.0"]}), "Incompatible provider version"),
+        ("DOWNLOAD", json_answer([]), "Invalid answer"),
+        (SUMS, Answer(status=404), "status 404"),
+    ],
+)
+def test_a_registrys_bad_answer_is_explained(site, registry, path, answer, message):
+    offer(site, registry)
+    download = f"/v1/providers/acme/x/1.0.0/download/{PLATFORM.replace('_', '/')}"
+    registry.answers[path.replace("DOWNLOAD", download)] = answer
+    assert message in site.install()
+    assert site.files() == []
+
+
+def test_downloads_overlap(site, registry):
+    together = threading.Barrier(3, timeout=20)
+    for name in "abc":
+        path = registry.add_provider(f"acme/{name}", "1.0.0")
+        registry.answers[path] = lambda answer=registry.answers[path]: (together.wait(), answer)[1]
+        site.require(f"{registry.host}/acme/{name}")
+    assert site.install() == ""
+
+
+def test_the_plugin_cache_saves_downloads(site, registry, tmp_path):
+    offer(site, registry)
+    site.environment["TF_PLUGIN_CACHE_DIR"] = str(tmp_path / "shared")
+    site.install()
+    (binary,) = (tmp_path / "shared").rglob("terraform-provider-x*")
+    identity = binary.stat().st_ino
+    locked, unlocked, trusting = map(site.sibling, ("locked", "unlocked", "trusting"))
+    shutil.copy(site.folder / LOCK_FILE, locked.folder)
+    assert (locked.install(), registry.count(".zip")) == ("", 1)
+    assert (unlocked.install(), registry.count(".zip"), binary.stat().st_ino) == ("", 2, identity)
+    assert unlocked.lock() == site.lock()
+    site.configure("plugin_cache_may_break_dependency_lock_file = true")
+    assert (trusting.install(), registry.count(".zip")) == ("", 2)
+    assert "h1:" in trusting.lock()
+
+
+def test_an_oci_mirror_is_not_passed_over(site, registry):
+    offer(site, registry)
+    site.configure('provider_installation {\n oci_mirror { repository_template = "x" }\n direct {}\n}')
+    assert "not supported yet" in site.install()
+
+
+def test_the_command_line_runs_what_it_downloaded(site, registry):
+    registry.add_provider("hashicorp/null", PROVIDERS["null"], provider_executable("null").read_bytes())
+    registry.answers["/a.zip"] = Answer(zip_of({"main.tf": 'resource "null_resource" "a" {}'}))
+    registry.add_module("acme/thing/null", "1.0.0", "/a.zip", in_body=True)
+    site.configure(registry.host_block(OPENTOFU_REGISTRY))
+    (site.folder / "main.tf").write_text('module "m" { source = "acme/thing/null" }')
+    assert "signed with key" in site.command("madang", "init")
+    for engine in ("madang", "tofu"):
+        assert "module.m.null_resource.a" in site.command(engine, "plan", "-no-color")
