@@ -7,6 +7,9 @@ import pytest
 from madang._limits import RECURSION_LIMIT
 from tests.support import toolchain
 
+pytest.register_assert_rewrite("tests.support.engines")
+from tests.support.engines import Engine, Twins  # noqa: E402
+
 sys.setrecursionlimit(RECURSION_LIMIT)
 
 
@@ -44,3 +47,24 @@ def scripted(peer_env, tmp_path_factory):
     from tests.support.scripted import Scripted
 
     return Scripted(tmp_path_factory.mktemp("scripted"), peer_env)
+
+
+@pytest.fixture
+def madang(peer_env, tmp_path):
+    return Engine("madang", tmp_path / "madang", peer_env)
+
+
+@pytest.fixture
+def twins(madang, peer_env, tmp_path):
+    return Twins(madang, Engine("tofu", tmp_path / "tofu", peer_env))
+
+
+@pytest.fixture
+def scripted_twins(peer_env, tmp_path, tmp_path_factory):
+    """Each engine has a scripted provider of its own, as its `.provider`."""
+    from tests.support.scripted import Scripted
+
+    engines = [Engine(program, tmp_path / program, dict(peer_env)) for program in ("madang", "tofu")]
+    for engine in engines:
+        engine.provider = Scripted(tmp_path_factory.mktemp("scripted"), engine.environment)
+    return Twins(*engines)

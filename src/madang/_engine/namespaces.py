@@ -15,6 +15,7 @@ from madang._diagnostics import Range, failure
 from madang._engine.expansion import UNDECIDED, Expansion
 from madang._hcl.expressions import Traversal
 from madang._lang.functions.definition import Function
+from madang._values.conversion import convert
 from madang._values.marks import EPHEMERAL, with_marks
 from madang._values.model import NOT_NULL, NULL, UNKNOWN, Null, Unknown, Value
 from madang._values.types import (
@@ -150,6 +151,9 @@ class Namespace:
             return call.namespaces[named.key].outputs.get(named.output, UNKNOWN), named.length
         if call.whole is None:
             call.whole = aggregate(repetition, call.expansion, lambda key: call.namespaces[key].all_outputs(), NULL)
+            if not child.module.outputs and repetition.is_keyed and call.expansion.known:
+                # Terraform gives a list or a map here. OpenTofu loses the instances altogether.
+                call.whole = convert(call.whole, (ListType if repetition.count else MapType)(ObjectType({})))
         return call.whole, 1
 
     def all_outputs(self) -> Value:

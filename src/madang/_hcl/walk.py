@@ -41,6 +41,11 @@ def children(expression: Expression) -> Sequence[Expression]:
     return find(expression) if find else ()
 
 
+def takes_type(call: Call) -> bool:
+    """Whether its second argument is a type, in which `string` and `list(...)` are no references or calls."""
+    return call.name in ("convert", "core::convert") and len(call.arguments) == 2 and not call.expand_last
+
+
 def _of_object(node: ObjectConstructor | JsonObject) -> Sequence[Expression]:
     return [part for item in node.items for part in item]
 
@@ -60,7 +65,7 @@ _CHILDREN: Final[dict[type, Callable[[Any], Sequence[Expression]]]] = {
     GetAttr: lambda node: (node.target,),
     Index: lambda node: (node.collection, node.key),
     Splat: lambda node: (node.source, node.each),
-    Call: lambda node: node.arguments,
+    Call: lambda node: node.arguments[:1] if takes_type(node) else node.arguments,
     Unary: lambda node: (node.operand,),
     Operation: lambda node: [node.first, *[operand for _, operand in node.rest]],
     Conditional: lambda node: (node.condition, node.if_true, node.if_false),

@@ -6,18 +6,22 @@ from functools import partial
 
 from madang._diagnostics import DiagnosticError, failure
 from madang._hcl.expressions import Call, Expression
+from madang._hcl.walk import takes_type
 from madang._lang.explanation import explained
 from madang._lang.frame import Frame
 from madang._lang.functions.definition import Function, FunctionError, Thunk
 from madang._lang.scope import functions_not_allowed
 from madang._values.marks import unmark, with_marks
 from madang._values.model import UNKNOWN, Null, Unknown, Value, sequence_items
+from madang._values.paths import PathError
 from madang._values.types import DYNAMIC, ListType, SetType, TupleType
 
 
 def call(node: Call, frame: Frame) -> Value:
     if frame.scope is None:
         return frame.record(functions_not_allowed(node.range), node)
+    if takes_type(node):
+        return _convert(node, frame)
     try:
         function = frame.scope.function(node.name, node.name_range)
     except DiagnosticError as problem:
@@ -37,6 +41,18 @@ def call(node: Call, frame: Frame) -> Value:
         return _report(problem, node, function, frame)
     except DiagnosticError as problem:
         return frame.record(problem, node)
+
+
+def _convert(node: Call, frame: Frame) -> Value:
+    # A type's defaults are expressions, so its parser needs the evaluator.
+    from madang._lang.constraints import parse_constraint
+
+    try:
+        return parse_constraint(node.arguments[1]).apply(frame.value(node.arguments[0]))
+    except DiagnosticError as problem:
+        return frame.record(problem, node)
+    except PathError as problem:
+        return frame.fail("Invalid function argument", f"convert() failed: {problem.reason}.", node.arguments[0])
 
 
 def _identity(value: Value) -> Value:

@@ -30,8 +30,8 @@ from madang._values.types import (
     Type,
 )
 
-# A whole number is always an int. A Fraction is a 512-bit binary float. A float is infinite, or
-# came from 64-bit arithmetic or a provider, and so prints with fewer digits.
+# A Fraction is a 512-bit binary float. A float is infinite, or came from 64-bit arithmetic or a provider,
+# and so prints with fewer digits. Whole numbers are ints, but for -0 and huge floats: see `whole_number`.
 Number: TypeAlias = int | Fraction | float
 
 

@@ -1,0 +1,159 @@
+"""Running madang or a peer in a scratch folder, and running both side by side."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+from textwrap import dedent
+
+_SECONDS = 180
+_GENERATED = re.compile(r'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=")\d{14,19}(?=\\?")|(?<=deposed": ")[0-9a-f]{8}')
+_DEPOSED = re.compile(r"(?<=deposed object )[0-9a-f]{8}")
+_UNORDERED = ("relevant_attributes", "replace_paths", "child_modules", "sensitive_attributes", "objects", "check_results")
+
+
+class Engine:
+    def __init__(self, program, folder, environment):
+        self.program = program
+        self.folder = Path(folder)
+        self.environment = environment
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    def write(self, text=None, name="main.tf"):
+        """Text is dedented, bytes are kept, and None deletes the file."""
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if text is None:
+            path.unlink()
+        else:
+            path.write_bytes(text if isinstance(text, bytes) else dedent(text).encode())
+        return self
+
+    def read(self, name):
+        return (self.folder / name).read_text()
+
+    def start(self, *words, env=None, **more):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | more
+        environment = self.environment | (env or {})
+        return subprocess.Popen([self.program, *words], cwd=self.folder, env=environment, text=True, **pipes)
+
+    def attempt(self, *words, stdin="", env=None):
+        with self.start(*words, env=env, stdin=subprocess.PIPE) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=_SECONDS)
+            finally:
+                process.kill()
+        assert "Traceback (most" not in err and "Internal error" not in out + err, out + err
+        return subprocess.CompletedProcess(words, process.returncode, out, err)
+
+    def run(self, *words, status=0, **more):
+        result = self.attempt(*words, **more)
+        assert result.returncode == status, f"{self.program} {' '.join(words)}\n{result.stdout}\n{result.stderr}"
+        return result
+
+    def init(self, *flags):
+        self.run("init", "-input=false", *flags)
+        return self
+
+    def apply(self, *flags, status=0):
+        return self.run("apply", "-auto-approve", "-no-color", *flags, status=status)
+
+    def refused(self, *words, **more):
+        """The error text, on one line."""
+        return " ".join(self.run(*words, status=1, **more).stderr.split())
+
+    def state(self):
+        path = self.folder / "terraform.tfstate"
+        return json.loads(path.read_text()) if path.exists() else None
+
+    def objects(self):
+        """Each stored object by its address; a deposed one has " deposed" after it."""
+        found = {}
+        for resource in (self.state() or {"resources": []})["resources"]:
+            parts = (resource.get("module"), resource["mode"] == "data" and "data", resource["type"], resource["name"])
+            for item in resource["instances"]:
+                key = f"[{json.dumps(item['index_key'])}]" if "index_key" in item else ""
+                found[".".join(filter(None, parts)) + key + (" deposed" if "deposed" in item else "")] = item
+        return found
+
+    def outputs(self):
+        return {name: item["value"] for name, item in json.loads(self.run("output", "-json").stdout).items()}
+
+    def actions(self, *flags):
+        self.run("plan", "-input=false", "-out=p.plan", *flags)
+        plan = json.loads(self.run("show", "-json", "p.plan").stdout)
+        return {item["address"]: "+".join(item["change"]["actions"]) for item in plan.get("resource_changes", [])}
+
+
+def steady(data):
+    """Without what differs from run to run: generated ids, and orders that nobody promises."""
+
+    def tidy(item, name=""):
+        if isinstance(item, dict):
+            return {key: tidy(inner, key) for key, inner in item.items()}
+        if not isinstance(item, list):
+            return item
+        items = [tidy(inner) for inner in item]
+        if name not in _UNORDERED:
+            return items
+        return [json.loads(text) for text in sorted({json.dumps(inner, sort_keys=True) for inner in items})]
+
+    return tidy(json.loads(_GENERATED.sub("ID", json.dumps(data))))
+
+
+def _diff_lines(text):
+    lines = _DEPOSED.sub("ID", _GENERATED.sub("ID", text)).splitlines()
+    return [line for line in lines if re.match(r"  |-/\+|\+/-| <=|Plan:|Changes to Outputs", line)]
+
+
+class Twins:
+    """Each method does one thing with madang and with a peer, and asserts that they agree."""
+
+    def __init__(self, ours, theirs):
+        self.ours, self.theirs = self.both = (ours, theirs)
+
+    def write(self, text=None, name="main.tf"):
+        for engine in self.both:
+            engine.write(text, name)
+        return self
+
+    def init(self, *flags):
+        for engine in self.both:
+            engine.init(*flags)
+        return self
+
+    def run(self, *words, status=0, **more):
+        return [engine.run(*words, status=status, **more) for engine in reversed(self.both)][::-1]
+
+    def same_text(self, *words, **more):
+        ours, theirs = self.run(*words, **more)
+        assert _GENERATED.sub("ID", ours.stdout) == _GENERATED.sub("ID", theirs.stdout)
+
+    def refuse(self, *words):
+        return " ".join(self.run(*words, status=1)[0].stderr.split())
+
+    def plan(self, *flags, unlike=()):
+        """Compares the whole JSON plan, less the top-level keys in `unlike`, and the diff."""
+        self.run("plan", "-input=false", "-out=p.plan", *flags)
+        ours, theirs = (steady(json.loads(result.stdout)) for result in self.run("show", "-json", "p.plan"))
+        for key in sorted((ours.keys() | theirs.keys()) - {"timestamp", *unlike}):
+            assert (key, ours.get(key)) == (key, theirs.get(key))
+        ours_shown, theirs_shown = self.run("show", "-no-color", "p.plan")
+        assert _diff_lines(ours_shown.stdout) == _diff_lines(theirs_shown.stdout)
+        return ours
+
+    def apply(self, *flags, status=0, unlike=()):
+        """Plans, applies that plan, and compares the states."""
+        plan = self.plan(*flags, unlike=unlike)
+        self.run("apply", "-input=false", "p.plan", status=status)
+        self.same_state()
+        return plan
+
+    def same_state(self):
+        ours, theirs = (steady(engine.state() or {}) for engine in self.both)
+        for state in (ours, theirs):
+            for item in (item for resource in state.get("resources", ()) for item in resource["instances"]):
+                # OpenTofu 1.11 does not know of identities.
+                item.pop("identity", None), item.pop("identity_schema_version", None)
+        for key in ("outputs", "resources", "check_results"):
+            assert (key, ours.get(key) or None) == (key, theirs.get(key) or None)
