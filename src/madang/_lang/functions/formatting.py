@@ -11,7 +11,7 @@ from typing import Final, NamedTuple
 from madang._lang.functions.definition import FunctionError
 from madang._lang.functions.documents import encode_json
 from madang._lang.functions.family import MAX_PADDING, STRINGS, Family, converted, kind_of, param, string
-from madang._lang.functions.graphemes import graphemes
+from madang._values.graphemes import graphemes
 from madang._values.model import (
     NOT_NULL,
     ListValue,

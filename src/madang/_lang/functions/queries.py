@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from madang._lang.functions.definition import FunctionError
 from madang._lang.functions.family import Family, converted, param, require_kind
-from madang._lang.functions.graphemes import graphemes
 from madang._values.equality import equals
+from madang._values.graphemes import graphemes
 from madang._values.model import (
     Bound,
     ListValue,

@@ -15,7 +15,7 @@ from madang._lang.functions.family import (
     param,
     string,
 )
-from madang._lang.functions.graphemes import graphemes
+from madang._values.graphemes import graphemes
 from madang._values.model import ListValue, Number, Unknown, Value, is_wholly_known, make_string
 from madang._values.types import BOOL, STRING
 

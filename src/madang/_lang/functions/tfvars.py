@@ -11,8 +11,8 @@ from madang._diagnostics import DiagnosticError, Source
 from madang._hcl.files import is_identifier, parse_file
 from madang._lang.evaluator import evaluate
 from madang._lang.functions.definition import FunctionError
-from madang._lang.functions.graphemes import graphemes
 from madang._lang.scope import VariableScope
+from madang._values.graphemes import graphemes
 from madang._values.model import Number, Value, is_wholly_known, mapping_items, sequence_items
 from madang._values.numbers import format_number
 
