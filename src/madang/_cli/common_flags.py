@@ -8,6 +8,7 @@ INPUT = Flag("input", "Never ask for anything; fail instead.", default=True)
 SHOW_SENSITIVE = Flag("show-sensitive", "Show sensitive values.")
 PARALLELISM = Flag("parallelism", "Work on at most N objects at once. The default is 10.", "N")
 STATE = Flag("state", "Read this state file (local backend only).", "PATH")
+IGNORE_REMOTE_VERSION = Flag("ignore-remote-version", "Has no effect: only the cloud backend compares versions.")
 
 VARIABLES = (
     Flag("var", "Set a variable of the root module. Repeatable.", "'NAME=VALUE'"),
