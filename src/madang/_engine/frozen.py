@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from functools import partial
 
 from madang._addresses import InstanceKey, Mode, ObjectAddress, ResourceAddress
 from madang._config.model import Repetition
 from madang._engine.ephemerals import Ephemerals
 from madang._engine.expansion import SINGLE, UNDECIDED, Expansion
-from madang._engine.instances import instances_of
+from madang._engine.instances import Instance, instances_of
 from madang._engine.namespaces import Namespace, ResourceValues
 from madang._engine.provider_setup import ProviderSetup
 from madang._engine.run import Job
@@ -51,9 +51,17 @@ def _expansion(repetition: Repetition, stored: Mapping[InstanceKey, StateObject]
 
 
 async def walk_frozen(
-    walk: Walk, objects: Mapping[ObjectAddress, StateObject], ends: Iterable[Node], ephemerals: Ephemerals
+    walk: Walk,
+    objects: Mapping[ObjectAddress, StateObject],
+    ends: Iterable[Node],
+    ephemerals: Ephemerals | None,
+    readers: Mapping[Mode, Callable[[Instance], Awaitable[None]]] | None = None,
 ) -> bool:
-    """Evaluate `ends` and all that they need, configuring providers on the way. Resources come from state."""
+    """Evaluate `ends` and all that they need, configuring providers on the way.
+
+    Resources come from state, except those of a mode for which `readers` publishes the instances.
+    """
+    live = {**(readers or {}), **({Mode.EPHEMERAL: ephemerals.open} if ephemerals else {})}
     graph, frozen, setup = walk.graph, FrozenState(objects), ProviderSetup(walk)
 
     def visit(node: Node) -> Job | None:
@@ -61,14 +69,14 @@ async def walk_frozen(
             return partial(setup.configure, node)
         if node.kind is not NodeKind.RESOURCE:
             walk.evaluate_everywhere(node)
-        elif graph.resources[node].address.resource.mode is Mode.EPHEMERAL:
+        elif read := live.get(graph.resources[node].address.resource.mode):
             instances = [item for namespace in walk.namespaces_of(node) for item in instances_of(walk, node, namespace)]
-            return partial(walk.run.run_all, [partial(ephemerals.open, instance) for instance in instances])
+            return partial(walk.run.run_all, [partial(read, instance) for instance in instances])
         else:
             for namespace in walk.namespaces_of(node):
                 frozen.publish(graph.resources[node], namespace)
         return None
 
     await walk.start_function_providers()
-    finished = await walk.run.run_graph(frozen_needs(graph, ends), visit)
+    finished = await walk.run.run_graph(frozen_needs(graph, ends, live), visit)
     return await setup.join() and finished

@@ -43,11 +43,16 @@ def blocks_deferring(graph: Graph, upstream: Upstream, node: Node) -> set[BlockA
     return {block for block in blocks if block.resource.mode is not info.address.resource.mode}
 
 
-def frozen_needs(graph: Graph, ends: Iterable[Node]) -> dict[Node, list[Node]]:
-    """The part of the graph that `ends` need when resources come from state, and so need only their module."""
+def frozen_needs(
+    graph: Graph, ends: Iterable[Node], live: Collection[Mode] = (Mode.EPHEMERAL,)
+) -> dict[Node, list[Node]]:
+    """The part of the graph that `ends` need when resources come from state, and so need only their module.
+
+    Those of the `live` modes do not come from state.
+    """
 
     def needs_of(node: Node) -> list[Node]:
-        if node not in graph.resources or graph.resources[node].address.resource.mode is Mode.EPHEMERAL:
+        if node not in graph.resources or graph.resources[node].address.resource.mode in live:
             return list(graph.needs[node])
         return [Node(node.module[:-1], NodeKind.EXPAND, node.module[-1])] if node.module else []
 

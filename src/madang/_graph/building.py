@@ -38,6 +38,8 @@ def build_graph(
     schemas: Mapping[ProviderSource, ProviderSchema],
     also_needed: Iterable[ProviderAddress],
     diagnostics: Diagnostics,
+    *,
+    allow_cycles: bool = False,
 ) -> Graph:
     """`also_needed` are the provider configurations of objects whose blocks are gone."""
     graph = Graph(root, schemas, {tree.path: tree for tree in root.walk()})
@@ -56,7 +58,7 @@ def build_graph(
             builder.add_provider(address.block)
     problems.raise_errors()
     graph.order = sorted_by_need(graph.needs)
-    if len(graph.order) < len(graph.needs):
+    if len(graph.order) < len(graph.needs) and not allow_cycles:
         cycle = find_cycle(graph.needs)
         names = [*map(str, cycle[:30]), *(["..."] if len(cycle) > 30 else []), str(cycle[0])]
         detail = "Each of these needs the next, so none can go first:\n  " + "\n  ".join(names)

@@ -29,12 +29,13 @@ def mirror_providers(
     target: Path,
     environment: Mapping[str, str],
     platforms: Sequence[str],
+    use_locks: bool = True,
     report: Callable[[str], None],
     diagnostics: Diagnostics,
 ) -> None:
     """Every problem goes to `diagnostics`. Packages come from their registries, at the locked versions."""
     with collecting(diagnostics, "Cannot mirror providers"):
-        platforms, locks, root = check_platforms(platforms), read_locks(folder), folder / target
+        platforms, locks, root = check_platforms(platforms), read_locks(folder) if use_locks else {}, folder / target
         batch = Batch(environment, load_config(environment, folder, diagnostics), report, diagnostics)
 
         def mirror(source: ProviderSource) -> None:
