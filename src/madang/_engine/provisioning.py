@@ -1,4 +1,4 @@
-"""Running the provisioners of one object."""
+"""Checking and running the provisioners of one object."""
 
 from __future__ import annotations
 
@@ -13,11 +13,17 @@ from madang._engine.events import Progress, ProvisionerLine, Stage, Step
 from madang._engine.run import Run
 from madang._graph.model import ShapedProvisioner
 from madang._lang.scope import Scope
+from madang._provisioners.arguments import check_arguments, connection_warnings
 from madang._provisioners.call import ProvisionerCall
-from madang._schema.bodies import ShapedBody
 from madang._schema.decoding import decode_body
-from madang._values.marks import contains_marks, unmark_deep
-from madang._values.model import Value
+from madang._values.marks import contains_marks, has_mark, unmark_deep
+from madang._values.model import Mark, Value
+
+
+def validate_provisioner(run: Run, provisioner: ShapedProvisioner, scope: Scope) -> None:
+    _, connection = _decode(run, provisioner, scope)
+    if connection and provisioner.block.type != "local-exec":
+        run.diagnostics.add(*connection_warnings(_plain(connection), provisioner.block.range))
 
 
 async def run_provisioners(
@@ -28,7 +34,7 @@ async def run_provisioners(
         call = _prepare(run, provisioner, address, scope)
         run.emit(Progress(Step.PROVISION, Stage.STARTED, address, provisioner=block.type))
         try:
-            await _until_stopped(run, block.type, call)
+            await _until_stopped(run, call)
         except DiagnosticError as problem:
             run.emit(Progress(Step.PROVISION, Stage.FAILED, address, provisioner=block.type))
             found = [item.located(block.range, str(address)) for item in problem.diagnostics]
@@ -39,29 +45,40 @@ async def run_provisioners(
             run.emit(Progress(Step.PROVISION, Stage.FINISHED, address, provisioner=block.type))
 
 
+def _decode(run: Run, provisioner: ShapedProvisioner, scope: Scope) -> tuple[dict[str, Value], dict[str, Value] | None]:
+    config = decode_body(provisioner.body, scope, run.diagnostics)
+    check_arguments(provisioner.block.type, config, provisioner.block.range)
+    return config, decode_body(provisioner.connection, scope, run.diagnostics) if provisioner.connection else None
+
+
+def _plain(fields: dict[str, Value]) -> dict[str, Value]:
+    return {name: unmark_deep(value)[0] for name, value in fields.items()}
+
+
 def _prepare(run: Run, provisioner: ShapedProvisioner, address: ObjectAddress, scope: Scope) -> ProvisionerCall:
-    def decode(body: ShapedBody) -> dict[str, Value]:
-        return decode_body(body, scope, run.diagnostics)
-
-    def plain(fields: dict[str, Value]) -> dict[str, Value]:
-        return {name: unmark_deep(value)[0] for name, value in fields.items()}
-
-    config = decode(provisioner.body)
+    config, connection = _decode(run, provisioner, scope)
     secret = contains_marks(config)
+    reason = "ephemeral" if has_mark(config, Mark.EPHEMERAL) else "sensitive"
 
     def say(text: str) -> None:
-        shown = "(output suppressed, since the configuration has a sensitive or ephemeral value)" if secret else text
+        shown = f"(output suppressed due to {reason} value in config)" if secret else text
         run.emit(ProvisionerLine(address, provisioner.block.type, shown))
 
-    connection = plain(decode(provisioner.connection)) if provisioner.connection else None
     return ProvisionerCall(
-        plain(config), connection, run.surroundings.folder, run.surroundings.environment, say, secret
+        type=provisioner.block.type,
+        config=_plain(config),
+        connection=_plain(connection) if connection else None,
+        folder=run.surroundings.folder,
+        environment=run.surroundings.environment,
+        say=say,
+        secret=secret,
+        secret_settings=frozenset(name for name, value in (connection or {}).items() if contains_marks(value)),
     )
 
 
-async def _until_stopped(run: Run, type_name: str, call: ProvisionerCall) -> None:
+async def _until_stopped(run: Run, call: ProvisionerCall) -> None:
     # Imported by name, since the SSH library is slow to load.
-    module = import_module(f"madang._provisioners.{type_name.replace('-', '_')}")
+    module = import_module(f"madang._provisioners.{call.type.replace('-', '_')}")
     work, stop = asyncio.create_task(module.provision(call)), asyncio.create_task(run.stopping.wait())
     try:
         await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)

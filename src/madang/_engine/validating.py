@@ -10,11 +10,11 @@ from madang._engine.imports import validate_import
 from madang._engine.instances import Instance, working_on
 from madang._engine.namespaces import ResourceValues
 from madang._engine.provider_setup import ProviderSetup
+from madang._engine.provisioning import validate_provisioner
 from madang._engine.run import Job, Run
 from madang._engine.walk import Phase, Walk, WalkSettings
 from madang._graph.model import Graph, Node, NodeKind, ResourceInfo
 from madang._lang.access import get_attr, get_index
-from madang._schema.decoding import decode_body
 from madang._schema.shapes import attribute_at
 from madang._values.model import Unknown, Value
 from madang._values.paths import format_path
@@ -49,8 +49,7 @@ async def _validate_resource(walk: Walk, node: Node) -> None:
         instance = Instance(walk, node, info, namespace, values, None)
         config = instance.config()
         for provisioner in info.provisioners:
-            for body in filter(None, (provisioner.body, provisioner.connection)):
-                decode_body(body, instance.scope, walk.run.diagnostics)
+            validate_provisioner(walk.run, provisioner, instance.scope)
         _check_ignore_changes(info, walk.run.diagnostics)
         await instance.client().validate(config)
 

@@ -3,59 +3,79 @@
 from __future__ import annotations
 
 import asyncio
-import json
+import os
+import shutil
+import subprocess
 from collections import deque
-from contextlib import suppress
 
-from madang._diagnostics import DiagnosticError, failure
 from madang._provisioners.call import ProvisionerCall
-from madang._provisioners.output import Lines
+from madang._provisioners.output import Lines, ending
 from madang._values.model import mapping_items, sequence_items
 
 _LINES_IN_ERROR = 20
+_ESCAPES = {'"': '\\"', "\a": "\\a", "\b": "\\b", "\f": "\\f", "\v": "\\v"}
+
+
+class _Command(asyncio.SubprocessProtocol):
+    def __init__(self, lines: Lines) -> None:
+        self._lines = lines
+        self.over = asyncio.Event()  # once it has exited and its children have let go of its output
+
+    def pipe_data_received(self, fd: int, data: bytes) -> None:
+        self._lines.feed(data)
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._lines.close()
+        self.over.set()
 
 
 async def provision(call: ProvisionerCall) -> None:
     config = call.config
     command, folder = config["command"], config["working_dir"]
     if not isinstance(command, str) or not command:
-        raise _failed("The command must be a string that is not empty.")
+        raise call.failed("The command must be a string that is not empty.")
     interpreter = [item for item in sequence_items(config["interpreter"]) or () if isinstance(item, str)]
     extra = {name: item for name, item in (mapping_items(config["environment"]) or {}).items() if isinstance(item, str)}
     arguments = [*(interpreter or ["/bin/sh", "-c"]), command]
-    quoted = " ".join(json.dumps(argument, ensure_ascii=False) for argument in arguments)
-    call.say("Executing: (not shown, since quiet = true)" if config["quiet"] is True else f"Executing: [{quoted}]")
+    if config["quiet"] is True:
+        call.say("local-exec: Executing: Suppressed by quiet=true")
+    else:
+        call.say(f"Executing: [{' '.join(map(_quoted, arguments))}]")
+    tail: deque[str] = deque(maxlen=_LINES_IN_ERROR)
     try:
-        process = await asyncio.create_subprocess_exec(
+        process, running = await asyncio.get_running_loop().subprocess_exec(
+            lambda: _Command(Lines(call.say, tail.append)),
             *arguments,
+            executable=_program(call, arguments[0]),
             cwd=call.folder / folder if isinstance(folder, str) else call.folder,
             env={**call.environment, **extra},
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
         )
     except (OSError, ValueError) as problem:
-        raise _failed("The command could not be started" + ("." if call.secret else f": {problem}.")) from None
-    tail: deque[str] = deque(maxlen=_LINES_IN_ERROR)
-    status = await _follow(process, Lines(call.say, tail.append))
-    if status:
-        ending = f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
-        output = "" if call.secret or not tail else " Its last output:\n  " + "\n  ".join(tail)
-        raise _failed(f"The command {ending}.{output}")
-
-
-async def _follow(process: asyncio.subprocess.Process, lines: Lines) -> int:
-    assert process.stdout is not None
+        raise call.failed("The command could not be started.", f"{problem}.") from None
     try:
-        while chunk := await process.stdout.read(1 << 16):
-            lines.feed(chunk)
-        lines.close()
-        return await process.wait()
-    except asyncio.CancelledError:
-        with suppress(ProcessLookupError):
-            process.kill()
-        raise
+        await running.over.wait()
+    finally:
+        # Kills the command if it still runs. It has no process group of its own, in which it could not prompt on
+        # the terminal; so its children hear Ctrl-C, but not a signal sent to madang alone.
+        process.close()
+    if status := process.get_returncode():
+        raise call.failed(f"The command {ending(status)}.", "\n  ".join(["Its last output:", *tail]) if tail else "")
 
 
-def _failed(detail: str) -> DiagnosticError:
-    return failure("local-exec provisioner error", detail)
+def _program(call: ProvisionerCall, name: str) -> str:
+    """A bare name is looked up on the run's PATH, whatever `environment` gives the command."""
+    found = name if "/" in name else shutil.which(name, path=call.environment.get("PATH", os.defpath))
+    if found is None:
+        raise call.failed("The interpreter is not on the PATH.", f"Its name is {_quoted(name)}.")
+    return found
+
+
+def _quoted(text: str) -> str:
+    def escaped(letter: str) -> str:
+        if letter.isprintable() and letter != "\\":
+            return letter
+        return f"\\u{ord(letter):04x}" if "\x80" <= letter <= "\xff" else letter.encode("unicode_escape").decode()
+
+    return '"' + "".join(_ESCAPES.get(letter) or escaped(letter) for letter in text) + '"'

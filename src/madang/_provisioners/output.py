@@ -1,4 +1,4 @@
-"""A command's output, as lines."""
+"""A command's output, as lines, and how it ended."""
 
 from __future__ import annotations
 
@@ -27,3 +27,7 @@ class Lines:
     def _tell(self, line: bytes) -> None:
         for listener in self._listeners:
             listener(line.decode(errors="replace").rstrip("\r"))
+
+
+def ending(status: int) -> str:
+    return f"exited with status {status}" if status > 0 else f"was ended by signal {-status}"
