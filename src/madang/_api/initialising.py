@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from madang._api.backend_record import read_record
+from madang._api.backend_record import read_record, state_location
 from madang._api.backend_setup import BackendOptions, set_up_backend
 from madang._api.configuration import Configuration, default_host
 from madang._api.project import Project
 from madang._api.requirements import requirements_of
-from madang._api.state_access import read_state
+from madang._api.state_access import backend_at, read_state
 from madang._config.inputs import Input
 from madang._install.lock_file import locked_sources
 from madang._install.modules import InstalledModules, ModuleInstaller
@@ -36,6 +36,9 @@ def initialise(project: Project, options: InitOptions) -> bool:
     if options.backend:
         project.notify("Initializing the backend...")
         set_up_backend(configuration, options.backend)
+        backend = backend_at(project, state_location(configuration))
+        if project.workspace not in backend.workspaces():
+            backend.create_workspace(project.workspace)
     if options.backend or not (configuration.root.module.backend or read_record(project)):
         snapshot = read_state(configuration) or snapshot
     host = default_host(
