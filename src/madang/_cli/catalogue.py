@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -19,9 +20,48 @@ COMMANDS = {
     "output": ("output.OUTPUT", "Show the root module's outputs"),
     "show": ("show.SHOW", "Show the state, a saved plan or the configuration"),
     "get": ("init.GET", "Install modules"),
+    "fmt": ("fmt.FMT", "Rewrite files in the standard style"),
+    "console": ("console.CONSOLE", "Try out expressions"),
+    "graph": ("graph.GRAPH", "Draw the dependencies, for Graphviz"),
+    "import": ("importing.IMPORT", "Record an existing object in the state"),
+    "taint": ("surgery.TAINT", "Mark an instance for replacement"),
+    "untaint": ("surgery.UNTAINT", "Take that mark off"),
     "state list": ("state.LIST", "List the resources in the state"),
+    "state show": ("state.SHOW", "Show one instance in the state"),
+    "state mv": ("surgery.MOVE", "Change an address in the state"),
+    "state rm": ("surgery.REMOVE", "Forget objects without destroying them"),
+    "state pull": ("state.PULL", "Write the state to standard output"),
+    "state push": ("surgery.PUSH", "Store a file as the state"),
+    "state replace-provider": ("surgery.REPLACE_PROVIDER", "Hand resources in the state to another provider"),
+    "force-unlock": ("surgery.FORCE_UNLOCK", "Remove a lock that was left on the state"),
+    "workspace list": ("workspace.LIST", "List the workspaces"),
+    "workspace show": ("workspace.SHOW", "Name the selected workspace"),
+    "workspace new": ("workspace.NEW", "Make a workspace"),
+    "workspace select": ("workspace.SELECT", "Select a workspace"),
+    "workspace delete": ("workspace.DELETE", "Delete a workspace"),
+    "modules": ("providers.MODULES", "Show the modules that are called"),
+    "providers": ("providers.TREE", "Show the providers that are needed"),
+    "providers schema": ("providers.SCHEMA", "Write the providers' schemas"),
+    "providers lock": ("providers.LOCK", "Record the providers' checksums for other platforms"),
+    "providers mirror": ("providers.MIRROR", "Download the providers into a mirror"),
+    "login": ("login.LOGIN", "Store a token for a registry"),
+    "logout": ("login.LOGOUT", "Remove a stored token"),
+    "metadata functions": ("metadata.FUNCTIONS", "Write the signatures of the built-in functions"),
     "version": ("version.VERSION", "Show the versions of madang and the providers"),
 }
+# Terraform's commands that madang does not have, with what they are for.
+UNSUPPORTED = {"query": "list blocks", "stacks": "HCP Terraform Stacks"}
+GLOBAL_FLAGS = {
+    "-chdir": "As -chdir=DIR, run the command in that folder",
+    "-help": "Show this list or, with a command, its flags",
+    "-version": "The same as the version command",
+    "-install-autocomplete": "Add completion to the start-up files of bash, zsh and fish",
+    "-uninstall-autocomplete": "Take it out again",
+}
+
+
+def find_command(words: Sequence[str]) -> str | None:
+    return next((name for name in (" ".join(words[:2]), " ".join(words[:1])) if name in COMMANDS), None)
 
 
 def load_command(name: str) -> Command:
@@ -32,13 +72,13 @@ def load_command(name: str) -> Command:
 
 def overview(group: str = "") -> str:
     listed = {name: entry[1] for name, entry in COMMANDS.items() if name.startswith(group)}
-    width = max(map(len, listed)) + 2
+    width = max(map(len, [*listed, *GLOBAL_FLAGS])) + 2
     return "\n".join(
         [
             "Usage: madang [-chdir=DIR] COMMAND [FLAGS] [ARGUMENTS]",
             "",
             *(f"  {name.ljust(width)}{summary}" for name, summary in listed.items()),
             "",
-            '"madang COMMAND -help" describes one. -chdir runs it in another folder.',
+            *(f"  {flag.ljust(width)}{summary}" for flag, summary in GLOBAL_FLAGS.items()),
         ]
     )

@@ -7,11 +7,12 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from madang._cli.catalogue import COMMANDS, overview
+from madang._cli.catalogue import COMMANDS, UNSUPPORTED, find_command, overview
 from madang._limits import RECURSION_LIMIT
 
 _HELP = ("-help", "--help", "-h")
 _VERSION = ("-version", "--version", "-v")
+_COMPLETION = {"-install-autocomplete": True, "-uninstall-autocomplete": False}
 _UNKNOWN_COMMAND = 127
 
 
@@ -28,6 +29,11 @@ def run() -> None:
 
 
 def main(words: Sequence[str], environment: Mapping[str, str]) -> int:
+    if environment.get("COMP_LINE"):
+        from madang._cli.completion import completions
+
+        sys.stdout.buffer.writelines(os.fsencode(f"{word}\n") for word in completions(environment))
+        return 0
     folder = "."
     while words and words[0].lstrip("-").partition("=")[0] == "chdir":
         folder, words = words[0].partition("=")[2], words[1:]
@@ -38,17 +44,51 @@ def main(words: Sequence[str], environment: Mapping[str, str]) -> int:
         words = ["version", *words[1:]]
     if words and words[0] in _HELP and len(words) > 1:
         words = [*words[1:], words[0]]
-    name = next((name for name in (" ".join(words[:2]), " ".join(words[:1])) if name in COMMANDS), None)
+    if words and words[0] == "env":  # the old name
+        words = ["workspace", *words[1:]]
+    if len(words) == 1 and (flag := "-" + words[0].removeprefix("--").removeprefix("-")) in _COMPLETION:
+        return _set_up_completion(environment, install=_COMPLETION[flag])
+    name = find_command(words)
     if name is None:
         return _no_command(words)
+    rest = words[len(name.split()) :]
+    if name == "version" and _is_plain_version(rest, folder, environment):
+        from madang._cli.about import version_text
+
+        print(version_text({}, as_json=bool(rest)))
+        return 0
 
     from madang._cli.dispatch import dispatch
 
-    rest = words[len(name.split()) :]
     return dispatch(name, rest, folder, environment, wants_help=any(word in _HELP for word in rest))
 
 
+def _is_plain_version(flags: Sequence[str], folder: str, environment: Mapping[str, str]) -> bool:
+    """Whether there is nothing to parse, so that the parsers need not be loaded."""
+    has_locks = os.path.exists(os.path.join(folder, ".terraform.lock.hcl"))
+    return set(flags) <= {"-json"} and not has_locks and not {"TF_CLI_ARGS", "TF_CLI_ARGS_version"} & environment.keys()
+
+
+def _set_up_completion(environment: Mapping[str, str], *, install: bool) -> int:
+    import shutil
+
+    from madang._cli.shell_setup import set_up_completion
+    from madang._diagnostics import DiagnosticError
+
+    program = os.path.abspath(shutil.which(sys.argv[0]) or shutil.which("madang") or sys.argv[0])
+    try:
+        changed = set_up_completion(program, environment, install=install)
+    except (DiagnosticError, OSError) as problem:
+        print(problem, file=sys.stderr)
+        return 1
+    print(f"Changed {', '.join(map(str, changed))}. It takes effect in a new shell.")
+    return 0
+
+
 def _no_command(words: Sequence[str]) -> int:
+    if words and words[0] in UNSUPPORTED:
+        print(f'"{words[0]}" is not supported: madang does not have {UNSUPPORTED[words[0]]}.', file=sys.stderr)
+        return 1
     group = f"{words[0]} " if words and words[0] not in _HELP else ""
     if any(name.startswith(group) for name in COMMANDS):
         wants_help = any(word in _HELP for word in words)

@@ -1,37 +1,64 @@
 """The state commands that only read."""
 
-from madang._addresses import InstanceAddress
+from madang._addresses import InstanceAddress, ObjectAddress
 from madang._api.configuration import Configuration
 from madang._api.state_access import read_state
+from madang._api.state_edits import current_object, instances_in, nothing_at
+from madang._api.state_surgery import no_state
 from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag
 from madang._cli.invocation import Invocation
 from madang._cli.plan_flags import parse_address
-from madang._diagnostics import failure, suggestion
-from madang._lang.address_syntax import parse_target
+from madang._lang.address_syntax import parse_instance, parse_target
+from madang._state.encoding import encode_snapshot
+from madang._state.model import Snapshot
+
+
+def _stored(configuration: Configuration) -> Snapshot:
+    snapshot = read_state(configuration)
+    if snapshot is None:
+        raise no_state()
+    return snapshot
 
 
 def _list(call: Invocation) -> int:
     targets = [parse_address(parse_target, text) for text in call.options.arguments]
-    snapshot = read_state(Configuration.of_folder(call.project))
-    if snapshot is None:
-        raise failure("No state", "Nothing has been applied here yet.")
-    objects, wanted_id = snapshot.state.objects, call.options.text("id")
-    found = {address.instance for address in objects}
+    state, wanted_id = _stored(Configuration.of_folder(call.project)).state, call.options.text("id")
+    found = instances_in(state)
     for target in targets:
         if not any(map(target.contains, found)):
-            detail = f"The state has nothing at {target}.{suggestion(str(target), map(str, found))}"
-            raise failure("No such object", detail)
+            raise nothing_at(target, state)
     if wanted_id:
         found = {
             at.instance
-            for at, stored in objects.items()
+            for at, stored in state.objects.items()
             if not at.deposed and (stored.attributes or {}).get("id") == wanted_id
         }
     for address in sorted(found, key=InstanceAddress.order):
         if not targets or any(target.contains(address) for target in targets):
             call.view.text(str(address))
+    return 0
+
+
+def _show(call: Invocation) -> int:
+    # Imported here, so that the other two start without the providers' machinery.
+    from madang._api.inspection import schemas_for
+    from madang._render.state_text import render_object
+
+    address = parse_address(parse_instance, call.options.arguments[0])
+    configuration = Configuration.of_folder(call.project).load_calls()
+    state = configuration.adopt(_stored(configuration)).state
+    stored, schemas = current_object(state, address), schemas_for(configuration, [state])
+    show_sensitive = call.options.switch("show-sensitive")
+    text = render_object(ObjectAddress(address), stored, schemas, call.view.style, show_sensitive=show_sensitive)
+    call.view.console.out(text, end="")
+    return 0
+
+
+def _pull(call: Invocation) -> int:
+    if snapshot := read_state(Configuration.of_folder(call.project)):
+        call.view.text(encode_snapshot(snapshot).decode())
     return 0
 
 
@@ -41,3 +68,10 @@ LIST = Command(
     (Flag("id", "List only instances with this id.", "ID"), common.STATE, *common.VARIABLES),
     "[ADDRESS...]",
 )
+SHOW = Command(
+    _show,
+    "Show the attributes of one resource instance in the state.",
+    (common.SHOW_SENSITIVE, common.STATE, *common.VARIABLES),
+    "ADDRESS",
+)
+PULL = Command(_pull, "Write the state to standard output as JSON, sensitive values included.", common.VARIABLES)

@@ -1,0 +1,53 @@
+"""The providers and modules that a project depends on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from madang._addresses import BUILTIN_PROVIDER, ModulePath, ProviderSource
+from madang._api.configuration import Configuration
+from madang._api.project import Project
+from madang._api.requirements import requirements_of
+from madang._api.state_access import read_state
+from madang._config.provider_bindings import module_requirements
+from madang._install.module_manifest import read_manifest
+from madang._install.urls import redact
+from madang._schema.model import ProviderSchema
+from madang._state.model import Snapshot, State
+from madang._versions import Constraints
+
+
+@dataclass(frozen=True, slots=True)
+class Dependencies:
+    configuration: Configuration
+    state: State
+
+    @classmethod
+    def of(cls, project: Project, *, with_state: bool = True) -> Dependencies:
+        """Without the state, no backend has to be set up."""
+        configuration = Configuration.of_folder(project).load_calls()
+        stored = read_state(configuration) if with_state else None
+        return cls(configuration, configuration.adopt(stored or Snapshot()).state)
+
+    @property
+    def requirements(self) -> dict[ProviderSource, Constraints]:
+        return requirements_of(self.configuration.root, [self.state])
+
+    @property
+    def in_state(self) -> set[ProviderSource]:
+        return {stored.provider.source for stored in self.state.objects.values()}
+
+    def schemas(self) -> Mapping[ProviderSource, ProviderSchema]:
+        """The built-in provider's only if it is in use."""
+        from madang._api.inspection import schemas_for
+
+        used = self.in_state.union(*(module_requirements(tree.module) for tree in self.configuration.root.walk()))
+        schemas = schemas_for(self.configuration, [self.state])
+        return {source: schema for source, schema in schemas.items() if source != BUILTIN_PROVIDER or source in used}
+
+    def modules(self) -> dict[ModulePath, tuple[str, str]]:
+        """The source and the installed version of each call."""
+        records = read_manifest(self.configuration.project.data_dir / "modules/modules.json")
+        found = {tree.path: records[".".join(tree.path)] for tree in self.configuration.root.walk() if tree.path}
+        return {path: (redact(record.source), str(record.version or "")) for path, record in found.items()}

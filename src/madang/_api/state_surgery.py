@@ -1,0 +1,139 @@
+"""Changing a state by hand: under its lock, and with a backup."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import count
+
+from madang._addresses import InstanceAddress, Mode, ProviderSource, ResourceAddress, Target
+from madang._api import state_edits as edits
+from madang._api.backend_record import state_location
+from madang._api.configuration import Configuration
+from madang._api.project import Project
+from madang._api.state_access import held, store_at
+from madang._backends.history import History
+from madang._backends.local import NO_BACKUP, LocalStore, StatePaths
+from madang._backends.lock_info import new_id
+from madang._backends.protocol import StateStore
+from madang._diagnostics import DiagnosticError, failure, warning
+from madang._state.encoding import same_content
+from madang._state.model import Snapshot
+
+
+def no_state() -> DiagnosticError:
+    return failure("No state", "Nothing has been applied here yet.")
+
+
+def current_store(project: Project) -> StateStore:
+    return store_at(project, state_location(Configuration.of_folder(project)))
+
+
+def move(
+    project: Project, source: Target, destination: Target, *, dry_run: bool, backup_out: str | None = None
+) -> edits.Move:
+    """To the file that -state-out names, if it names another."""
+    other = project.state_paths.state_out
+    with _operating(project, "state-mv") as origin:
+        before = origin.current.state
+        if not other or (project.folder / other).resolve() == (project.folder / origin.store.name).resolve():
+            planned = edits.plan_move(source, destination, before, before)
+            if not dry_run:
+                origin.save(edits.with_moved(before, before, planned))
+            return planned
+        with held(project, _file_store(project, other, backup_out), "state-mv") as target:
+            planned = edits.plan_move(source, destination, before, target.current.state)
+            if not dry_run:
+                # In this order, a failure in between leaves the objects in both states, never in neither.
+                target.save(edits.with_moved(target.current.state, before, planned))
+                origin.save(edits.without(before, planned.instances))
+            return planned
+
+
+def remove(project: Project, targets: Sequence[Target], *, dry_run: bool) -> list[InstanceAddress]:
+    with _operating(project, "state-rm") as history:
+        state = history.current.state
+        found = edits.matching(state, targets)
+        if not found and not dry_run:
+            raise edits.nothing_at(" or ".join(map(str, targets)), state)
+        for target in targets:
+            if not any(map(target.contains, found)):
+                project.diagnostics.add(warning("Address matches nothing", f"The state has nothing at {target}."))
+        if not dry_run:
+            history.save(edits.without(state, found))
+        return found
+
+
+def replace_provider(
+    project: Project, old: ProviderSource, new: ProviderSource, approve: Callable[[list[ResourceAddress]], bool]
+) -> list[ResourceAddress] | None:
+    """The resources that changed hands, or None if `approve` said no."""
+    with _operating(project, "state-replace-provider") as history:
+        found = edits.resources_of(history.current.state, old)
+        if found and not approve(found):
+            return None
+        history.save(edits.with_provider(history.current.state, old, new))
+        return found
+
+
+def set_tainted(project: Project, address: InstanceAddress, tainted: bool, *, allow_missing: bool) -> bool:
+    """False if the instance is missing, and may be."""
+    if address.resource.mode is not Mode.MANAGED:
+        raise failure("Not a managed resource", f"{address} is only read, so it is never replaced.")
+    with held(project, current_store(project), "taint" if tainted else "untaint") as history:
+        state = history.current.state
+        if allow_missing and address not in edits.instances_in(state):
+            project.diagnostics.add(warning("No such object", f"The state has nothing at {address}."))
+            return False
+        stored = edits.current_object(state, address)
+        if not tainted and not stored.tainted:
+            raise failure("Not tainted", f"{address} is not tainted, so there is nothing to undo.")
+        history.replace(history.successor(edits.with_object(state, address, replace(stored, tainted=tainted))))
+        return True
+
+
+def push(project: Project, pushed: Snapshot, *, force: bool) -> None:
+    with held(project, current_store(project), "state-push") as history:
+        current = history.current
+        is_same = same_content(current.state, pushed.state)
+        is_related = current.lineage == pushed.lineage
+        if not force and (current.state.objects or current.state.outputs) and current.lineage and pushed.lineage:
+            _check_succession(current, pushed, is_same)
+        # One lineage never gives a serial to two contents, or a saved plan could not tell that it is stale.
+        serial = max(pushed.serial, current.serial if is_related else 0) + (not is_same)
+        history.replace(Snapshot(pushed.state, pushed.lineage or current.lineage or new_id(), serial))
+
+
+def _check_succession(current: Snapshot, pushed: Snapshot, is_same: bool) -> None:
+    if current.lineage != pushed.lineage:
+        reason = f'Its lineage is "{pushed.lineage}" and the stored one\'s "{current.lineage}", so they are unrelated.'
+    elif pushed.serial < current.serial:
+        reason = f"Its serial is {pushed.serial}, and the stored state has moved on to {current.serial}."
+    elif pushed.serial == current.serial and not is_same:
+        reason = f"It differs from the stored state, but has the same serial, {current.serial}. Raise its serial."
+    else:
+        return
+    raise failure("State not pushed", f"{reason} To overwrite the stored state anyway, use -force.")
+
+
+@contextmanager
+def _operating(project: Project, operation: str) -> Iterator[History]:
+    """A file that -state names needs no configuration and no backend."""
+    name, backup = project.state_paths.state, project.state_paths.backup
+    store = _file_store(project, name, backup) if name else current_store(replace(project, state_paths=StatePaths()))
+    if not name and isinstance(store, LocalStore):
+        store = _file_store(project, store.name, backup)
+    with held(project, store, operation) as history:
+        if not history.exists:
+            raise no_state()
+        yield history
+
+
+def _file_store(project: Project, name: str, backup: str | None) -> StateStore:
+    """Surgery is always backed up, and no backup takes the place of an earlier one."""
+    if not backup or backup == NO_BACKUP:
+        names = (f"{name}.{second}.backup" for second in count(int(time.time())))
+        backup = next(candidate for candidate in names if not (project.folder / candidate).exists())
+    return LocalStore(project.folder, name, backup=backup)

@@ -1,0 +1,74 @@
+"""Listing, making, choosing and deleting workspaces."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from madang._addresses import Mode
+from madang._api.backend_record import state_location
+from madang._api.configuration import Configuration
+from madang._api.project import WORKSPACE_FILE, Project, checked_workspace_name
+from madang._api.state_access import backend_at, held
+from madang._backends.local import StatePaths
+from madang._backends.protocol import DEFAULT_WORKSPACE
+from madang._diagnostics import failure, suggestion, warning
+from madang._files import write_atomically
+from madang._state.model import State
+
+_LISTED_OBJECTS = 20
+
+
+class Workspaces:
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self.override = project.environment.get("TF_WORKSPACE")
+        # These commands are the way out of a selection that is not valid, so they must not depend on it.
+        environment = {**project.environment, "TF_WORKSPACE": DEFAULT_WORKSPACE}
+        neutral = replace(project, environment=environment, state_paths=StatePaths())
+        self._backend = backend_at(neutral, state_location(Configuration.of_folder(neutral)))
+        self.names = self._backend.workspaces()
+
+    def create(self, name: str, state: State | None = None) -> None:
+        """And select it."""
+        if checked_workspace_name(name) in self.names:
+            raise failure("Workspace exists", f'There is already a workspace "{name}". Select it instead.')
+        self._check_selectable(name)
+        self._backend.create_workspace(name)
+        if state is not None:
+            with held(self._project, self._backend.store(name), "workspace-new") as history:
+                history.save(state)
+        self._remember(name)
+
+    def select(self, name: str) -> None:
+        self._check_selectable(None)
+        self._check_exists(name, ' "madang workspace new" makes one.')
+        self._remember(name)
+
+    def delete(self, name: str, *, force: bool) -> None:
+        self._check_exists(name)
+        if name == self._project.workspace:
+            raise failure("Workspace is selected", f'Select another workspace before you delete "{name}".')
+        if name == DEFAULT_WORKSPACE:
+            raise failure("Workspace cannot be deleted", "The default workspace always exists.")
+        with held(self._project, self._backend.store(name), "workspace-delete") as history:
+            managed = [str(at) for at in history.current.state.objects if at.instance.resource.mode is Mode.MANAGED]
+            shown = [*managed[:_LISTED_OBJECTS], *(["..."] if managed[_LISTED_OBJECTS:] else [])]
+            listing = "".join(f"\n  {address}" for address in shown)
+            if managed and not force:
+                detail = f'"{name}" still has objects. Destroy them first, or forget them with -force:{listing}'
+                raise failure("Workspace is not empty", detail)
+            self._backend.delete_workspace(name)
+        if managed:
+            self._project.diagnostics.add(warning("Objects forgotten", f"No state has these any more:{listing}"))
+
+    def _check_exists(self, name: str, advice: str = "") -> None:
+        if name not in self.names:
+            raise failure("No such workspace", f'There is no workspace "{name}".{suggestion(name, self.names)}{advice}')
+
+    def _check_selectable(self, allowed_override: str | None) -> None:
+        if self.override and self.override != allowed_override:
+            raise failure("Workspace is overridden", "TF_WORKSPACE decides the workspace. Unset it to choose another.")
+
+    def _remember(self, name: str) -> None:
+        self._project.data_dir.mkdir(parents=True, exist_ok=True)
+        write_atomically(self._project.data_dir / WORKSPACE_FILE, name.encode(), mode=0o644)

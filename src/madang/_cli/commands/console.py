@@ -1,0 +1,92 @@
+"""console."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import suppress
+from importlib import import_module
+
+from madang._api.evaluation import Evaluation, TypeOf, open_evaluation
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag
+from madang._cli.invocation import Invocation
+from madang._diagnostics import diagnostics_of
+from madang._hcl.entries import Entry
+from madang._hcl.files import decode_source
+from madang._limits import MAX_SOURCE_BYTES
+from madang._render.type_text import format_type
+from madang._render.value_text import format_value
+
+_HELP = """\
+Type an expression to see its value, such as a variable, a resource's attribute or a function call.
+type(EXPRESSION) shows a type. An entry goes on while a bracket is open, or after a backslash.
+To leave, type exit or press Ctrl-D."""
+
+
+def _console(call: Invocation) -> int:
+    is_typed = sys.stdin.isatty()
+    if not is_typed:
+        call.project.prompts = None  # What is piped in are expressions, not answers.
+    call.project.emit = lambda _: None
+    with open_evaluation(call.project, planned=call.options.switch("plan")) as evaluation:
+        call.view.diagnostics([*call.project.diagnostics, *evaluation.problems], beside_data=True)
+        for text in _typed_entries(call) if is_typed else _piped_entries():
+            if text.strip() == "exit":
+                break
+            try:
+                call.view.text(_reply(evaluation, text))
+            except Exception as problem:
+                if not is_typed:
+                    raise
+                call.view.diagnostics(diagnostics_of(problem))
+            call.view.console.flush()
+    return 0
+
+
+def _reply(evaluation: Evaluation, text: str) -> str:
+    if text.strip() in ("", "help"):
+        return text.strip() and _HELP
+    answer = evaluation.answer(text)
+    return format_type(answer.type) if isinstance(answer, TypeOf) else format_value(answer)
+
+
+def _piped_entries() -> Iterator[str]:
+    entry = Entry()
+    while line := sys.stdin.buffer.readline(MAX_SOURCE_BYTES + 1):
+        if (text := entry.add(decode_source("<console-input>", line).text.removesuffix("\n"))) is not None:
+            yield text
+    if entry.text:
+        yield entry.text
+
+
+def _typed_entries(call: Invocation) -> Iterator[str]:
+    with suppress(ImportError):
+        import_module("readline")  # gives `input` line editing and history; not every Python has it
+    entry = Entry()
+    call.view.console.flush()
+    while True:
+        try:
+            text = entry.add(input(". " if entry.text else "> "))
+        except (EOFError, KeyboardInterrupt) as ending:
+            print()
+            if isinstance(ending, EOFError):
+                return
+            entry = Entry()
+        else:
+            if text is not None:
+                yield text
+
+
+CONSOLE = Command(
+    _console,
+    "Evaluate expressions in the root module, against the state. Piped input gets an answer for each entry, and "
+    "ends at the first error. Sensitive values stay hidden, and nothing is changed or locked.",
+    (
+        Flag("plan", "Make a plan first, and use its values."),
+        common.STATE,
+        *common.VARIABLES,
+        common.INPUT,
+        *common.LOCKING,
+        *common.DIAGNOSTICS,
+    ),
+)

@@ -1,0 +1,43 @@
+"""graph."""
+
+from madang._api.graphs import graph_of
+from madang._api.saved_plans import load_plan
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag, usage_error
+from madang._cli.invocation import Invocation
+from madang._engine.action_graph import build_actions
+from madang._render.dot import actions_dot, resources_dot, whole_dot
+
+_TYPES = ("plan", "plan-refresh-only", "plan-destroy", "apply")
+
+
+def _graph(call: Invocation) -> int:
+    kind, name, draw_cycles = call.options.text("type"), call.options.text("plan"), call.options.switch("draw-cycles")
+    if kind and kind not in _TYPES:
+        raise usage_error(f"-type is one of {', '.join(_TYPES)}.")
+    plan = load_plan(call.project, name) if name else None
+    graph = graph_of(call.project, plan, allow_cycles=draw_cycles)
+    if plan and (kind or "apply") == "apply":
+        call.view.text(actions_dot(build_actions(graph, plan, call.project.diagnostics)))
+    else:
+        call.view.text(whole_dot(graph) if kind or draw_cycles else resources_dot(graph))
+    return 0
+
+
+GRAPH = Command(
+    _graph,
+    "Write the dependencies among the resources in Graphviz's DOT language.",
+    (
+        Flag(
+            "type",
+            "Show variables, locals, outputs and providers too. plan, plan-refresh-only, plan-destroy and, "
+            "without -plan, apply all give the one graph that madang walks.",
+            "TYPE",
+        ),
+        Flag("plan", "Show the changes of this saved plan, in the order of its apply.", "PATH"),
+        Flag("draw-cycles", "As -type=plan, but show a cycle in red instead of failing."),
+        Flag("module-depth", "Has no effect, as in Terraform and OpenTofu.", "N"),
+        *common.VARIABLES,
+    ),
+)

@@ -1,0 +1,38 @@
+"""import."""
+
+from madang._api.importing import import_object
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag, usage_error
+from madang._cli.invocation import Invocation
+from madang._cli.plan_flags import parse_address
+from madang._lang.address_syntax import parse_instance
+
+
+def _import(call: Invocation) -> int:
+    written, remote_id = call.options.arguments
+    address = parse_address(parse_instance, written)
+    if not remote_id:
+        raise usage_error("The id is empty.")
+    import_object(call.project, address, remote_id, call.options.text("config"))
+    call.show_diagnostics()
+    call.view.text(f"\nImport successful!\n\n{address} is in the state. A plan shows how it differs from its block.")
+    return 0
+
+
+IMPORT = Command(
+    _import,
+    "Record an existing object in the state, at the address of a resource block. The provider's documentation "
+    "gives the form of the id. An import block does the same as part of a plan.",
+    (
+        Flag("config", "Read the root module's files from this folder.", "PATH"),
+        *common.VARIABLES,
+        common.INPUT,
+        *common.LOCKING,
+        common.PARALLELISM,
+        *common.STATE_FILES,
+        *common.DIAGNOSTICS,
+        common.IGNORE_REMOTE_VERSION,
+    ),
+    "ADDRESS ID",
+)

@@ -1,0 +1,124 @@
+"""The providers commands, and modules."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from madang._api.dependencies import Dependencies
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag, usage_error
+from madang._cli.invocation import Invocation
+from madang._cli.plan_flags import parse_address
+from madang._diagnostics import failure
+from madang._install.packages import PLATFORM
+from madang._lang.address_syntax import parse_provider_source
+from madang._render.trees import modules_json, modules_text, providers_text
+
+
+def _tree(call: Invocation) -> int:
+    folder = call.project.folder.joinpath(*call.options.arguments)
+    found = Dependencies.of(replace(call.project, folder=folder))
+    if found.configuration.is_empty:
+        raise failure("No configuration files", f"{folder} has no .tf files.")
+    call.view.text(providers_text(found.configuration.root, found.in_state))
+    return 0
+
+
+def _schema(call: Invocation) -> int:
+    from madang._render.schema_json import schemas_json
+
+    if not call.options.switch("json"):
+        raise usage_error("This command needs -json.")
+    call.view.documents([schemas_json(Dependencies.of(call.project).schemas())])
+    return 0
+
+
+def _lock(call: Invocation) -> int:
+    from madang._install.locking import lock_providers
+
+    project, options, found = call.project, call.options, Dependencies.of(call.project, with_state=False)
+    parse = partial(parse_provider_source, default_host=found.configuration.host)
+    lock_providers(
+        found.requirements,
+        folder=project.folder,
+        environment=project.environment,
+        platforms=options.all("platform") or [PLATFORM],
+        only=[parse_address(parse, text) for text in options.arguments],
+        fs_mirror=Path(mirror) if (mirror := options.text("fs-mirror")) else None,
+        net_mirror=options.text("net-mirror"),
+        report=project.notify,
+        diagnostics=project.diagnostics,
+    )
+    return 0
+
+
+def _mirror(call: Invocation) -> int:
+    from madang._install.mirroring import mirror_providers
+
+    project = call.project
+    mirror_providers(
+        Dependencies.of(project, with_state=False).requirements,
+        folder=project.folder,
+        target=Path(call.options.arguments[0]),
+        environment=project.environment,
+        platforms=call.options.all("platform") or [PLATFORM],
+        use_locks=call.options.switch("lock-file"),
+        report=project.notify,
+        diagnostics=project.diagnostics,
+    )
+    return 0
+
+
+def _modules(call: Invocation) -> int:
+    found = Dependencies.of(call.project, with_state=False)
+    if call.options.switch("json"):
+        call.view.documents([modules_json(found.modules())])
+    else:
+        call.view.text(modules_text(found.configuration.root, found.modules()))
+    return 0
+
+
+_PLATFORM = Flag("platform", "Such as linux_arm64. Repeatable. The default is this machine's.", "OS_ARCH")
+_TEST_DIRECTORY = Flag("test-directory", "Has no effect: the providers of tests are left out.", "PATH")
+
+TREE = Command(
+    _tree,
+    "Show the providers that each module needs, and those that the state needs.",
+    (_TEST_DIRECTORY, *common.VARIABLES),
+    "[DIR]",
+)
+SCHEMA = Command(
+    _schema,
+    "Write the schemas of the providers in use.",
+    (Flag("json", "Write JSON. Required."), *common.VARIABLES),
+)
+LOCK = Command(
+    _lock,
+    "Record in .terraform.lock.hcl the checksums of all providers, or of those given, for several platforms. "
+    "They come from each provider's registry, whatever provider_installation says.",
+    (
+        _PLATFORM,
+        Flag("fs-mirror", "Take the packages from this folder instead.", "PATH"),
+        Flag("net-mirror", "Take the packages from this network mirror instead.", "URL"),
+        Flag("enable-plugin-cache", "Has no effect: checksums are never taken from the plugin cache."),
+        _TEST_DIRECTORY,
+        *common.VARIABLES,
+    ),
+    "[PROVIDER...]",
+)
+MIRROR = Command(
+    _mirror,
+    "Download the providers into a folder that serves as a filesystem mirror or, once published, a network mirror.",
+    (
+        _PLATFORM,
+        Flag("lock-file", "Take the newest versions allowed, not the locked ones.", default=True),
+        *common.VARIABLES,
+    ),
+    "DIR",
+)
+MODULES = Command(
+    _modules,
+    "Show the modules that the configuration calls, with their sources and installed versions.",
+    (Flag("json", "Write JSON."), *common.VARIABLES),
+)

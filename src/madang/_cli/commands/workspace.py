@@ -1,0 +1,72 @@
+"""The workspace commands."""
+
+from madang._api.saved_plans import read_file
+from madang._api.workspaces import Workspaces
+from madang._cli import common_flags as common
+from madang._cli.command import Command
+from madang._cli.flags import Flag
+from madang._cli.invocation import Invocation
+from madang._state.decoding import decode_snapshot
+
+
+def _list(call: Invocation) -> int:
+    workspaces, selected = Workspaces(call.project), call.project.workspace
+    call.view.text("".join(f"{'*' if name == selected else ' '} {name}\n" for name in workspaces.names))
+    if workspaces.override:
+        call.view.console.err(f'TF_WORKSPACE selects "{selected}".')
+    return 0
+
+
+def _show(call: Invocation) -> int:
+    call.view.text(call.project.workspace)
+    return 0
+
+
+def _new(call: Invocation) -> int:
+    name, file = call.options.arguments[0], call.options.text("state")
+    state = decode_snapshot(read_file(call.project, file), file).state if file else None
+    Workspaces(call.project).create(name, state)
+    call.view.text(f'Created and switched to workspace "{name}"!')
+    return 0
+
+
+def _select(call: Invocation) -> int:
+    name, workspaces = call.options.arguments[0], Workspaces(call.project)
+    if call.options.switch("or-create") and name not in workspaces.names and not workspaces.override:
+        return _new(call)
+    workspaces.select(name)
+    call.view.text(f'Switched to workspace "{name}".')
+    return 0
+
+
+def _delete(call: Invocation) -> int:
+    name = call.options.arguments[0]
+    Workspaces(call.project).delete(name, force=call.options.switch("force"))
+    call.view.text(f'Deleted workspace "{name}"!')
+    return 0
+
+
+LIST = Command(_list, "List the workspaces, with a star before the selected one.", common.VARIABLES)
+SHOW = Command(_show, "Show the name of the selected workspace.", common.VARIABLES)
+NEW = Command(
+    _new,
+    "Make a workspace, which has a state of its own, and select it.",
+    (Flag("state", "Start it with a copy of this state file.", "PATH"), *common.LOCKING, *common.VARIABLES),
+    "NAME",
+)
+SELECT = Command(
+    _select,
+    "Select the workspace that later commands use. TF_WORKSPACE overrides the choice.",
+    (Flag("or-create", "Make it if it does not exist."), *common.VARIABLES),
+    "NAME",
+)
+DELETE = Command(
+    _delete,
+    "Delete a workspace and its state. It must hold no objects, and not be the selected one.",
+    (
+        Flag("force", "Delete it even if it holds objects. They are forgotten, not destroyed."),
+        *common.LOCKING,
+        *common.VARIABLES,
+    ),
+    "NAME",
+)

@@ -1,0 +1,60 @@
+"""The module tree as `providers` and `modules` show it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from madang._addresses import ModulePath, ProviderSource
+from madang._config.model import ModuleTree
+from madang._config.provider_bindings import module_requirements
+from madang._render.plain_forms import Json
+
+
+class _Branch(NamedTuple):
+    label: str
+    branches: Sequence[_Branch] = ()
+
+
+def _lines(branches: Sequence[_Branch], margin: str = "") -> Iterator[str]:
+    for position, (label, inner) in enumerate(branches, 1):
+        is_last = position == len(branches)
+        yield f"{margin}{'└──' if is_last else '├──'} {label}\n"
+        # The peers' margin has no-break spaces.
+        yield from _lines(inner, margin + ("    " if is_last else "│\xa0\xa0 "))
+
+
+def providers_text(root: ModuleTree, in_state: Collection[ProviderSource]) -> str:
+    def branches(tree: ModuleTree) -> list[_Branch]:
+        wanted = module_requirements(tree.module)
+        return [
+            *(_Branch(f"provider[{source}] {wanted[source]}".rstrip()) for source in sorted(wanted)),
+            *(_Branch(f"module.{name}", branches(child)) for name, child in sorted(tree.children.items())),
+        ]
+
+    stored = "".join(f"\n    provider[{source}]\n" for source in sorted(in_state))
+    configured = f"\nProviders required by configuration:\n.\n{''.join(_lines(branches(root)))}"
+    return configured + (f"\nProviders required by state:\n{stored}" if stored else "")
+
+
+def modules_text(root: ModuleTree, installed: Mapping[ModulePath, tuple[str, str]]) -> str:
+    """`installed` has each call's source and version."""
+
+    def label(tree: ModuleTree) -> str:
+        source, version = installed[tree.path]
+        constraint = f" ({tree.version})" if tree.version else ""
+        return f'"{tree.path[-1]}"[{source}] {version}'.rstrip() + constraint
+
+    def branches(tree: ModuleTree) -> list[_Branch]:
+        return [_Branch(label(child), branches(child)) for _, child in sorted(tree.children.items())]
+
+    if not root.children:
+        return "The configuration calls no modules."
+    return f"\nModules declared by configuration:\n.\n{''.join(_lines(branches(root)))}"
+
+
+def modules_json(installed: Mapping[ModulePath, tuple[str, str]]) -> Json:
+    modules = [
+        {"key": path[-1], "source": source, "version": version} for path, (source, version) in sorted(installed.items())
+    ]
+    return {"format_version": "1.0", "modules": modules}

@@ -1,0 +1,40 @@
+"""docs/commands.md is written from the commands' own help. Run this file to write it again."""
+
+from collections import Counter
+from pathlib import Path
+
+from madang._cli.catalogue import COMMANDS, GLOBAL_FLAGS, load_command
+
+PAGE = Path(__file__).parents[2] / "docs/commands.md"
+MARK = "<!-- The rest of this page is written by: python tests/commands/test_reference.py -->\n"
+SHARED_FROM = 3  # a flag that so many commands have is described once
+
+
+def table(rows):
+    return ["| Flag | Meaning |", "|---|---|", *(f"| `{flag}` | {text} |" for flag, text in rows), ""]
+
+
+def reference():
+    commands = {name: load_command(name) for name in COMMANDS}
+    shared = {}
+    for flag, count in Counter(flag for command in commands.values() for flag in command.flags).most_common():
+        if count >= SHARED_FROM:
+            shared.setdefault(flag.name, flag)
+    lines = ["", "## Before the command", "", *table((flag, f"{text}.") for flag, text in GLOBAL_FLAGS.items())]
+    lines += ["## Shared flags", "", *table((flag, flag.help) for _, flag in sorted(shared.items()))]
+    for name, command in commands.items():
+        usage = f"madang {name} {command.arguments}".rstrip()
+        lines += [f"## {name}", "", f"    {usage}", "", command.description, ""]
+        if own := [flag for flag in command.flags if shared.get(flag.name) != flag]:
+            lines += table((flag, flag.help) for flag in own)
+        if rest := sorted(f"`-{flag.name}`" for flag in command.flags if flag not in own):
+            lines += [f"Shared flags: {', '.join(rest)}.", ""]
+    return "\n".join(lines)
+
+
+def test_the_page_is_current():
+    assert PAGE.read_text().partition(MARK)[2] == reference(), "Run: python tests/commands/test_reference.py"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(PAGE.read_text().partition(MARK)[0] + MARK + reference())

@@ -1,0 +1,11 @@
+# reference: terraform
+$TF init -input=false
+= $TF graph
+$TF graph -type=plan -draw-cycles
+$TF graph -type=sideways
+$TF plan -out=p.plan
+$TF graph -plan=p.plan
+$TF graph -plan=missing
+= $TF modules
+= $TF modules -json | jq '.modules |= sort_by(.key)'
+= echo '[terraform_data.first.input, length(terraform_data.many), local.first]' | $TF console -plan

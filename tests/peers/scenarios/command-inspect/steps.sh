@@ -1,0 +1,14 @@
+$TF init -input=false
+= $TF providers
+$TF providers schema
+= $TF providers schema -json | jq '.provider_schemas | keys, .["registry.opentofu.org/hashicorp/null"]'
+$TF apply -auto-approve -target=module.child.null_resource.x
+= $TF providers
+= $TF version -json | jq .provider_selections
+rm .terraform.lock.hcl
+$TF providers lock -fs-mirror="$(cut -d '"' -f2 -s "$TF_CLI_CONFIG_FILE" | head -1)" hashicorp/null
+= grep -v '^#' .terraform.lock.hcl
+$TF providers lock hashicorp/unused
+$TF providers lock -platform=nonsense
+$TF metadata functions
+= $TF metadata functions -json | jq '.function_signatures | {abs, "core::upper", can, join} | map_values({return_type, types: [.parameters[]?.type]})'
