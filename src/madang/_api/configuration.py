@@ -32,11 +32,14 @@ def default_host(sources: Iterable[ProviderSource]) -> str:
 class Configuration:
     """The root module is loaded at once; the modules that it calls, by `load_calls`."""
 
-    def __init__(self, project: Project, store: ModuleStore, host: str, inputs: dict[str, Input] | None = None) -> None:
+    def __init__(
+        self, project: Project, store: ModuleStore, host: str, inputs: dict[str, Input] | None = None, folder: str = "."
+    ) -> None:
+        self.store = store
         self.project = project
         self.host = host
         self._loader = TreeLoader(store, host, project.diagnostics)
-        self.root = self._loader.load_root()
+        self.root = self._loader.load_root(folder)
         if inputs is not None:
             self.inputs = inputs
 
@@ -55,7 +58,7 @@ class Configuration:
 
     @property
     def is_empty(self) -> bool:
-        return not self.sources.files["."]
+        return not self.sources.files[self.root.folder]
 
     @cached_property
     def inputs(self) -> dict[str, Input]:

@@ -12,6 +12,7 @@ from madang._hcl.body import Attribute, Body
 from madang._hcl.expressions import Expression, Traversal
 from madang._lang.address_syntax import implied_source
 from madang._lang.constraints import Constraint
+from madang._lang.scope import Scope
 from madang._values.model import Value
 from madang._values.paths import Path
 from madang._versions import Constraints
@@ -94,6 +95,8 @@ class ProviderBlock:
     body: Body
     repetition: Repetition
     version: Constraints | None  # the old place for a version constraint
+    scope: Scope | None = None  # what its expressions see, if it was written outside the module
+    mocked: bool = False  # never configured: a test stands in for it
 
 
 @dataclass(frozen=True, slots=True, eq=False)

@@ -19,4 +19,6 @@ class Surroundings:
     def path_attribute(self, name: str, tree: ModuleTree) -> str:
         if name == "cwd":
             return self.launch_folder.as_posix()
-        return tree.folder if name == "module" else "."
+        while name == "root" and tree.parent:
+            tree = tree.parent
+        return tree.folder

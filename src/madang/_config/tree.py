@@ -59,8 +59,8 @@ class TreeLoader:
         self._diagnostics = diagnostics
         self._modules: dict[str, Module] = {}
 
-    def load_root(self) -> ModuleTree:
-        return ModuleTree((), self._module("."), ".")
+    def load_root(self, folder: str = ".") -> ModuleTree:
+        return ModuleTree((), self._module(folder), folder)
 
     def load_calls(
         self, root: ModuleTree, surroundings: Surroundings, root_input: Callable[[Variable], Value | None]

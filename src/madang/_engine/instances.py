@@ -43,7 +43,10 @@ def object_client(walk: Walk, address: ObjectAddress, provider: ProviderAddress)
     schema = (
         info.schema if info else resource_schema(pool.schemas[provider.source], provider.source, mode, type_name, None)
     )
-    connected = pool.any_of(provider.source) if walk.validating else pool.configured(provider)
+    connected = pool.any_of(provider.source) if walk.validating else None
+    if connected is None and walk.run.stand_ins:
+        connected = walk.run.stand_ins.provider(address.instance, provider, schema, pool.any_of(provider.source))
+    connected = connected or pool.configured(provider)
     return ObjectClient(walk.run, address, provider, connected, schema, info, _provider_meta(walk, address, provider))
 
 

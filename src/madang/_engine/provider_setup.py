@@ -13,12 +13,13 @@ from madang._engine.expansion import UNDECIDED, expand
 from madang._engine.namespaces import InstanceScope
 from madang._engine.walk import Walk
 from madang._graph.model import Node, ProviderInfo
+from madang._lang.scope import Scope, VariableScope
 from madang._plugins.protocol import Complaints, Provider
 from madang._schema.decoding import decode_body
 from madang._schema.model import BlockSchema
 from madang._schema.shapes import empty_object
 from madang._values.marks import unmark_deep
-from madang._values.model import Value
+from madang._values.model import UNKNOWN, Value
 
 
 class ProviderSetup:
@@ -64,15 +65,21 @@ class ProviderSetup:
 
     def _configurations(self, node: Node, info: ProviderInfo) -> Iterator[tuple[ProviderAddress, Value]]:
         walk, schema = self._walk, self._walk.graph.schemas[info.address.source].provider
+        if info.block and info.block.mocked:
+            return
         if info.block is None or info.body is None:
             _require_nothing(info, schema)
             yield info.address, empty_object(schema)
             return
         # Only an empty block can be in a module with no instance or several.
         namespace = next(walk.namespaces_of(node), walk.root)
-        expansion = expand(info.block.repetition, namespace, allow_unknown=walk.validating)
+        expansion = expand(info.block.repetition, info.block.scope or namespace, allow_unknown=walk.validating)
         for key, each_value in (UNDECIDED if walk.validating else expansion).instances.items():
-            config = decode_body(info.body, InstanceScope(namespace, key, each_value), walk.run.diagnostics)
+            scope: Scope = InstanceScope(namespace, key, each_value)
+            if info.block.scope:
+                each: Value = {"key": UNKNOWN if key is None else key, "value": each_value}
+                scope = VariableScope({"each": each}, parent=info.block.scope)
+            config = decode_body(info.body, scope, walk.run.diagnostics)
             yield info.address._replace(key=key), unmark_deep(config)[0]
 
 

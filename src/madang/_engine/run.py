@@ -11,7 +11,9 @@ from typing import TypeAlias, TypeVar
 from madang._config.surroundings import Surroundings
 from madang._diagnostics import DiagnosticError, Diagnostics, diagnostics_of
 from madang._engine.events import EventSink
+from madang._engine.namespaces import Namespace
 from madang._engine.provider_pool import ProviderPool
+from madang._engine.stand_ins import StandIns
 from madang._graph.ordering import inverted
 
 V = TypeVar("V", bound=Hashable)
@@ -26,6 +28,8 @@ class Run:
     emit: EventSink
     parallelism: int = 10
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
+    stand_ins: StandIns | None = None
+    root: Namespace | None = None  # of the latest walk, for evaluating expressions once it is over
     _slots: asyncio.Semaphore = field(init=False)
 
     def __post_init__(self) -> None:

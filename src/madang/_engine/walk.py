@@ -64,7 +64,7 @@ class Walk:
         applying, around = settings.phase is Phase.APPLY, run.surroundings
         context = FunctionContext(around.folder, around.environment, not applying, settings.timestamp)
         world = World(around, ModuleFunctions(context, run.providers), self.validating, applying)
-        self.root = Namespace(world, graph.root, (), None)
+        self.root = run.root = Namespace(world, graph.root, (), None)
         self.namespaces: dict[ModuleInstance, Namespace] = {(): self.root}
         self._by_path: dict[ModulePath, list[Namespace]] = {path: [] for path in graph.trees} | {(): [self.root]}
         self._instance_count = 0
@@ -159,7 +159,12 @@ class Walk:
         for key, each_value in expansion.instances.items():
             instance = (*namespace.instance, (name, key))
             inner = Namespace(namespace.world, child, instance, InstanceScope(namespace, key, each_value))
-            values.namespaces[key] = self.namespaces[instance] = inner
+            values.namespaces[key] = inner
+            stand_ins = None if self.validating else self.run.stand_ins
+            if stand_ins and (outputs := stand_ins.outputs(instance)) is not None:
+                inner.outputs.update(outputs)
+                continue
+            self.namespaces[instance] = inner
             self._by_path[child.path].append(inner)
 
     def _variable(self, variable: Variable, namespace: Namespace) -> Value:

@@ -145,9 +145,11 @@ class _Builder:
         tree = self._graph.trees[address.module]
         block = provider_block(tree.module, address.source, address.alias)
         self._graph.needs[node] = {}
-        body = shape_body(block.body, self._graph.schemas[address.source].provider) if block else None
+        body = (
+            shape_body(block.body, self._graph.schemas[address.source].provider) if block and not block.mocked else None
+        )
         self._graph.providers[node] = ProviderInfo(address, block, body)
-        if block and body and (block.repetition.for_each or not body.is_empty):
+        if block and body and block.scope is None and (block.repetition.for_each or not body.is_empty):
             self._add(tree, node.kind, node.name, block.range)
             self._refer(node, Place(tree), block.repetition.for_each)
             self._refer_body(node, Place(tree, block.repetition), body)
