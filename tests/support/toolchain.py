@@ -29,10 +29,17 @@ _SPECS = [
     *(f"terraform-provider-{name}=={version}" for name, version in PROVIDERS.items()),
 ]
 _STAMP = ROOT / "installed"
+OPENSSH = ROOT / "openssh"
+_OPENSSH_SPECS = ["openssh==10.5p1", "nss_wrapper==1.1.16"]
+_OPENSSH_STAMP = ROOT / "openssh-installed"
 
 
 def is_installed():
     return _STAMP.exists() and _STAMP.read_text().split() == _SPECS
+
+
+def has_openssh():
+    return _OPENSSH_STAMP.exists() and _OPENSSH_STAMP.read_text().split() == _OPENSSH_SPECS
 
 
 def provider_executable(name):
@@ -47,17 +54,27 @@ def write_cli_config(path, *mirrors):
     return path
 
 
-async def _install():
+async def _install_packages(specs, prefix):
     import rattler
 
-    _STAMP.unlink(missing_ok=True)
     records = await rattler.solve(
         ["conda-forge"],
-        _SPECS,
+        specs,
         gateway=rattler.Gateway(cache_dir=ROOT / "cache" / "index"),
         virtual_packages=rattler.VirtualPackage.detect(),
     )
-    await rattler.install(records, ROOT / "env", cache_dir=ROOT / "cache" / "packages", show_progress=False)
+    await rattler.install(records, prefix, cache_dir=ROOT / "cache" / "packages", show_progress=False)
+
+
+async def _install_openssh():
+    _OPENSSH_STAMP.unlink(missing_ok=True)
+    await _install_packages(_OPENSSH_SPECS, OPENSSH)
+    _OPENSSH_STAMP.write_text("\n".join(_OPENSSH_SPECS))
+
+
+async def _install():
+    _STAMP.unlink(missing_ok=True)
+    await _install_packages(_SPECS, ROOT / "env")
     shutil.rmtree(MIRROR, ignore_errors=True)
     for host in HOSTS:
         shutil.copytree(ROOT / "env/plugins/registry.terraform.io", MIRROR / host, copy_function=os.link)
@@ -67,3 +84,6 @@ async def _install():
 if __name__ == "__main__" and not is_installed():
     print(f"Installing OpenTofu, Terraform and providers from conda-forge into {ROOT} (about 2 GB)")
     asyncio.run(_install())
+if __name__ == "__main__" and not has_openssh():
+    print(f"Installing OpenSSH from conda-forge into {OPENSSH}")
+    asyncio.run(_install_openssh())

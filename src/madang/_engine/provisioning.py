@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import warnings
 from collections.abc import Iterable
 from dataclasses import replace
 from importlib import import_module
@@ -77,8 +78,9 @@ def _prepare(run: Run, provisioner: ShapedProvisioner, address: ObjectAddress, s
 
 
 async def _until_stopped(run: Run, call: ProvisionerCall) -> None:
-    # Imported by name, since the SSH library is slow to load.
-    module = import_module(f"madang._provisioners.{call.type.replace('-', '_')}")
+    # Imported by name, since the SSH library is slow to load. It also mentions old algorithms, which draws warnings.
+    with warnings.catch_warnings(action="ignore"):
+        module = import_module(f"madang._provisioners.{call.type.replace('-', '_')}")
     work, stop = asyncio.create_task(module.provision(call)), asyncio.create_task(run.stopping.wait())
     try:
         await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
