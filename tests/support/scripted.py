@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from madang._addresses import ProviderSource
-from madang._install.packages import PLATFORM
+from madang._version import PLATFORM
 from tests.support import toolchain
 
 SOURCE = ProviderSource("registry.opentofu.org", "hashicorp", "scripted")
@@ -23,18 +23,12 @@ class Scripted:
         (folder / "objects").mkdir()
         (folder / "calls").touch()
         for host in toolchain.HOSTS:
-            self.executable = (
-                folder / f"mirror/{host}/hashicorp/scripted/1.0.0/{PLATFORM}/terraform-provider-scripted"
-            )
+            self.executable = folder / f"mirror/{host}/hashicorp/scripted/1.0.0/{PLATFORM}/terraform-provider-scripted"
             self.executable.parent.mkdir(parents=True)
-            self.executable.write_text(
-                f"#!/bin/sh\nexec {shlex.join([sys.executable, '-P', str(_PROGRAM)])}\n"
-            )
+            self.executable.write_text(f"#!/bin/sh\nexec {shlex.join([sys.executable, '-P', str(_PROGRAM)])}\n")
             self.executable.chmod(0o755)
         config = toolchain.write_cli_config(folder / "cli.tfrc", folder / "mirror", toolchain.MIRROR)
-        environment.update(
-            TF_CLI_CONFIG_FILE=str(config), SCRIPTED_FOLDER=str(folder), TF_DISABLE_PLUGIN_TLS="1"
-        )
+        environment.update(TF_CLI_CONFIG_FILE=str(config), SCRIPTED_FOLDER=str(folder), TF_DISABLE_PLUGIN_TLS="1")
 
     def steer(self, *words):
         """Script words for every call from now on; `word:NAME` is for one name only. None clears them."""
@@ -45,9 +39,7 @@ class Scripted:
         return self.folder / "objects" / f"{id_}.json"
 
     def objects(self):
-        return {
-            path.stem: json.loads(path.read_text()) for path in sorted(self.folder.glob("objects/*.json"))
-        }
+        return {path.stem: json.loads(path.read_text()) for path in sorted(self.folder.glob("objects/*.json"))}
 
     def log(self):
         """Each call as it began: call, name, pid, and what else it was given."""

@@ -90,7 +90,7 @@ def set_tainted(project: Project, address: InstanceAddress, tainted: bool, *, al
         stored = edits.current_object(state, address)
         if not tainted and not stored.tainted:
             raise failure("Not tainted", f"{address} is not tainted, so there is nothing to undo.")
-        history.replace(history.successor(edits.with_object(state, address, replace(stored, tainted=tainted))))
+        history.save(edits.with_object(state, address, replace(stored, tainted=tainted)))
         return True
 
 

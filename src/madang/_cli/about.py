@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 
-from madang._install.packages import PLATFORM
-from madang._version import OPENTOFU_LEVEL, TERRAFORM_LEVEL, VERSION
+from madang._version import OPENTOFU_LEVEL, PLATFORM, TERRAFORM_LEVEL, VERSION
 
 
 def version_text(providers: Mapping[str, str], *, as_json: bool) -> str:

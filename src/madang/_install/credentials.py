@@ -9,8 +9,8 @@ from pathlib import Path
 
 from madang._diagnostics import failure
 from madang._install.cli_config import CliConfig, CredentialsHelper
-from madang._install.packages import PLATFORM
 from madang._install.web import basic_authorization
+from madang._version import PLATFORM
 
 
 def checked_token(token: str, host: str) -> str:

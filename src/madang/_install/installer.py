@@ -12,7 +12,6 @@ from madang._diagnostics import failure
 from madang._install.batch import Batch
 from madang._install.lock_file import LOCK_FILE, Lock
 from madang._install.packages import (
-    PLATFORM,
     archive_hash,
     find_executable,
     folder_hash,
@@ -22,6 +21,7 @@ from madang._install.packages import (
 from madang._install.selection import locked_version, select, sources_for
 from madang._install.sources import Package, PackageSource
 from madang._install.staging import replacing
+from madang._version import PLATFORM
 from madang._versions import Constraints, Version
 
 

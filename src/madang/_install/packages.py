@@ -5,26 +5,16 @@ from __future__ import annotations
 import base64
 import hashlib
 import os
-import platform
 import re
-import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Final, NamedTuple
+from typing import NamedTuple
 
 from madang._addresses import ProviderSource
 from madang._cache import Cache
 from madang._diagnostics import failure
+from madang._version import PLATFORM
 from madang._versions import Version
-
-_ARCHITECTURES: Final = {
-    "x86_64": "amd64",
-    "aarch64": "arm64",
-    "i686": "386",
-    "armv7l": "arm",
-    "armv6l": "arm",
-}
-PLATFORM: Final = f"{sys.platform.rstrip('0123456789')}_{_ARCHITECTURES.get(platform.machine(), platform.machine())}"
 
 
 def package_folder(root: Path, source: ProviderSource, version: Version) -> Path:

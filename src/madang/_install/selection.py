@@ -11,9 +11,9 @@ from madang._install.batch import Batch
 from madang._install.cli_config import Method, MethodKind
 from madang._install.lock_file import LOCK_FILE, Lock
 from madang._install.network_mirror import NetworkMirror
-from madang._install.packages import PLATFORM
 from madang._install.provider_registry import ProviderRegistry
 from madang._install.sources import FilesystemMirror, PackageSource
+from madang._version import PLATFORM
 from madang._versions import Constraints, Version
 
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from madang._lang.functions.definition import Function, Parameter
+from madang._lang.functions.definition import Function, FunctionError, Parameter
 from madang._lang.functions.table import FunctionContext, FunctionTable
 from madang._render.plain_forms import Json, present
-from madang._values.types import DYNAMIC, type_to_json
+from madang._values.model import Unknown
+from madang._values.types import DYNAMIC, Type, type_to_json
 
 
 def functions_json() -> Json:
@@ -21,10 +22,21 @@ def functions_json() -> Json:
 
 def _signature(function: Function) -> Json:
     return present(
-        return_type=type_to_json(DYNAMIC if callable(function.return_type) else function.return_type),
+        return_type=type_to_json(_return_type(function)),
         parameters=[_parameter(parameter) for parameter in function.parameters],
         variadic_parameter=function.variadic and _parameter(function.variadic),
     )
+
+
+def _return_type(function: Function) -> Type:
+    """As much as holds whatever the arguments are."""
+    if not callable(function.return_type):
+        return function.return_type
+    parameters = filter(None, (*function.parameters, function.variadic))
+    try:
+        return function.return_type(*(Unknown(parameter.type) for parameter in parameters))
+    except FunctionError:
+        return DYNAMIC
 
 
 def _parameter(parameter: Parameter) -> Json:

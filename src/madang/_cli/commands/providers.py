@@ -11,9 +11,9 @@ from madang._cli.flags import Flag, usage_error
 from madang._cli.invocation import Invocation
 from madang._cli.plan_flags import parse_address
 from madang._diagnostics import failure
-from madang._install.packages import PLATFORM
 from madang._lang.address_syntax import parse_provider_source
 from madang._render.trees import modules_json, modules_text, providers_text
+from madang._version import PLATFORM
 
 
 def _tree(call: Invocation) -> int:
