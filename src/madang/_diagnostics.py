@@ -85,8 +85,10 @@ class Diagnostic:
         return replace(self, show_excerpt=False)
 
     def located(self, subject: Range | None, address: str | None = None) -> Diagnostic:
-        """Fill in whichever of the place and the address is missing."""
-        return replace(self, subject=self.subject or subject, address=self.address or address)
+        """Fill in the place and the address, unless it is already known to be about some other object."""
+        if self.address not in (None, address):
+            return self
+        return replace(self, subject=self.subject or subject, address=address)
 
 
 class DiagnosticError(Exception):

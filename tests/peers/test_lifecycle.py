@@ -39,7 +39,16 @@ def test_order_of_a_replacement_and_of_a_removal(scripted_twins, a, b, uses):
 
 @pytest.mark.wide
 @pytest.mark.parametrize(
-    "word", ["fail_create:a", "partial_create:a", "fail_delete:a", "fail_update:b", "partial_update:b", "inconsistent:b", "leave_unknown:a"]
+    "word",
+    [
+        "fail_create:a",
+        "partial_create:a",
+        "fail_delete:a",
+        "fail_update:b",
+        "partial_update:b",
+        "inconsistent:b",
+        "leave_unknown:a",
+    ],
 )
 @pytest.mark.parametrize("create_first", ["false", "true"])
 def test_a_failure_leaves_the_same_state_and_the_next_run_mends_it(scripted_twins, word, create_first):
@@ -47,7 +56,9 @@ def test_a_failure_leaves_the_same_state_and_the_next_run_mends_it(scripted_twin
     twins.run("apply", "-auto-approve")
     steer(twins, word)
     twins.run("apply", "-auto-approve", "-var", "v=2", status=1)
-    kept = [{at: (item.get("status"), item["attributes"]) for at, item in engine.objects().items()} for engine in twins.both]
+    kept = [
+        {at: (item.get("status"), item["attributes"]) for at, item in engine.objects().items()} for engine in twins.both
+    ]
     assert kept[0] == kept[1]
     steer(twins)
     twins.apply("-var", "v=2", unlike=["prior_state"])
@@ -138,7 +149,11 @@ def test_moves_within_and_between_modules_and_types(twins):
           v      = 1
         }
     """).init().run("apply", "-auto-approve")
-    twins.write(INNER.replace('"x"', '"z"').replace(".x.", ".z.") + "moved {\n from = terraform_data.x\n to = terraform_data.z\n}", "m/main.tf")
+    twins.write(
+        INNER.replace('"x"', '"z"').replace(".x.", ".z.")
+        + "moved {\n from = terraform_data.x\n to = terraform_data.z\n}",
+        "m/main.tf",
+    )
     twins.write("""
         resource "terraform_data" "new" { triggers_replace = { a = "1" } }
         resource "terraform_data" "keyed" { for_each = toset(["q", "r"]) }
@@ -164,7 +179,9 @@ def test_moves_within_and_between_modules_and_types(twins):
 
 
 def test_removed_block_runs_its_destroy_provisioner(twins):
-    twins.write('resource "terraform_data" "a" {\n count = 2\n input = "v${count.index}"\n}').run("apply", "-auto-approve")
+    twins.write('resource "terraform_data" "a" {\n count = 2\n input = "v${count.index}"\n}').run(
+        "apply", "-auto-approve"
+    )
     twins.write("""
         removed {
           from = terraform_data.a
@@ -210,3 +227,36 @@ def test_checks_and_conditions_in_modules(scripted_twins):
     twins.apply()
     twins.run("plan", "-detailed-exitcode", status=2)
     twins.apply()
+
+
+def test_generated_configuration(scripted_twins):
+    twins = scripted_twins.write("""
+        resource "scripted_thing" "a" {
+          name      = "a"
+          value     = jsonencode({ list = [1, "$${two}"], "odd key" = null })
+          tags      = { one = "1", "t w o" = "line\\nbreak" }
+          list_attr = [{ key = "k" }]
+          map_attr  = { left = { key = "l" } }
+          list_block { key = "one" }
+          map_block "only" { key = "m" }
+        }
+    """).init()
+    twins.run("apply", "-auto-approve")
+    twins.write(None, "terraform.tfstate").write('import {\n to = scripted_thing.found\n id = "a-1"\n}')
+    assert "-generate-config-out" in twins.refuse("plan")
+    twins.run("plan", "-generate-config-out=new.tf", "-out=p.plan")
+    ours, theirs = ([line for line in engine.read("new.tf").splitlines() if line[:1] != "#"] for engine in twins.both)
+    assert ours == theirs
+    twins.refuse("plan", "-generate-config-out=new.tf")
+    twins.run("apply", "p.plan")
+    twins.run("plan", "-detailed-exitcode")
+    assert twins.ours.provider.calls() == ["create a"]
+
+
+def test_import_by_identity(madang, scripted):
+    madang.write('resource "scripted_thing" "a" { name = "a" }').init().apply()
+    madang.write(None, "terraform.tfstate").write(
+        'import {\n to = scripted_thing.a\n identity = { id = "a-1" }\n}', "import.tf"
+    )
+    assert "1 imported, 0 added" in madang.apply().stdout
+    assert madang.objects()["scripted_thing.a"]["identity"] == {"id": "a-1"}

@@ -142,7 +142,9 @@ def test_stored_dependencies_reach_through_providers_locals_and_reads(scripted_t
 
 
 def test_provider_for_each_and_enabled(scripted_twins):
-    twins = scripted_twins.write('resource "scripted_thing" "inner" { name = "inner-${var.at}" }\nvariable "at" {}', "site/main.tf")
+    twins = scripted_twins.write(
+        'resource "scripted_thing" "inner" { name = "inner-${var.at}" }\nvariable "at" {}', "site/main.tf"
+    )
     twins.write("""
         variable "used" { default = ["east", "west"] }
         provider "scripted" {

@@ -23,7 +23,7 @@ MODES = """
         }
       }
       dynamic "map_block" {
-        for_each = { for name in var.more : name => upper(name) }
+        for_each = { left = var.key, right = "r" }
         labels   = [map_block.key]
         content { key = map_block.value }
       }
@@ -133,7 +133,13 @@ def test_a_sensitive_collection_marks_what_a_dynamic_block_makes(twins):
 
 @pytest.mark.parametrize(
     "ignored",
-    ["all", "[value, tags]", '[tags["a"], tags["new"], tags["gone"]]', "[list_block[0].key, set_block]", "[single_attr.key, map_attr]"],
+    [
+        "all",
+        "[value, tags]",
+        '[tags["a"], tags["new"], tags["gone"]]',
+        "[list_block[0].key, set_block]",
+        "[single_attr.key, map_attr]",
+    ],
 )
 @pytest.mark.parametrize("script", ["[]", '["legacy"]'])
 @pytest.mark.wide

@@ -7,9 +7,18 @@ from pathlib import Path
 from textwrap import dedent
 
 _SECONDS = 180
-_GENERATED = re.compile(r'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=")\d{14,19}(?=\\?")|(?<=deposed": ")[0-9a-f]{8}')
+_GENERATED = re.compile(
+    r'[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=")\d{14,19}(?=\\?")|(?<=deposed": ")[0-9a-f]{8}'
+)
 _DEPOSED = re.compile(r"(?<=deposed object )[0-9a-f]{8}")
-_UNORDERED = ("relevant_attributes", "replace_paths", "child_modules", "sensitive_attributes", "objects", "check_results")
+_UNORDERED = (
+    "relevant_attributes",
+    "replace_paths",
+    "child_modules",
+    "sensitive_attributes",
+    "objects",
+    "check_results",
+)
 
 
 class Engine:
@@ -43,12 +52,14 @@ class Engine:
                 out, err = process.communicate(stdin, timeout=_SECONDS)
             finally:
                 process.kill()
-        assert "Traceback (most" not in err and "Internal error" not in out + err, out + err
+        if "Traceback (most" in err or "Internal error" in out + err:
+            raise AssertionError(f"{words}\n{err or out}")
         return subprocess.CompletedProcess(words, process.returncode, out, err)
 
     def run(self, *words, status=0, **more):
         result = self.attempt(*words, **more)
-        assert result.returncode == status, f"{self.program} {' '.join(words)}\n{result.stdout}\n{result.stderr}"
+        if result.returncode != status:
+            raise AssertionError(f"{self.program} {words} exited {result.returncode}\n{result.stderr or result.stdout}")
         return result
 
     def init(self, *flags):
@@ -101,6 +112,23 @@ def steady(data):
     return tidy(json.loads(_GENERATED.sub("ID", json.dumps(data))))
 
 
+def differences(ours, theirs, path):
+    if isinstance(ours, dict) and isinstance(theirs, dict):
+        for key in sorted(ours.keys() | theirs.keys()):
+            yield from differences(ours.get(key, ...), theirs.get(key, ...), f"{path}.{key}")
+    elif isinstance(ours, list) and isinstance(theirs, list) and len(ours) == len(theirs):
+        for index, pair in enumerate(zip(ours, theirs, strict=True)):
+            yield from differences(*pair, f"{path}[{index}]")
+    elif ours != theirs or isinstance(ours, bool) != isinstance(theirs, bool):
+        yield f"{path}\n  madang: {ours!s:.900}\n  peer:   {theirs!s:.900}"
+
+
+def assert_same(ours, theirs, keys):
+    found = [line for key in sorted(keys) for line in differences(ours.get(key) or None, theirs.get(key) or None, key)]
+    if found:
+        raise AssertionError("\n".join(found[:12]))
+
+
 def _diff_lines(text):
     lines = _DEPOSED.sub("ID", _GENERATED.sub("ID", text)).splitlines()
     return [line for line in lines if re.match(r"  |-/\+|\+/-| <=|Plan:|Changes to Outputs", line)]
@@ -136,8 +164,7 @@ class Twins:
         """Compares the whole JSON plan, less the top-level keys in `unlike`, and the diff."""
         self.run("plan", "-input=false", "-out=p.plan", *flags)
         ours, theirs = (steady(json.loads(result.stdout)) for result in self.run("show", "-json", "p.plan"))
-        for key in sorted((ours.keys() | theirs.keys()) - {"timestamp", *unlike}):
-            assert (key, ours.get(key)) == (key, theirs.get(key))
+        assert_same(ours, theirs, (ours.keys() | theirs.keys()) - {"timestamp", *unlike})
         ours_shown, theirs_shown = self.run("show", "-no-color", "p.plan")
         assert _diff_lines(ours_shown.stdout) == _diff_lines(theirs_shown.stdout)
         return ours
@@ -155,5 +182,4 @@ class Twins:
             for item in (item for resource in state.get("resources", ()) for item in resource["instances"]):
                 # OpenTofu 1.11 does not know of identities.
                 item.pop("identity", None), item.pop("identity_schema_version", None)
-        for key in ("outputs", "resources", "check_results"):
-            assert (key, ours.get(key) or None) == (key, theirs.get(key) or None)
+        assert_same(ours, theirs, ("outputs", "resources", "check_results"))

@@ -54,9 +54,7 @@ def schema(attributes, blocks=(), version=0):
 
 SCRIPT = attribute("script", type_=["set", "string"])
 COMMON = [attribute("name", "required"), attribute("value"), attribute("result", "computed"), SCRIPT]
-INNER = encode(
-    [attribute("key"), attribute("secret", "optional sensitive"), attribute("made", "optional computed")]
-)
+INNER = encode([attribute("key"), attribute("secret", "optional sensitive"), attribute("made", "optional computed")])
 ATTRIBUTES = [
     *COMMON,
     attribute("id", "computed"),
@@ -121,9 +119,7 @@ def inner_objects(thing):
         found = thing.get(f"{mode}_{kind}")
         if mode == "map" and isinstance(found, dict):
             found = list(found.values())
-        yield from (
-            item for item in (found if isinstance(found, list) else [found]) if isinstance(item, dict)
-        )
+        yield from (item for item in (found if isinstance(found, list) else [found]) if isinstance(item, dict))
 
 
 class Call:
@@ -204,9 +200,7 @@ def read(request):
     if not call.failed:
         file = object_file(thing["id"])
         thing = restored(json.loads(file.read_text()) | {"id": thing["id"]}) if file.exists() else None
-    return pb.ReadReply(
-        value=dump(thing), private=request.private, identity=identity_of(thing), problems=call.problems
-    )
+    return pb.ReadReply(value=dump(thing), private=request.private, identity=identity_of(thing), problems=call.problems)
 
 
 def plan(request):
@@ -241,9 +235,7 @@ def apply(request):
     prior, thing = load(request.prior), load(request.planned)
     kind = "create" if prior is None else "delete" if thing is None else "update"
     password = (load(request.config) or {}).get("password")
-    call = Call(
-        kind, thing or prior, id=prior and prior["id"], private=request.private.decode(), password=password
-    )
+    call = Call(kind, thing or prior, id=prior and prior["id"], private=request.private.decode(), password=password)
     time.sleep(float((thing or prior)["delay"] or 0))
     if call.failed:
         thing = prior
@@ -289,9 +281,7 @@ def import_object(request):
 def move(request):
     thing = restored(json.loads(request.stored.json))
     call = Call("move", thing, source=f"{request.source_provider} {request.source_type}")
-    return pb.MoveReply(
-        value=dump(thing), private=request.private, identity=identity_of(thing), problems=call.problems
-    )
+    return pb.MoveReply(value=dump(thing), private=request.private, identity=identity_of(thing), problems=call.problems)
 
 
 def echo(config):
@@ -312,9 +302,7 @@ def open_ephemeral(request):
 
 
 def renew(request):
-    return pb.RenewReply(
-        private=request.private, problems=Call("renew", json.loads(request.private)).problems
-    )
+    return pb.RenewReply(private=request.private, problems=Call("renew", json.loads(request.private)).problems)
 
 
 def close(request):
@@ -368,9 +356,7 @@ class Dispatcher(grpc.GenericRpcHandler):
 
 if __name__ == "__main__":
     socket = Path(tempfile.gettempdir(), f"plugin{os.getpid()}")
-    server = grpc.server(
-        ThreadPoolExecutor(64), [Dispatcher()], options=[("grpc.max_receive_message_length", -1)]
-    )
+    server = grpc.server(ThreadPoolExecutor(64), [Dispatcher()], options=[("grpc.max_receive_message_length", -1)])
     server.add_insecure_port(f"unix:{socket}")
     server.start()
     sys.stdout.write(f"1|6|unix|{socket}|grpc|\n")

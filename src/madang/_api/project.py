@@ -71,6 +71,6 @@ class Project:
 
 def checked_workspace_name(name: str) -> str:
     if not _WORKSPACE_NAME.fullmatch(name) or name in (".", ".."):
-        detail = "A workspace's name becomes part of paths and URLs, so keep to ASCII letters, digits, dashes and underscores."
+        detail = "A workspace's name becomes part of paths and URLs, so keep to ASCII letters, digits and dashes."
         raise failure("Invalid workspace name", detail)
     return name

@@ -16,7 +16,7 @@ from madang._api.state_access import held, store_at
 from madang._backends.history import History
 from madang._config.provider_bindings import required_providers
 from madang._diagnostics import DiagnosticError, error, failure
-from madang._engine.applying import apply_plan
+from madang._engine.applying import Applied, apply_plan
 from madang._engine.planning import PlanRequest, make_plan
 from madang._files import write_atomically
 from madang._graph.building import build_graph
@@ -44,6 +44,10 @@ class Session:
 
     def plan(self, options: PlanOptions) -> Plan:
         """If the plan is `errored`, the errors are in the project's diagnostics."""
+        plan, self._graph = self.runtime.wait(make_plan(self.runtime.run, self.request(options)))
+        return plan
+
+    def request(self, options: PlanOptions) -> PlanRequest:
         configuration = self.configuration
         if configuration.is_empty and options.mode is not PlanMode.DESTROY:
             detail = (
@@ -51,7 +55,7 @@ class Session:
             )
             raise failure("No configuration files", detail)
         configuration.complete_inputs()
-        request = PlanRequest(
+        return PlanRequest(
             root=configuration.root,
             options=options,
             inputs=configuration.inputs,
@@ -60,10 +64,8 @@ class Session:
             provider_versions=self.runtime.versions,
             location=self.location,
         )
-        plan, self._graph = self.runtime.wait(make_plan(self.runtime.run, request))
-        return plan
 
-    def apply(self, plan: Plan) -> State:
+    def apply(self, plan: Plan) -> Applied:
         """Raises after saving state if anything failed."""
         if plan.errored:
             raise failure("Incomplete plan", "Planning failed part way, so this plan cannot be applied.")
@@ -74,11 +76,11 @@ class Session:
             {change.provider for change in plan.changes if change.address.instance.resource.mode is Mode.MANAGED},
             run.diagnostics,
         )
-        state = self.runtime.wait(
+        applied = self.runtime.wait(
             apply_plan(run, graph, plan, configuration.inputs, self.history.save, self._save_finally)
         )
         run.diagnostics.raise_errors()
-        return state
+        return applied
 
     def _save_finally(self, state: State) -> None:
         try:

@@ -52,7 +52,8 @@ class LocalStore:
 
     def read(self) -> Snapshot | None:
         data = self._bytes(self._source)
-        has_backup = self._backup is not None and bool(self._bytes(self._backup))
+        backup = self._folder / (self._backup or "")
+        has_backup = backup.is_file() and backup.stat().st_size > 0
         advice = (
             f" If {self._backup} is good, copy it over; it lacks only the last run's changes." if has_backup else ""
         )

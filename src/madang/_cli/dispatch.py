@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import signal
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -15,6 +16,9 @@ from madang._cli.flags import Options, usage_error
 from madang._cli.invocation import Invocation, describe_project
 from madang._cli.view import View
 from madang._diagnostics import Diagnostics, diagnostics_of, error
+from madang._engine.events import Event, Progress
+from madang._log import Log
+from madang._version import VERSION
 
 
 def dispatch(name: str, words: Sequence[str], folder: str, environment: Mapping[str, str], *, wants_help: bool) -> int:
@@ -29,6 +33,7 @@ def dispatch(name: str, words: Sequence[str], folder: str, environment: Mapping[
         view = View(console, options, environment, json_lines=command.speaks_json_lines and options.switch("json"))
         project = describe_project(options, view, Path(folder).resolve(), Path.cwd(), environment)
         diagnostics = project.diagnostics
+        _start_log(project, name)
         _handle_interrupts(project)
         status = command.run(Invocation(options, view, project))
     except KeyboardInterrupt:
@@ -53,6 +58,21 @@ def _options(name: str, command: Command, words: Sequence[str], environment: Map
         misplaced = " Flags go before arguments." if any(word.startswith("-") for word in options.arguments) else ""
         raise usage_error(f"The number of arguments is wrong.{misplaced}\n  {command.usage(name)}")
     return options
+
+
+def _start_log(project: Project, command: str) -> None:
+    log, show = Log(project.folder, project.environment), project.emit
+    if not log.is_on:
+        return
+    # The flags are left out, since -var can hold a secret.
+    log.note("INFO", f"madang {VERSION} on Python {sys.version.split()[0]}: {command} in {project.folder}")
+
+    def emit(event: Event) -> None:
+        if isinstance(event, Progress):
+            log.note("DEBUG", f"{event.address}: {event.step} {event.stage} after {event.seconds:.3f} s")
+        show(event)
+
+    project.emit = emit
 
 
 def _handle_interrupts(project: Project) -> None:

@@ -95,7 +95,10 @@ def _check_passing(tree: ModuleTree, parent: ModuleTree, diagnostics: Diagnostic
             detail = f"{called} configures {name} itself, so it cannot be passed in."
             diagnostics.add(error("Provider configuration passed twice", detail, use.range))
         elif given != wanted:
-            detail = f'{use.name} is {given.short} here, but "{name.name}" is {wanted.short} in {called}. Give both the same source in required_providers.'
+            detail = (
+                f'{use.name} is {given.short} here, but "{name.name}" is {wanted.short} in {called}. '
+                "Give both the same source in required_providers."
+            )
             diagnostics.add(error("Provider type mismatch", detail, use.range))
         elif name.name not in module.requirements and name not in module.providers:
             detail = f'{called} does not list "{name.name}" in its required_providers, so {wanted.short} is assumed.'

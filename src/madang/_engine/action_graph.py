@@ -52,16 +52,15 @@ def build_actions(graph: Graph, plan: Plan, diagnostics: Diagnostics) -> Actions
     providers = {provider_node(change.provider) for change in changes if _calls_provider(change)}
     if options.mode is PlanMode.DESTROY:
         static = frozen_needs(graph, providers)
-        live = {node for node in static if node in graph.resources and _is_ephemeral(graph, node)}
+        live: set[Node] = set()
     else:
         selection = select(graph, upstream, options.targets, options.excludes)
         walked = reach(graph.needs, [*selection.walked, *providers])
-        static, live = (
-            {node: list(graph.needs[node]) for node in graph.order if node in walked},
-            selection.planned,
-        )
-    providers |= {provider_node(graph.resources[node].binding.address) for node in live if _is_ephemeral(graph, node)}
-    actions = Actions(upstream, live, providers)
+        live = selection.planned
+        static = frozen_needs(graph, [*walked, *_outdated_outputs(graph, upstream, changes, walked)], live)
+    ephemeral = {node for node in static if graph.is_ephemeral(node)}
+    providers |= {provider_node(graph.resources[node].binding.address) for node in ephemeral}
+    actions = Actions(upstream, live | ephemeral, providers)
     _add_nodes(actions, static, plan.module_instances)
     operations = [operation for change in plan.changes for operation in _add_change(actions, graph, plan, change)]
     _add_settling(actions, graph, operations)
@@ -76,13 +75,20 @@ def build_actions(graph: Graph, plan: Plan, diagnostics: Diagnostics) -> Actions
     return actions
 
 
+def _outdated_outputs(graph: Graph, upstream: Upstream, changes: Sequence[Change], walked: set[Node]) -> Iterator[Node]:
+    """Root outputs that a partial plan leaves out, though it changes something that they come from."""
+    changed = {change.address.instance.block for change in changes}
+    for node in (Node((), NodeKind.OUTPUT, name) for name in graph.root.module.outputs):
+        if node not in walked and not changed.isdisjoint(upstream[node]):
+            # The plan does not say which instances a module has that it never reached.
+            more = frozen_needs(graph, [node]).keys() - walked
+            if not any(other.kind in (NodeKind.EXPAND, NodeKind.PROVIDER) for other in more):
+                yield node
+
+
 def _calls_provider(change: Change) -> bool:
     is_managed = change.address.instance.resource.mode is Mode.MANAGED
     return change.action.writes or (is_managed and change.action is Action.DELETE)
-
-
-def _is_ephemeral(graph: Graph, node: Node) -> bool:
-    return graph.resources[node].address.resource.mode is Mode.EPHEMERAL
 
 
 def _add_nodes(actions: Actions, static: Mapping[Node, list[Node]], modules: Iterable[ModuleInstance]) -> None:
@@ -107,12 +113,12 @@ def _add_nodes(actions: Actions, static: Mapping[Node, list[Node]], modules: Ite
 
 
 def _task_for(actions: Actions, node: Node, seen_from: ModuleInstance) -> Task:
-    """A node is needed from its own module, from one below, or as an output from the module above."""
+    """A node is needed from its own module or one below; or else from its caller, or a module beside it."""
     if node.kind is NodeKind.PROVIDER:
         return Task(TaskKind.NODE, node)
-    if len(node.module) <= len(seen_from):
+    if node.module == module_path(seen_from[: len(node.module)]):
         return Task(TaskKind.NODE, node, seen_from[: len(node.module)])
-    gather = Task(TaskKind.GATHER, node, seen_from)
+    gather = Task(TaskKind.GATHER, node, seen_from[: len(node.module) - 1])
     actions.link(gather)
     return gather
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, replace
 from functools import partial
 
 from madang._addresses import InstanceAddress, Mode, ObjectAddress
@@ -28,6 +29,13 @@ from madang._graph.model import Graph, Node, NodeKind, resource_node
 from madang._plans.model import Action, Plan, PlanMode
 from madang._schema.shapes import with_schema_marks
 from madang._state.model import State
+from madang._values.model import is_wholly_known
+
+
+@dataclass(frozen=True, slots=True)
+class Applied:
+    plan: Plan  # less the updates that turned out to change nothing
+    state: State
 
 
 async def apply_plan(
@@ -37,7 +45,7 @@ async def apply_plan(
     inputs: Mapping[str, Input],
     save: Callable[[State], None],
     save_finally: Callable[[State], None],
-) -> State:
+) -> Applied:
     """Errors go to the run. `save_finally` is called once, even if this is cancelled."""
     mode = plan.options.mode
     # Its warnings were given with the plan.
@@ -52,12 +60,10 @@ async def apply_plan(
     walk = Walk(run, graph, settings)
     await walk.start_function_providers()
     state, ephemerals = StateWriter(run, plan.prior, save), Ephemerals(run)
-    finished = False
+    applier, finished = _Applier(walk, plan, actions, state, ephemerals), False
     try:
         _report_imports(run, plan)
-        finished = await run.run_graph(
-            actions.needs, _Applier(walk, plan, actions, state, ephemerals).visit, run.parallelism
-        )
+        finished = await run.run_graph(actions.needs, applier.visit, run.parallelism)
     finally:
         state.close()
         for output in plan.outputs:
@@ -70,7 +76,8 @@ async def apply_plan(
         run.diagnostics.add(
             error("Interrupted", "Some changes were not started. Those that were made are in the state.")
         )
-    return state.state()
+    made = tuple(change for change in plan.changes if change.address not in applier.operations.needless)
+    return Applied(replace(plan, changes=made), state.state())
 
 
 def _report_imports(run: Run, plan: Plan) -> None:
@@ -93,7 +100,7 @@ class _Applier:
         self._setup = ProviderSetup(walk)
         self._frozen = FrozenState(plan.prior.objects)
         create_first = created_before_destroyed(walk.graph, actions.live)
-        self._operations = Operations(walk, state, actions.upstream, create_first)
+        self.operations = Operations(walk, state, actions.upstream, create_first)
 
     def visit(self, vertex: Hashable) -> Job | None:
         if isinstance(vertex, Operation):
@@ -109,7 +116,12 @@ class _Applier:
         if vertex.kind is TaskKind.OPEN:
             return self._open(node, namespace)
         self._walk.evaluate(node, namespace)
-        if node.kind is NodeKind.OUTPUT and namespace is self._walk.root:
+        # After a partial plan an output can stay unknown, and is then better left as it was.
+        if (
+            node.kind is NodeKind.OUTPUT
+            and namespace is self._walk.root
+            and is_wholly_known(namespace.outputs[node.name])
+        ):
             store_output(self._state.outputs, namespace.tree.module.outputs[node.name], namespace.outputs[node.name])
         return None
 
@@ -140,9 +152,9 @@ class _Applier:
         info = self._walk.graph.resources.get(resource_node(*address.instance.block))
         with working_on(address, info.block.range if info else None):
             if operation.deletes:
-                await self._operations.delete(change)
+                await self.operations.delete(change)
             elif address.instance in self._instances:
-                await self._operations.write(self._instances[address.instance], change)
+                await self.operations.write(self._instances[address.instance], change)
             else:
                 raise _changed_since_plan(str(address))
 

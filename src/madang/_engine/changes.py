@@ -17,8 +17,8 @@ from madang._lang.evaluator import evaluate
 from madang._plans.model import Action, Change, Reason
 from madang._plugins.protocol import RemoteObject
 from madang._values.equality import raw_equal
-from madang._values.marks import unmark_paths
-from madang._values.model import NULL, Null, Value
+from madang._values.marks import mark_sensitive, paths_with, unmark_paths
+from madang._values.model import NULL, Mark, Null, Value
 from madang._values.paths import Key, Path, value_at
 
 
@@ -42,7 +42,9 @@ async def decide(
     if force or write_only or (planned.forcing and not unchanged):
         # The new object starts afresh, so it takes the values that ignore_changes held back.
         fresh = await client.plan(replace(client.absent, private=planned.object.private), config)
-        return Decision(Action.DELETE_THEN_CREATE, fresh.object, planned.forcing)
+        # As in the peers' plans, it has the marks of its configuration; the schema's are added where it is used.
+        value = mark_sensitive(unmark_paths(fresh.object.value)[0], paths_with(Mark.SENSITIVE, unmark_paths(config)[1]))
+        return Decision(Action.DELETE_THEN_CREATE, replace(fresh.object, value=value), planned.forcing)
     return Decision(Action.NO_OP if unchanged and old_marks == new_marks else Action.UPDATE, planned.object)
 
 

@@ -12,8 +12,7 @@ from madang._engine.frozen import walk_frozen
 from madang._engine.removals import provider_for
 from madang._engine.walk import Walk
 from madang._graph.analyses import Upstream
-from madang._graph.model import Node, NodeKind, provider_node, resource_node
-from madang._graph.selection import follows
+from madang._graph.model import provider_node, resource_node
 from madang._plans.model import Action, Change, OutputChange, PlanOptions
 from madang._state.model import StateObject
 from madang._values.model import NULL
@@ -33,6 +32,7 @@ async def plan_destroy(walk: Walk, draft: Draft, options: PlanOptions, upstream:
             )
         )
     finally:
+        draft.opened = ephemerals.opened
         await ephemerals.close_all()
     for address in doomed.difference(managed):
         draft.add(
@@ -44,10 +44,8 @@ async def plan_destroy(walk: Walk, draft: Draft, options: PlanOptions, upstream:
                 after=NULL,
             )
         )
-    blocks = {address.instance.block for address in doomed}
-    for name, output in draft.outputs.items():
-        needed = upstream.get(Node((), NodeKind.OUTPUT, name), frozenset())
-        if not (options.targets or options.excludes) or follows(needed, blocks, targeting=True):
+    if not options.targets and not options.excludes:
+        for name, output in draft.outputs.items():
             draft.output_changes[name] = OutputChange(name, Action.DELETE, output.value, NULL, output.sensitive)
     return finished
 

@@ -27,6 +27,7 @@ class Draft:
         self.outputs = dict(outputs)
         self.origins = moved.origins
         self.changes: dict[ObjectAddress, Change] = {}
+        self.opened: dict[ObjectAddress, Change] = {}
         self.output_changes: dict[str, OutputChange] = {}
         self.drift: dict[ObjectAddress, Change] = {}
         self._pending: dict[BlockAddress, set[ModuleInstance]] = {}
@@ -40,7 +41,7 @@ class Draft:
             self._pending.setdefault(instance.block, set()).add(instance.module)
 
     def discard_changes(self) -> None:
-        self.changes, self.output_changes, self._pending = {}, {}, {}
+        self.changes, self.opened, self.output_changes, self._pending = {}, {}, {}, {}
 
     def is_pending(self, block: BlockAddress, seen_from: InstanceAddress) -> bool:
         """Changes in another instance of the same module do not count."""

@@ -6,15 +6,17 @@ import asyncio
 import time
 from functools import partial
 
+from madang._addresses import ObjectAddress
 from madang._contract.proposal import placeholder
 from madang._engine.client import ObjectClient
 from madang._engine.events import Step
 from madang._engine.instances import Instance
 from madang._engine.run import Run
+from madang._plans.model import Action, Change
 from madang._plugins.protocol import Lease
 from madang._schema.shapes import with_schema_marks
 from madang._values.marks import EPHEMERAL, mark_paths, unmark_paths, with_marks
-from madang._values.model import is_wholly_known
+from madang._values.model import NULL, is_wholly_known
 
 
 class _Held:
@@ -33,6 +35,7 @@ class _Held:
 
 class Ephemerals:
     def __init__(self, run: Run) -> None:
+        self.opened: dict[ObjectAddress, Change] = {}
         self._run = run
         self._held: list[_Held] = []
 
@@ -49,6 +52,8 @@ class Ephemerals:
                 client.report(lease.complaints, config)
             self._held.append(_Held(client, lease))
             value = lease.object.value
+        at, provider = client.address, client.provider_address
+        self.opened[at] = Change(address=at, provider=provider, action=Action.OPEN, before=NULL, after=NULL)
         instance.publish(with_marks(with_schema_marks(schema, mark_paths(value, marks)), EPHEMERAL))
         instance.check_postconditions()
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from madang._addresses import InstanceKey, ModuleInstance, Resource, format_key
@@ -76,8 +76,17 @@ class ResourceValues:
 
     def whole(self) -> Value:
         if self._whole is None:
-            self._whole = aggregate(self._repetition, self.expansion, self.get, Null(self._type))
+            self._whole = aggregate(self._repetition, self._present(), self.get, Null(self._type))
         return self._whole
+
+    def _present(self) -> Expansion:
+        """A partial or refresh-only plan leaves out instances that do not exist, but for gaps in a count."""
+        keys = self.expansion.instances
+        if not self._repetition.is_keyed or len(self._values) >= len(keys):
+            return self.expansion
+        last = max((key for key in self._values if isinstance(key, int)), default=-1)
+        kept = (key for key in keys if key in self._values or (isinstance(key, int) and key < last))
+        return replace(self.expansion, instances=dict.fromkeys(kept, NULL))
 
 
 @dataclass(slots=True)

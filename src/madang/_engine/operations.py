@@ -40,6 +40,7 @@ _CHANGED_SINCE_PLAN = (
 
 class Operations:
     def __init__(self, walk: Walk, state: StateWriter, upstream: Upstream, create_first: set[Node]) -> None:
+        self.needless: set[ObjectAddress] = set()  # updates whose unknown values turned out as they were
         self._walk = walk
         self._state = state
         self._upstream = upstream
@@ -76,7 +77,11 @@ class Operations:
             create_before_destroy=instance.node in self._create_first,
         )
         if old and raw_equal(unmark_deep(prior.value)[0], unmark_deep(decision.planned.value)[0]):
-            # At most its sensitivity changes, which is no business of the provider's.
+            if raw_equal(prior.value, decision.planned.value):
+                self.needless.add(client.address)
+                instance.publish(prior.value)
+                return
+            # Only its sensitivity changes, which is no business of the provider's.
             with client.reporting(Step.UPDATE, prior.value):
                 self._record(instance, client, replace(prior, value=decision.planned.value), done)
             return
@@ -181,6 +186,6 @@ class Operations:
 def _final_config(instance: Instance) -> Value:
     config = instance.config()
     if not is_wholly_known(config):
-        detail = "It needs a value that this plan does not produce, as happens when -target or -exclude leaves out an instance."
+        detail = "It needs a value that this plan does not produce, as when -target leaves out an instance."
         raise failure("Configuration is not fully known", detail)
     return config

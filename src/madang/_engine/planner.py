@@ -67,6 +67,7 @@ class Planner:
         try:
             finished = await self._walk.run.run_graph(needs, self._visit)
         finally:
+            self._draft.opened = self._ephemerals.opened
             await self._ephemerals.close_all()
         return await self._setup.join() and finished
 
@@ -87,7 +88,7 @@ class Planner:
             return partial(self._walk.run.run_all, list(self._removals(self._stored[node])))
         if node.kind is NodeKind.PROVIDER:
             return partial(self._setup.configure, node)
-        if node in self._selection.planned:
+        if node in self._selection.planned or self._walk.graph.is_ephemeral(node):
             return partial(self._walk.run.run_all, self._resource_jobs(node))
         if node.kind is NodeKind.RESOURCE:
             for namespace in self._walk.namespaces_of(node):
@@ -170,7 +171,7 @@ class Planner:
             if stored and change.action.is_replace:
                 check_deletable(client, stored, deposed=change.action is Action.CREATE_THEN_DELETE)
         if change or stored:
-            instance.publish(change.after if change else with_schema_marks(client.schema.block, prior.value))
+            instance.publish(with_schema_marks(client.schema.block, change.after if change else prior.value))
         instance.check_postconditions()
 
     async def _change(self, instance: Instance, client: ObjectClient, prior: RemoteObject) -> Change:

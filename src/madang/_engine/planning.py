@@ -64,7 +64,6 @@ async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
     # A destroy starts with an ordinary walk, only to learn what exists.
     if options.mode is not PlanMode.DESTROY or (options.refresh and draft.objects):
         finished = await _plan_changes(walk, draft, options, upstream, selection)
-    relevant = relevant_attributes(walk, draft.changes.values(), draft.output_changes.values())
     checks = walk.checks.results()
     if options.mode is PlanMode.DESTROY:
         draft.discard_changes()
@@ -73,13 +72,16 @@ async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
     if run.stopping.is_set() and not run.diagnostics.has_errors:
         raise failure("Interrupted", "Planning was stopped before it finished. Nothing was changed.")
 
+    outputs = [(module, name) for module, namespace in walk.namespaces.items() if module for name in namespace.outputs]
+    outputs += [((), name) for name, change in draft.output_changes.items() if change.action is not Action.NO_OP]
     ephemeral = {name for name in request.inputs if root.module.variables[name].ephemeral}
     plan = Plan(
         options=options,
         changes=_in_order(draft.changes),
+        opened=_in_order(draft.opened),
         outputs=tuple(draft.output_changes[name] for name in sorted(draft.output_changes)),
         drift=_in_order(draft.drift),
-        relevant_attributes=relevant,
+        relevant_attributes=relevant_attributes(graph, draft.changes.values(), outputs),
         checks=checks,
         previous=request.previous,
         prior=State(draft.objects, draft.outputs, state.checks),
@@ -117,14 +119,14 @@ async def _plan_changes(
                 store_output(draft.outputs, output, value)
     if not finished:
         return False
-    if not options.targets:
+    if not options.targets and not options.excludes:
         for name in draft.outputs.keys() - root.module.outputs.keys():
             gone = draft.outputs[name]
             draft.output_changes[name] = OutputChange(name, Action.DELETE, gone.value, NULL, gone.sensitive)
     check_vacated(root, planner.declared, set(walk.namespaces), diagnostics)
     for address, request in planner.imports.items():
         if address not in planner.declared and selection.includes_undeclared(address):
-            detail = f"The configuration does not declare {address}. Write its block, or plan with -generate-config-out=FILE."
+            detail = f"There is no block for {address}. Write one, or plan with -generate-config-out=FILE."
             diagnostics.add(error("Import target not declared", detail, request.where))
     _warn_of_options(options, planner.declared | stored, walk.graph, diagnostics)
     return True
@@ -147,7 +149,8 @@ def _warn_of_options(options: PlanOptions, known: set[InstanceAddress], graph: G
                 target.overlaps(info.address) for info in graph.resources.values()
             )
             if not is_wholly_excluded and not any(map(target.contains, known)):
-                detail = f"Nothing in the configuration or the state is at {target}.{suggestion(str(target), names - {str(target)})}"
+                hint = suggestion(str(target), names - {str(target)})
+                detail = f"Nothing in the configuration or the state is at {target}.{hint}"
                 diagnostics.add(warning(f"{flag} matches nothing", detail))
     for address in options.replace:
         if address not in known:

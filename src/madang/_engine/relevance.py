@@ -5,75 +5,62 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import takewhile
-from typing import cast
+from typing import TypeAlias, cast
 
-from madang._addresses import InstanceAddress, InstanceKey
-from madang._config.references import Kind, named_output
-from madang._engine.namespaces import Namespace
-from madang._engine.walk import Walk
-from madang._graph.model import ResourceInfo, resource_node
+from madang._addresses import InstanceAddress, InstanceKey, ModuleInstance, Resource, module_path
+from madang._config.references import Kind, parse_reference
+from madang._graph.model import Graph, resource_node
 from madang._hcl.expressions import AttrStep, Expression, IndexStep, Traversal
 from madang._lang.references import traversals
-from madang._plans.model import Action, Change, OutputChange
+from madang._plans.model import Action, Change
 from madang._values.paths import Key, Path, format_path
 
-# An expression's place, and the names that dynamic blocks hide there.
-_Use = tuple[Namespace, Expression, frozenset[str]]
+# An expression, its module instance, and the names that dynamic blocks hide there.
+_Use: TypeAlias = tuple[ModuleInstance, Expression, frozenset[str]]
+_Found: TypeAlias = tuple[InstanceAddress, Path]
 _NONE: frozenset[str] = frozenset()
 
 
 def relevant_attributes(
-    walk: Walk, changes: Iterable[Change], outputs: Iterable[OutputChange]
-) -> tuple[tuple[InstanceAddress, Path], ...]:
+    graph: Graph, changes: Iterable[Change], outputs: Iterable[tuple[ModuleInstance, str]]
+) -> tuple[_Found, ...]:
     changed = {change.address.instance.containing for change in changes if change.action is not Action.NO_OP}
-    pending: list[_Use] = []
-    for module, resource in changed:
-        if (namespace := walk.namespaces.get(module)) and resource in namespace.tree.module.resources:
-            pending += _of_resource(namespace, walk.graph.resources[resource_node(namespace.tree.path, resource)], ())
-    declared = walk.graph.root.module.outputs
-    pending += [
-        (walk.root, declared[item.name].value, _NONE)
-        for item in outputs
-        if item.action is not Action.NO_OP and item.name in declared
-    ]
-    seen: set[tuple[Namespace, Expression]] = set()
-    found: set[tuple[InstanceAddress, Path]] = set()
+    pending = [use for module, resource in changed for use in _of_resource(graph, module, resource, ())]
+    for module, name in outputs:
+        if output := graph.trees[module_path(module)].module.outputs.get(name):
+            pending.append((module, output.value, _NONE))
+    seen: set[tuple[ModuleInstance, Expression]] = set()
+    found: set[_Found] = set()
     while pending:
-        namespace, expression, hidden = pending.pop()
-        if (namespace, expression) not in seen:
-            seen.add((namespace, expression))
+        module, expression, hidden = pending.pop()
+        if (module, expression) not in seen:
+            seen.add((module, expression))
             for traversal in traversals(expression):
                 if traversal.root not in hidden:
-                    pending += _follow(walk, namespace, traversal, found)
+                    pending += _follow(graph, module, traversal, found)
     return tuple(sorted(found, key=lambda item: (item[0].order(), format_path(item[1]))))
 
 
-def _follow(
-    walk: Walk, namespace: Namespace, traversal: Traversal, found: set[tuple[InstanceAddress, Path]]
-) -> Iterator[_Use]:
-    kind, name, length, resource = namespace.reference(traversal)
-    tree = namespace.tree
+def _follow(graph: Graph, module: ModuleInstance, traversal: Traversal, found: set[_Found]) -> Iterator[_Use]:
+    tree = graph.trees[module_path(module)]
+    kind, name, length, resource = parse_reference(traversal, tree.module)
+    key, path = _key_and_path(traversal.steps[length:])
     if resource:
-        key, path = _key_and_path(traversal.steps[length:])
-        found.add((InstanceAddress(namespace.instance, resource, key), path))
-        yield from _of_resource(namespace, walk.graph.resources[resource_node(tree.path, resource)], path)
+        found.add((InstanceAddress(module, resource, key), path))
+        yield from _of_resource(graph, module, resource, path)
     elif kind is Kind.LOCAL:
-        yield namespace, tree.module.locals[name].expression, _NONE
-    elif kind is Kind.VARIABLE and tree.call and namespace.caller:
-        argument = tree.call.arguments.get(name)
-        for expression in filter(None, (argument.expression if argument else None, tree.call.repetition.expression)):
-            yield namespace.caller.namespace, expression, _NONE
-    elif kind is Kind.MODULE and name in namespace.calls:
-        named = named_output(traversal, tree.children[name])
-        for key, inner in namespace.calls[name].namespaces.items():
-            for output in inner.tree.module.outputs.values():
-                if named is None or (key, output.name) == named[:2]:
-                    yield inner, output.value, _NONE
+        yield module, tree.module.locals[name].expression, _NONE
+    elif kind is Kind.VARIABLE and tree.call and name in tree.call.arguments:
+        yield module[:-1], tree.call.arguments[name].expression, _NONE
+    elif kind is Kind.MODULE:
+        outputs = tree.children[name].module.outputs.values()
+        yield from (((*module, (name, key)), item.value, _NONE) for item in outputs if path[:1] in ((), (item.name,)))
 
 
-def _of_resource(namespace: Namespace, info: ResourceInfo, path: Path) -> Iterator[_Use]:
-    if repeats := info.block.repetition.expression:
-        yield namespace, repeats, _NONE
+def _of_resource(graph: Graph, module: ModuleInstance, resource: Resource, path: Path) -> Iterator[_Use]:
+    info = graph.resources.get(resource_node(module_path(module), resource))
+    if info is None:
+        return
     body = info.body
     if path:
         body = replace(
@@ -81,7 +68,7 @@ def _of_resource(namespace: Namespace, info: ResourceInfo, path: Path) -> Iterat
             attributes={name: item for name, item in body.attributes.items() if name == path[0]},
             blocks={name: item for name, item in body.blocks.items() if name == path[0]},
         )
-    yield from ((namespace, expression, hidden) for expression, hidden in body.expressions())
+    yield from ((module, expression, hidden) for expression, hidden in body.expressions())
 
 
 def _key_and_path(steps: tuple[AttrStep | IndexStep, ...]) -> tuple[InstanceKey, Path]:

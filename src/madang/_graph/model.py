@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from madang._addresses import (
     BlockAddress,
+    Mode,
     ModulePath,
     ProviderAddress,
     ProviderSource,
@@ -93,3 +94,6 @@ class Graph:
     providers: dict[Node, ProviderInfo] = field(default_factory=dict)  # only those in use
     depends_on: dict[Node, list[Node]] = field(default_factory=dict)  # the explicit part of `needs`
     function_providers: set[ProviderSource] = field(default_factory=set)
+
+    def is_ephemeral(self, node: Node) -> bool:
+        return node in self.resources and self.resources[node].address.resource.mode is Mode.EPHEMERAL

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from madang._addresses import BlockAddress, InstanceAddress, Target
+from madang._addresses import InstanceAddress, Target
 from madang._graph.analyses import Upstream
 from madang._graph.model import Graph, Node, NodeKind
 from madang._graph.ordering import inverted, reach
@@ -44,16 +44,10 @@ def select(graph: Graph, upstream: Upstream, targets: Sequence[Target], excludes
         whole = _overlapped(graph, [exclude for exclude in excludes if not exclude.has_keys])
         planned = graph.resources.keys() - dependents - whole
     blocks = {graph.resources[node].address for node in planned}
-    ends = [node for node in graph.order if node.kind in (NodeKind.OUTPUT, NodeKind.CHECK)]
-    kept = [node for node in ends if follows(upstream[node], blocks, targeting=bool(targets))]
+    ends = [node for node in graph.order if node.kind is NodeKind.OUTPUT and not node.module]
+    # An output is brought up to date only if all that it comes from is.
+    kept = [node for node in ends if upstream[node] and upstream[node] <= blocks]
     return Selection(reach(graph.needs, [*planned, *kept]), planned, targets, excludes)
-
-
-def follows(needed: frozenset[BlockAddress], chosen: set[BlockAddress], *, targeting: bool) -> bool:
-    """Whether an output is brought up to date when only the `chosen` blocks are."""
-    if targeting:
-        return bool(needed) and needed <= chosen
-    return not needed or not needed.isdisjoint(chosen)
 
 
 def _overlapped(graph: Graph, targets: Sequence[Target]) -> set[Node]:

@@ -29,6 +29,7 @@ class Action(StrEnum):
     CREATE_THEN_DELETE = "create-then-delete"
     DELETE = "delete"
     FORGET = "forget"
+    OPEN = "open"  # only in `Plan.opened`
 
     @property
     def is_replace(self) -> bool:
@@ -121,6 +122,7 @@ class Plan:
     options: PlanOptions
     # In address order, no-ops included. A data source that was read while planning has no change.
     changes: tuple[Change, ...]
+    opened: tuple[Change, ...]  # the ephemeral resources, which change nothing; never with a value
     outputs: tuple[OutputChange, ...]  # by name, no-ops included
     drift: tuple[Change, ...]  # what differs between `previous` and `prior`, and what moved
     # The attributes that the changes were computed from, and so whose drift is worth showing.

@@ -17,8 +17,9 @@ from typing import Final, NamedTuple
 
 from madang._addresses import ProviderSource
 from madang._diagnostics import DiagnosticError, failure
+from madang._log import Log
 from madang._plugins.dialects import PROTOCOLS
-from madang._plugins.output import Output, printable, wants_logs
+from madang._plugins.output import Output, printable
 
 COOKIE: Final = {"TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"}
 _HANDSHAKE_SECONDS: Final = 60
@@ -183,7 +184,7 @@ def _socket_base(environment: Mapping[str, str]) -> str:
 
 def _child_environment(launch: Launch, sockets: Path) -> dict[str, str]:
     environment = dict(launch.environment)
-    if not wants_logs(environment):
+    if not Log(launch.folder, environment, "PROVIDER").is_on:
         # Providers trace everything by default, which costs more than the calls themselves.
         own_logger = "TF_LOG_PROVIDER_" + launch.source.type.upper().replace("-", "_")
         environment |= {"TF_LOG_SDK": "off", own_logger: "off"}

@@ -6,7 +6,8 @@ import asyncio
 from contextlib import suppress
 from typing import TYPE_CHECKING, Final
 
-from madang._diagnostics import DiagnosticError, failure
+from madang._diagnostics import DiagnosticError, error, failure
+from madang._log import Log
 from madang._plugins.child import Child, Launch
 from madang._plugins.dialects import method_path
 
@@ -24,6 +25,7 @@ class Connection:
     def __init__(self, launch: Launch) -> None:
         self.launch = launch
         self.protocol = 0
+        self._log = Log(launch.folder, launch.environment)
         self.schema_requested = False
         self._child: Child | None = None
         self._channel: Channel | None = None
@@ -38,6 +40,7 @@ class Connection:
     def spawn(self) -> Child:
         self._check_open()
         if self._child is None:
+            self._log.note("INFO", f"starting {self.launch.executable}")
             self._child = Child(self.launch)
         return self._child
 
@@ -59,6 +62,8 @@ class Connection:
     async def call(self, method: str, request: bytes) -> bytes:
         assert self._channel is not None
         self._check_open()
+        if self._log.is_on:
+            self._log.note("TRACE", f"{self.launch.source.short}: {method}, {len(request)} bytes")
         try:
             return await self._channel.call(method_path(self.protocol, method), request)
         except Exception as problem:
@@ -83,7 +88,8 @@ class Connection:
             return Unsupported(*refusal.diagnostics) if problem.unimplemented else refusal
         if self._crash is None:
             assert self._child is not None
-            self._crash = failure("The provider crashed", f"The provider {name} {self._child.post_mortem()}")
+            crash = error("The provider crashed", f"The provider {name} {self._child.post_mortem()}")
+            self._crash = DiagnosticError(crash.located(None, f'provider["{self.launch.source}"]'))
         # Every call gets the same diagnostic, so that it is reported once.
         return DiagnosticError(*self._crash.diagnostics)
 
@@ -112,4 +118,4 @@ async def _drain(channel: Channel, child: Child) -> None:
     from madang._plugins.messages_pb2 import Output
 
     async for message in channel.stream("/plugin.GRPCStdio/StreamStdio"):
-        child.output.log(Output.FromString(message).data)
+        child.output.log.write(Output.FromString(message).data)

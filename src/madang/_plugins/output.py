@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections import deque
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 from typing import Final
+
+from madang._log import Log
 
 _TAIL_LINES: Final = 20
 _PANIC_LINES: Final = 60
@@ -19,36 +19,20 @@ _LOG_RECORD: Final = re.compile(rb"\{|.{0,60}\[(?:TRACE|DEBUG|INFO|WARN|ERROR)\]
 _CONTROL: Final = re.compile(r"[\x00-\x08\x0b-\x1f\x7f]")
 
 
-def wants_logs(environment: Mapping[str, str]) -> bool:
-    level = environment.get("TF_LOG_PROVIDER") or environment.get("TF_LOG", "")
-    return level.lower() not in ("", "off")
-
-
 def printable(line: bytes) -> str:
     return _CONTROL.sub("", line[:_LINE_BYTES].decode(errors="replace"))
 
 
 class Output:
     def __init__(self, folder: Path, environment: Mapping[str, str]) -> None:
-        self._logging = wants_logs(environment)
-        self._log_file = folder / name if (name := environment.get("TF_LOG_PATH")) else None
+        self.log = Log(folder, environment, "PROVIDER")
         self._unfinished = b""
         self._in_record = False
         self._tail: deque[bytes] = deque(maxlen=_TAIL_LINES)
         self._panic: list[bytes] = []
 
-    def log(self, data: bytes) -> None:
-        if not self._logging:
-            return
-        with suppress(OSError):
-            if self._log_file is None:
-                os.write(2, data)
-            else:
-                with open(self._log_file, "ab", opener=lambda path, how: os.open(path, how, 0o600)) as file:
-                    file.write(data)
-
     def add(self, data: bytes) -> None:
-        self.log(data)
+        self.log.write(data)
         *lines, rest = (self._unfinished + data).split(b"\n")
         self._unfinished = rest[:_LINE_BYTES]
         for line in lines:

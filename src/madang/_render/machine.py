@@ -140,7 +140,7 @@ def plan_messages(plan: Plan) -> list[Json]:
     messages = []
     for type_, wording, changes in (
         ("resource_drift", "{}: Drift detected ({})", reported_drift(plan)),
-        ("planned_change", "{}: Plan to {}", reported_changes(plan)),
+        ("planned_change", "{}: Plan to {}", [*reported_changes(plan), *plan.opened]),
     ):
         for data in map(_change, changes):
             text = wording.format(data["resource"]["addr"], data["action"])

@@ -7,13 +7,13 @@ from typing import Any
 
 from madang._addresses import format_module
 from madang._config.model import ModuleTree
-from madang._plans.model import Action, Change, OutputChange, Plan
+from madang._plans.model import Action, Change, Importing, OutputChange, Plan
 from madang._render.checks_json import checks_json
 from madang._render.config_json import config_json
 from madang._render.module_groups import group_by_module, module_json
 from madang._render.plain_forms import Json, by_name, plain, present, sensitive_mask, unknown_mask
 from madang._render.state_json import instance_json, state_json
-from madang._render.summary import is_dropped_data, reported_drift
+from madang._render.summary import is_dropped_data, listed_changes, reported_drift
 from madang._render.typed_objects import Schemas, change_values, resource_schema
 from madang._render.value_text import output_json
 from madang._state.model import Snapshot, StateOutput
@@ -33,7 +33,7 @@ def plan_json(plan: Plan, root: ModuleTree, schemas: Schemas) -> Json:
         "planned_values": _planned_values(plan, schemas),
         **present(
             resource_drift=[_change(item, schemas) for item in reported_drift(plan) if not is_dropped_data(item)],
-            resource_changes=[_change(item, schemas) for item in plan.changes if not is_dropped_data(item)],
+            resource_changes=[_change(item, schemas) for item in listed_changes(plan)],
             output_changes={output.name: _output_change(output) for output in plan.outputs},
             prior_state="values" in prior and prior,
             configuration=config_json(root, schemas),
@@ -74,11 +74,15 @@ def _change(change: Change, schemas: Schemas) -> Json:
             "before_sensitive": sensitive_mask(before),
             "after_sensitive": sensitive_mask(after),
             **present(replace_paths=[_path(path) for path in change.replace_paths]),
-            **({"importing": present(id=change.importing.id)} if change.importing else {}),
+            **({"importing": _importing(change.importing)} if change.importing else {}),
             **present(generated_config=change.generated_config),
         },
         **present(action_reason=change.reason and change.reason.value),
     }
+
+
+def _importing(importing: Importing) -> Json:
+    return present(id=importing.id) if importing.identity is None else {"identity": plain(importing.identity)}
 
 
 def _output_change(output: OutputChange) -> Json:
@@ -87,7 +91,7 @@ def _output_change(output: OutputChange) -> Json:
 
 
 def _planned_values(plan: Plan, schemas: Schemas) -> Json:
-    remaining = [item for item in plan.changes if item.action is not Action.DELETE and not item.address.deposed]
+    remaining = [item for item in listed_changes(plan) if item.action is not Action.DELETE and not item.address.deposed]
     remaining.sort(key=lambda change: str(change.address))
     root = group_by_module((item.address.instance.module, _planned(item, schemas)) for item in remaining)
     outputs = {item.name: _planned_output(item) for item in plan.outputs if item.action is not Action.DELETE}

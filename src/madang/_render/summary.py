@@ -40,6 +40,12 @@ def is_dropped_data(change: Change) -> bool:
     return change.action is Action.DELETE and change.address.instance.resource.mode is not Mode.MANAGED
 
 
+def listed_changes(plan: Plan) -> list[Change]:
+    """For programs, which are also told of ephemeral resources."""
+    changes = [change for change in plan.changes if not is_dropped_data(change)]
+    return sorted([*changes, *plan.opened], key=lambda change: change.address.order()) if plan.opened else changes
+
+
 def reported_changes(plan: Plan) -> list[Change]:
     return [
         change

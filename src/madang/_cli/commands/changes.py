@@ -30,7 +30,12 @@ _QUESTIONS = {
 def _plan(call: Invocation) -> int:
     options, out = plan_options(call), call.options.text("out")
     with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypePlan") as session:
-        plan = session.plan(options)
+        if generated := call.options.text("generate-config-out"):
+            from madang._api.generation import plan_generating
+
+            plan = plan_generating(session, options, generated)
+        else:
+            plan = session.plan(options)
         if out:
             save_plan(call.project, plan, out)
         _show_plan(call, session, plan)
@@ -52,7 +57,7 @@ def _apply(mode: PlanMode, call: Invocation) -> int:
         with resume(call.project, plan) as session:
             if call.view.json_lines:
                 _show_plan(call, session, plan, summarise=False)
-            state = session.apply(plan)
+            applied = session.apply(plan)
     else:
         if call.view.json_lines and not approved:
             raise usage_error("With -json nobody can be asked, so give a saved plan or -auto-approve.")
@@ -62,9 +67,9 @@ def _apply(mode: PlanMode, call: Invocation) -> int:
             if plan.has_changes and not approved and not _is_approved(call, plan):
                 call.view.text("Destroy cancelled." if plan.options.mode is PlanMode.DESTROY else "Apply cancelled.")
                 return 1
-            state = session.apply(plan)
+            applied = session.apply(plan)
     call.show_diagnostics()
-    _show_result(call, plan, state, destroy_command=options.mode is PlanMode.DESTROY)
+    _show_result(call, applied.plan, applied.state, destroy_command=options.mode is PlanMode.DESTROY)
     return 0
 
 
@@ -73,7 +78,7 @@ def _refresh(call: Invocation) -> int:
     with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypeRefresh") as session:
         plan = session.plan(options)
         call.project.diagnostics.raise_errors()
-        state = session.apply(plan)
+        state = session.apply(plan).state
     call.show_diagnostics()
     if call.view.json_lines:
         from madang._render.machine import outputs_message
@@ -140,6 +145,7 @@ PLAN = Command(
     "Neither the objects nor the state are changed.",
     (
         Flag("out", "Save the plan, for apply to carry out exactly.", "PATH"),
+        Flag("generate-config-out", "Write resource blocks for the imports that lack one to this new file.", "PATH"),
         Flag("detailed-exitcode", "Exit with 0 for no changes, 1 for an error and 2 for changes."),
         *PLANNING,
         *_RUNNING,

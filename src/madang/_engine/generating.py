@@ -1,0 +1,69 @@
+"""-generate-config-out: fetching the objects of import blocks that have no resource block yet."""
+
+from __future__ import annotations
+
+from functools import partial
+
+from madang._addresses import InstanceAddress, ObjectAddress, Target
+from madang._config.model import Import, ProviderUse
+from madang._config.provider_bindings import bind_provider
+from madang._config.resources import implied_provider
+from madang._diagnostics import failure
+from madang._engine.draft import Draft
+from madang._engine.generated_text import resource_text
+from madang._engine.imports import ImportRequest, fetch_import
+from madang._engine.instances import object_client, working_on
+from madang._engine.moves import apply_moves
+from madang._engine.planner import Planner
+from madang._engine.planning import PlanRequest, now
+from madang._engine.run import Run
+from madang._engine.walk import Phase, Walk, WalkSettings
+from madang._graph.analyses import upstream_blocks
+from madang._graph.building import build_graph
+from madang._graph.model import Node, NodeKind, provider_node
+from madang._graph.ordering import reach
+from madang._graph.selection import Selection
+
+
+async def generate_blocks(run: Run, request: PlanRequest) -> dict[InstanceAddress, tuple[ImportRequest, str]]:
+    """Plans only what those import blocks and their providers need, and throws that plan away."""
+    root, state = request.root, request.previous.state
+    blocks = {
+        Node((), NodeKind.IMPORT, str(position)): block
+        for position, block in enumerate(root.module.imports)
+        if not block.module and block.resource not in root.module.resources
+    }
+    if not blocks:
+        return {}
+    uses = {block.resource: _provider_use(block) for block in blocks.values()}
+    providers = {resource: bind_provider(root, use).address for resource, use in uses.items()}
+    graph = build_graph(root, run.providers.schemas, providers.values(), run.diagnostics)
+    walked = reach(graph.needs, [*blocks, *map(provider_node, providers.values())])
+    selection = Selection(walked, walked & graph.resources.keys(), [Target((), resource) for resource in uses])
+    draft = Draft(apply_moves(root, state.objects, run.diagnostics), state.outputs)
+    walk = Walk(run, graph, WalkSettings(Phase.PLAN, request.inputs, now()))
+    planner = Planner(walk, draft, request.options, upstream_blocks(graph), selection)
+    generated: dict[InstanceAddress, tuple[ImportRequest, str]] = {}
+
+    async def generate(address: InstanceAddress) -> None:
+        wanted = planner.imports[address]
+        with working_on(address, wanted.where):
+            client = object_client(walk, ObjectAddress(address), providers[address.resource])
+            value = (await fetch_import(client, wanted)).value
+        generated[address] = (
+            wanted,
+            resource_text(address.resource, uses[address.resource].name, client.schema.block, value),
+        )
+
+    if await planner.walk():
+        missing = [at for at in planner.imports if not at.module and at.resource in uses]
+        await run.attempt(partial(run.run_all, [partial(generate, address) for address in missing]))
+    run.diagnostics.raise_errors()
+    return generated
+
+
+def _provider_use(block: Import) -> ProviderUse:
+    if block.repetition.for_each or block.to[-1][1] is not None:
+        detail = "A block with count or for_each cannot be generated. Write this one by hand."
+        raise failure("Cannot generate configuration", detail, block.range)
+    return block.provider or ProviderUse(implied_provider(block.resource.type), block.range)

@@ -1,0 +1,47 @@
+"""The example, run by a madang that was built into a wheel and installed away from the checkout."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import yaml
+
+from tests.support.engines import Engine
+
+ROOT = Path(__file__).parents[2]
+
+
+def test_the_quickstart_runs_from_an_installed_wheel(peer_env, tmp_path):
+    source, venv = tmp_path / "source", tmp_path / "venv"
+    shutil.copytree(ROOT / "src", source / "src", ignore=shutil.ignore_patterns("*.egg-info", "__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(ROOT / name, source)
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", source], check=True, capture_output=True
+    )
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    install = ["--python", venv / "bin/python", "install", "--no-deps", "--no-index", *source.glob("dist/*.whl")]
+    subprocess.run([sys.executable, "-m", "pip", *install], check=True, capture_output=True)
+    # Lends it our dependencies. Their folder's own .pth files, which lead to the checkout, are not read.
+    (next(venv.glob("lib/*/site-packages")) / "dependencies.pth").write_text(sysconfig.get_path("purelib"))
+    where = subprocess.check_output([venv / "bin/python", "-c", "import madang; print(madang.__file__)"], text=True)
+    assert Path(where).is_relative_to(venv)
+
+    made = shutil.ignore_patterns("seeds", "*.tfstate*", ".terraform*")
+    madang = Engine(
+        venv / "bin/madang", shutil.copytree(ROOT / "examples/quickstart", tmp_path / "example", ignore=made), peer_env
+    )
+    madang.init().apply()
+    seeds = {path.stem: yaml.safe_load(path.read_text()) for path in madang.folder.glob("seeds/*")}
+    assert {name: seed["users"][0]["groups"] for name, seed in seeds.items()} == {
+        "trainer": ["sudo"],
+        "notebook": ["wheel"],
+        "login": ["wheel"],
+    }
+    assert "0000:27:00.0" in seeds["trainer"]["write_files"][0]["content"]
+    assert "No changes." in madang.run("plan", "-detailed-exitcode").stdout
+    madang.write('resource "null_resource" "plugin" {}', "more.tf").init().apply()
+    madang.run("destroy", "-auto-approve")
+    assert not list(madang.folder.glob("seeds/*"))

@@ -1,0 +1,98 @@
+"""The hubs that order deletes, against the pairwise rules that they stand for, on seeded random graphs."""
+
+import random
+from itertools import product
+
+import pytest
+
+from madang._addresses import InstanceAddress, Mode, ObjectAddress, ProviderAddress, ProviderSource, Resource
+from madang._engine.delete_order import Operation, Ordered, order_deletes
+from madang._graph.ordering import find_cycle, reach
+
+PROVIDER = ProviderAddress((), ProviderSource("example.test", "a", "a"))
+
+
+def address(name, key=None, module=()):
+    return ObjectAddress(InstanceAddress(module, Resource(Mode.MANAGED, "a_b", name), key))
+
+
+def random_operations(generator):
+    """Blocks in dependency order, with closed dependency lists and a flag that has spread, as a plan has them."""
+    blocks = [(f"r{at}", generator.choice(["", "m", "n"])) for at in range(generator.randint(2, 7))]
+    needs = []
+    for at in range(len(blocks)):
+        direct = [other for other in range(at) if generator.random() < 0.4]
+        needs.append(set(direct).union(*(needs[other] for other in direct)))
+    flagged = [at for at in range(len(blocks)) if generator.random() < 0.25]
+    late = set(flagged).union(*(needs[at] for at in flagged))
+
+    def modules(at):
+        return [((blocks[at][1], key),) for key in (0, 1)] if blocks[at][1] else [()]
+
+    for at, (name, _) in enumerate(blocks):
+        dependencies = frozenset(
+            address(blocks[other][0], None, modules(other)[0]).instance.block for other in needs[at]
+        )
+        for module, key in product(modules(at), range(2)):
+            for deletes in generator.choice([(), (False,), (True,), (False, True)]):
+                yield Ordered(
+                    Operation(address(name, key, module), deletes),
+                    PROVIDER,
+                    dependencies,
+                    is_late=deletes and at in late,
+                )
+
+
+def pairwise(operations):
+    """Each operation with those that it waits for."""
+    needs = {item.operation: set() for item in operations}
+    for b, a in product(operations, repeat=2):
+        first, second = a.operation.address.instance, b.operation.address.instance
+        related = first.block in b.dependencies and (
+            first.block.module != second.block.module or first.module == second.module
+        )
+        if a.operation.deletes and b.operation.deletes and related:
+            needs[a.operation].add(b.operation)
+        elif a.operation.deletes != b.operation.deletes and (related or first == second):
+            delete, write = (a, b) if a.operation.deletes else (b, a)
+            waiter, other = (delete, write) if delete.is_late else (write, delete)
+            needs[waiter.operation].add(other.operation)
+    return needs
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_hubs_give_exactly_the_pairwise_order(seed):
+    generator = random.Random(seed)
+    for _ in range(30):
+        operations = list(random_operations(generator))
+        needs, wanted = {item.operation: {} for item in operations}, pairwise(operations)
+        assert order_deletes(needs, operations) == []
+        assert not find_cycle(needs)
+        for operation in wanted:
+            assert reach(needs, [operation]) & wanted.keys() == reach(wanted, [operation])
+
+
+def test_edges_grow_with_the_instances_not_with_their_product():
+    upstream = frozenset({address("a").instance.block})
+    operations = [
+        Ordered(Operation(address(name, key), deletes), PROVIDER, upstream if name == "b" else frozenset())
+        for name, key, deletes in product("ab", range(500), (False, True))
+    ]
+    needs = {item.operation: {} for item in operations}
+    order_deletes(needs, operations)
+    assert sum(map(len, needs.values())) < 10_000
+
+
+def test_only_the_pair_on_a_cycle_gives_way_between_providers():
+    """The app's provider is configured from cluster[0], so the app cannot go before that one is made anew."""
+    other = PROVIDER._replace(alias="inside")
+    delete_app = Operation(address("app"), True)
+    operations = [Ordered(delete_app, other, frozenset({address("cluster").instance.block}))]
+    operations += [Ordered(Operation(address("cluster", key), True), PROVIDER, frozenset()) for key in (0, 1)]
+    operations += [Ordered(Operation(address("cluster", 0), False), PROVIDER, frozenset())]
+    needs = {item.operation: {} for item in operations}
+    needs[delete_app][Operation(address("cluster", 0), False)] = None
+    given_up = order_deletes(needs, operations)
+    assert {waiter.address for waiter, _ in given_up} == {address("cluster", 0)}
+    assert not find_cycle(needs)
+    assert delete_app in reach(needs, [Operation(address("cluster", 1), True)])
