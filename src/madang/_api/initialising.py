@@ -11,6 +11,9 @@ from madang._api.configuration import Configuration, default_host
 from madang._api.project import Project
 from madang._api.requirements import requirements_of
 from madang._api.state_access import backend_at, read_state
+from madang._api.suite.loading import load_run_modules, suite_requirements
+from madang._api.suite.model import SuiteFile
+from madang._api.suite.reading import DEFAULT_DIRECTORY, read_suite
 from madang._config.inputs import Input
 from madang._install.lock_file import locked_sources
 from madang._install.modules import InstalledModules, ModuleInstaller
@@ -25,12 +28,14 @@ class InitOptions:
     upgrade: bool = False
     plugin_dirs: Sequence[str] = ()
     readonly_lock: bool = False
+    test_directory: str = DEFAULT_DIRECTORY
 
 
 def initialise(project: Project, options: InitOptions) -> bool:
     """False if the folder has no configuration."""
     configuration = Configuration.of_folder(project)
-    if configuration.is_empty:
+    tests = read_suite(project.folder, options.test_directory, project.diagnostics)
+    if configuration.is_empty and not tests:
         return False
     inputs, snapshot = configuration.inputs, Snapshot()
     if options.backend:
@@ -46,16 +51,16 @@ def initialise(project: Project, options: InitOptions) -> bool:
     )
 
     if options.get_modules:
-        if configuration.root.module.calls:
+        if configuration.root.module.calls or any(run.module for file in tests for run in file.runs):
             project.notify("Initializing modules...")
-        configuration = install_modules(project, host, inputs, upgrade=options.upgrade)
-    else:
-        installed = InstalledModules(project.folder, project.data_dir, default_host=host)
-        configuration = Configuration(project, installed, host, inputs).load_calls()
+        install_modules(project, host, inputs, tests, upgrade=options.upgrade)
+    installed = InstalledModules(project.folder, project.data_dir, default_host=host)
+    configuration = Configuration(project, installed, host, inputs).load_calls()
 
     project.notify("Initializing provider plugins...")
+    needed = requirements_of(configuration.root, [configuration.adopt(snapshot).state])
     install_providers(
-        requirements_of(configuration.root, [configuration.adopt(snapshot).state]),
+        needed | suite_requirements(configuration, tests),
         folder=project.folder,
         data_dir=project.data_dir,
         environment=project.environment,
@@ -69,7 +74,9 @@ def initialise(project: Project, options: InitOptions) -> bool:
     return True
 
 
-def install_modules(project: Project, host: str, inputs: dict[str, Input] | None, *, upgrade: bool) -> Configuration:
+def install_modules(
+    project: Project, host: str, inputs: dict[str, Input] | None, tests: Sequence[SuiteFile], *, upgrade: bool
+) -> None:
     installer = ModuleInstaller(
         project.folder,
         project.data_dir,
@@ -79,7 +86,7 @@ def install_modules(project: Project, host: str, inputs: dict[str, Input] | None
         default_host=host,
     )
     try:
-        return Configuration(project, installer, host, inputs).load_calls()
+        load_run_modules(Configuration(project, installer, host, inputs).load_calls(), tests)
     finally:
         # What was fetched before a mistake was found need not be fetched again.
         installer.save()

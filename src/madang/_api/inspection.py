@@ -9,6 +9,8 @@ from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._api.requirements import requirements_of
 from madang._api.runtime import Runtime
+from madang._api.suite.loading import load_run_modules
+from madang._api.suite.reading import DEFAULT_DIRECTORY, read_suite
 from madang._config.provider_bindings import required_providers
 from madang._engine.validating import validate
 from madang._graph.building import build_graph
@@ -16,11 +18,14 @@ from madang._schema.model import ProviderSchema
 from madang._state.model import State
 
 
-def validate_project(project: Project) -> None:
-    """Every finding goes to the project's diagnostics."""
+def validate_project(project: Project, test_directory: str | None = DEFAULT_DIRECTORY) -> None:
+    """Every finding goes to the project's diagnostics. With no `test_directory`, test files are left out."""
     with project.diagnostics.collecting():
         configuration = Configuration.of_folder(project)
+        tests = read_suite(project.folder, test_directory, project.diagnostics) if test_directory else []
         validate_configuration(configuration)
+        for helper in {item.root.folder: item for item in load_run_modules(configuration, tests).values()}.values():
+            validate_configuration(helper)
 
 
 def validate_configuration(configuration: Configuration) -> None:

@@ -20,6 +20,7 @@ COMMANDS = {
     "output": ("output.OUTPUT", "Show the root module's outputs"),
     "show": ("show.SHOW", "Show the state, a saved plan or the configuration"),
     "get": ("init.GET", "Install modules"),
+    "test": ("test.TEST", "Run the module's tests"),
     "fmt": ("fmt.FMT", "Rewrite files in the standard style"),
     "console": ("console.CONSOLE", "Try out expressions"),
     "graph": ("graph.GRAPH", "Draw the dependencies, for Graphviz"),

@@ -35,11 +35,11 @@ def read_call(block: Block) -> ModuleCall:
         arguments=with_escaped(rest, content).attributes(),
         repetition=arguments.repetition(content, enabled),
         depends_on=arguments.depends_on(content),
-        providers=_passed_providers(passed) if passed else {},
+        providers=passed_providers(passed) if passed else {},
     )
 
 
-def _passed_providers(attribute: Attribute) -> dict[ProviderName, ProviderUse]:
+def passed_providers(attribute: Attribute) -> dict[ProviderName, ProviderUse]:
     pairs = as_map(attribute.expression)
     if pairs is None:
         raise arguments.invalid(attribute, "Write a map such as { aws = aws.west }; it cannot be computed.")

@@ -3,10 +3,12 @@
 from madang._api.backend_setup import BackendOptions
 from madang._api.configuration import default_host
 from madang._api.initialising import InitOptions, initialise, install_modules
+from madang._api.suite.reading import read_suite
 from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag, usage_error
 from madang._cli.invocation import Invocation
+from madang._cli.suite_flags import TEST_DIRECTORY, tests_folder
 from madang._install.lock_file import locked_sources
 
 
@@ -23,6 +25,7 @@ def _init(call: Invocation) -> int:
         upgrade=options.switch("upgrade"),
         plugin_dirs=options.all("plugin-dir"),
         readonly_lock=bool(options.text("lockfile")),
+        test_directory=tests_folder(options),
     )
     has_configuration = initialise(call.project, chosen)
     call.show_diagnostics()
@@ -35,7 +38,8 @@ def _init(call: Invocation) -> int:
 
 def _get(call: Invocation) -> int:
     host = default_host(locked_sources(call.project.folder))
-    install_modules(call.project, host, None, upgrade=call.options.switch("update"))
+    tests = read_suite(call.project.folder, tests_folder(call.options), call.project.diagnostics)
+    install_modules(call.project, host, None, tests, upgrade=call.options.switch("update"))
     return 0
 
 
@@ -57,6 +61,7 @@ INIT = Command(
         Flag("migrate-state", "Offer to copy the state to a changed backend."),
         Flag("force-copy", "Copy it without asking."),
         Flag("reconfigure", "Switch to a changed backend, and leave the state where it is."),
+        TEST_DIRECTORY,
         common.INPUT,
         *common.VARIABLES,
         *common.LOCKING,
@@ -68,6 +73,11 @@ INIT = Command(
 GET = Command(
     _get,
     "Install the modules that the configuration calls. init does so too.",
-    (Flag("update", "Look for newer versions of installed modules."), *common.VARIABLES, common.JSON_LINES),
+    (
+        Flag("update", "Look for newer versions of installed modules."),
+        TEST_DIRECTORY,
+        *common.VARIABLES,
+        common.JSON_LINES,
+    ),
     speaks_json_lines=True,
 )

@@ -5,12 +5,13 @@ from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag
 from madang._cli.invocation import Invocation
+from madang._cli.suite_flags import TEST_DIRECTORY, tests_folder
 from madang._render.diagnostics import validation_json
 
 
 def _validate(call: Invocation) -> int:
     diagnostics = call.project.diagnostics
-    validate_project(call.project)
+    validate_project(call.project, None if call.options.switch("no-tests") else tests_folder(call.options))
     if call.options.switch("json"):
         call.view.documents([validation_json(call.view.unshown(diagnostics))], indent=2)
         return 0
@@ -25,5 +26,11 @@ VALIDATE = Command(
     _validate,
     "Check that the configuration is consistent, whatever its variables hold. It reads no state and "
     'contacts no service, but needs the providers and modules: "madang init -backend=false" installs them.',
-    (Flag("json", "Write the result as a JSON document."), *common.VARIABLES, *common.DIAGNOSTICS),
+    (
+        Flag("json", "Write the result as a JSON document."),
+        TEST_DIRECTORY,
+        Flag("no-tests", "Leave out the test files and their modules."),
+        *common.VARIABLES,
+        *common.DIAGNOSTICS,
+    ),
 )

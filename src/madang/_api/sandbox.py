@@ -1,0 +1,98 @@
+"""Planning and applying against a state that exists only in memory, whatever the folder's backend is."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import replace
+
+from madang._addresses import ProviderSource
+from madang._api.configuration import Configuration
+from madang._api.runtime import Runtime
+from madang._api.session import Session
+from madang._backends.history import History
+from madang._backends.lock_info import LockInfo
+from madang._config.model import Condition
+from madang._diagnostics import Diagnostics, Severity, failure
+from madang._engine.conditions import Checked, check_conditions
+from madang._engine.namespaces import Namespace
+from madang._engine.stand_ins import StandIns
+from madang._lang.references import calls
+from madang._lang.scope import Scope
+from madang._plans.model import StateLocation
+from madang._state.model import CheckStatus, Snapshot
+from madang._versions import Constraints
+
+
+class MemoryStore:
+    """Nobody else can reach it, so there is nothing to lock."""
+
+    name = "the test's state"
+
+    def __init__(self) -> None:
+        self.snapshot = Snapshot()
+
+    def read(self) -> Snapshot | None:
+        return self.snapshot if self.snapshot.lineage else None
+
+    def write(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+
+    def lock(self, info: LockInfo) -> None: ...
+
+    def unlock(self) -> None: ...
+
+    def force_unlock(self, lock_id: str) -> None: ...
+
+
+class Sandbox:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    @property
+    def values(self) -> Namespace | None:
+        """The root module's, as far as the latest plan or apply got."""
+        return self.session.runtime.run.root
+
+    @contextmanager
+    def step(self) -> Iterator[Diagnostics]:
+        """Collects what the enclosed plan or apply reports or raises, apart from that of any other step."""
+        found = self.session.runtime.run.diagnostics = Diagnostics()
+        with found.collecting():
+            yield found
+
+    def check(self, assertion: Condition, scope: Scope) -> bool:
+        """False if it does not hold; then its message is among the step's diagnostics."""
+        runtime, checked = self.session.runtime, Checked("", 1)
+        runtime.wait(self._start_function_providers(assertion))
+        failures = Diagnostics()
+        check_conditions([assertion], scope, "Test assertion failed", checked, failures)
+        if checked.outcomes == [CheckStatus.UNKNOWN]:
+            detail = (
+                "It needs a value that this run does not know. A plan leaves computed attributes open: "
+                "use command = apply, or override the value with override_during = plan."
+            )
+            raise failure("Unknown condition value", detail, assertion.test.range)
+        runtime.run.diagnostics.add(*(replace(item, severity=Severity.ERROR, check=None) for item in failures))
+        return checked.outcomes == [CheckStatus.PASS]
+
+    async def _start_function_providers(self, assertion: Condition) -> None:
+        pool, requirements = self.session.runtime.run.providers, self.session.configuration.root.module.requirements
+        called = [call.name for expression in (assertion.test, assertion.message) for call in calls(expression)]
+        names = {name.split("::")[1] for name in called if name.startswith("provider::")} & requirements.keys()
+        await asyncio.gather(*(pool.any_of(requirements[name].source).ready() for name in names))
+
+
+@contextmanager
+def open_sandbox(
+    configuration: Configuration,
+    requirements: Mapping[ProviderSource, Constraints],
+    store: MemoryStore,
+    stand_ins: StandIns,
+) -> Iterator[Sandbox]:
+    with Runtime(configuration.project) as runtime:
+        runtime.run.stand_ins = stand_ins
+        runtime.add_providers(requirements)
+        runtime.load_schemas()
+        yield Sandbox(Session(configuration, runtime, History(store), StateLocation(), store.snapshot))

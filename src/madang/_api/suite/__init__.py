@@ -1,0 +1,1 @@
+"""Test files: reading them, and loading the modules that they run."""

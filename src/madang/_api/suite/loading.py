@@ -1,0 +1,81 @@
+"""The configurations that run blocks are about, and the providers that a suite needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from madang._addresses import BUILTIN_PROVIDER, ModulePath, ProviderSource
+from madang._api.configuration import Configuration
+from madang._api.suite.model import RunBlock, SuiteFile
+from madang._config.inputs import Assignment, Input, InputSource, gather_inputs
+from madang._config.model import Variable
+from madang._config.provider_bindings import required_providers
+from madang._config.tree import ModuleRequest, ModuleStore
+from madang._diagnostics import Diagnostics, Source
+from madang._versions import Constraints
+
+
+@dataclass(frozen=True, slots=True)
+class _Below:
+    """The modules that a run's own module calls, which are recorded under that run's key."""
+
+    store: ModuleStore
+    key: ModulePath
+
+    def locate(self, request: ModuleRequest) -> str:
+        return self.store.locate(replace(request, path=(*self.key, *request.path)))
+
+    def read(self, folder: str) -> Sequence[Source]:
+        return self.store.read(folder)
+
+
+def configuration_for(main: Configuration, file: SuiteFile, run: RunBlock) -> Configuration:
+    """A new one, with no inputs and no calls loaded yet."""
+    if run.module is None:
+        return Configuration(main.project, main.store, main.host, {})
+    # The peers' key in modules.json, so that any of us can use what another installed.
+    key = ("test", *file.name.removesuffix(".tftest.hcl").split("/"), run.name)
+    folder = main.store.locate(ModuleRequest(key, run.module.source, run.module.version, ".", run.module.range))
+    return Configuration(main.project, _Below(main.store, key), main.host, {}, folder)
+
+
+def outside_inputs(
+    main: Configuration, variables: dict[str, Variable], first: Sequence[InputSource] = ()
+) -> dict[str, Input]:
+    """Values from the environment, files and flags. The others among them may be meant for another module."""
+    project = main.project
+    given = [item for item in project.input_sources if not isinstance(item, Assignment) or item.name in variables]
+    return gather_inputs(variables, [*first, *given], project.folder, project.environment, Diagnostics())
+
+
+def load_run_modules(main: Configuration, files: Iterable[SuiteFile]) -> dict[RunBlock, Configuration]:
+    """For each run with a module block. If the store installs modules, this installs them."""
+    found, problems = {}, Diagnostics()
+    for file in files:
+        for run in file.runs:
+            if run.module:
+                with problems.collecting():
+                    configuration = configuration_for(main, file, run)
+                    configuration.inputs = outside_inputs(main, configuration.root.module.variables)
+                    found[run] = configuration.load_calls()
+    problems.raise_errors()
+    return found
+
+
+def suite_requirements(main: Configuration, files: Sequence[SuiteFile]) -> dict[ProviderSource, Constraints]:
+    """What the test files need, with the root module's own needs."""
+    trees = [main.root, *(configuration.root for configuration in load_run_modules(main, files).values())]
+    wanted = [pair for tree in trees for pair in required_providers(tree).items()]
+    named = {name for tree in trees for inner in tree.walk() for name in inner.module.requirements}
+    wanted += [
+        (main.root.module.source_of(name.name), Constraints())
+        for file in files
+        for name, block in file.providers.items()
+        if name.name not in named and not block.mocked
+    ]
+    combined: dict[ProviderSource, Constraints] = {}
+    for source, constraints in wanted:
+        combined[source] = combined.get(source, Constraints()) & constraints
+    combined.pop(BUILTIN_PROVIDER, None)
+    return combined

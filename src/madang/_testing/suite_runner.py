@@ -1,0 +1,76 @@
+"""Running a folder's test files, one after another."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from posixpath import dirname, join, normpath
+from typing import Protocol
+
+from madang._api.configuration import Configuration
+from madang._api.project import Project
+from madang._api.suite.model import SuiteFile
+from madang._api.suite.reading import DEFAULT_DIRECTORY, read_suite
+from madang._config.inputs import VariableFile, automatic_files
+from madang._diagnostics import error, suggestion, warning
+from madang._render.suite_results import CleanUp, FileResult
+from madang._testing.file_runner import FileRunner
+from madang._testing.interruption import Interruption
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class SuiteOptions:
+    directory: str = DEFAULT_DIRECTORY
+    only: Collection[str] = ()  # names of files
+    verbose: bool = False
+
+
+class Reporter(Protocol):
+    def found(self, runs: Mapping[str, Sequence[str]]) -> None: ...
+
+    def ran(self, file: FileResult) -> None:
+        """Before its clean-up."""
+
+    def cleaned(self, file: str, clean_up: CleanUp) -> None: ...
+
+
+def run_suite(project: Project, options: SuiteOptions, reporter: Reporter) -> list[FileResult]:
+    """Raises only if the tests cannot start."""
+    main = Configuration.of_folder(project)
+    files = _chosen(read_suite(project.folder, options.directory, project.diagnostics), options.only, project)
+    reporter.found({file.name: [run.name for run in file.runs] for file in files})
+    interruption, results = Interruption(project), []
+    project.interrupters.append(interruption.interrupt)
+    try:
+        for file in files:
+            place = dirname(file.name)
+            names = automatic_files(project.folder / place) if place else []
+            variable_files = [VariableFile(join(place, name)) for name in names]
+            runner = FileRunner(main, file, variable_files, interruption, verbose=options.verbose)
+            results.append(_run_file(runner, file.name, reporter))
+    finally:
+        project.interrupters.remove(interruption.interrupt)
+    if interruption.count:
+        project.diagnostics.add(error("Interrupted", "The tests were stopped before they finished."))
+    return results
+
+
+def _run_file(runner: FileRunner, name: str, reporter: Reporter) -> FileResult:
+    result = FileResult(name, ())
+    try:
+        runner.run()
+        result.runs = list(runner.results.values())
+        reporter.ran(result)
+    finally:
+        for clean_up in runner.clean_up():
+            result.clean_ups.append(clean_up)
+            reporter.cleaned(name, clean_up)
+    return result
+
+
+def _chosen(files: list[SuiteFile], only: Collection[str], project: Project) -> list[SuiteFile]:
+    wanted, names = set(map(normpath, only)), {file.name for file in files}
+    for name in sorted(wanted - names):
+        detail = f"There is no test file {name}. Give its path from the root module.{suggestion(name, names)}"
+        project.diagnostics.add(warning("-filter matches nothing", detail))
+    return [file for file in files if not wanted or file.name in wanted]
