@@ -10,6 +10,9 @@ from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._api.requirements import requirements_of
 from madang._api.state_access import read_state
+from madang._api.suite.loading import load_run_modules, suite_requirements
+from madang._api.suite.reading import read_suite
+from madang._config.model import ModuleTree
 from madang._config.provider_bindings import module_requirements
 from madang._install.module_manifest import read_manifest
 from madang._install.urls import redact
@@ -37,6 +40,17 @@ class Dependencies:
     @property
     def in_state(self) -> set[ProviderSource]:
         return {stored.provider.source for stored in self.state.objects.values()}
+
+    def requirements_with_tests(self, directory: str) -> dict[ProviderSource, Constraints]:
+        project = self.configuration.project
+        return suite_requirements(self.configuration, read_suite(project.folder, directory, project.diagnostics))
+
+    def test_modules(self, directory: str) -> dict[str, dict[str, ModuleTree]]:
+        """By test file, the runs that bring a module of their own."""
+        project = self.configuration.project
+        files = read_suite(project.folder, directory, project.diagnostics)
+        loaded = load_run_modules(self.configuration, files)
+        return {file.name: {run.name: loaded[run].root for run in file.runs if run in loaded} for file in files}
 
     def schemas(self) -> Mapping[ProviderSource, ProviderSchema]:
         """The built-in provider's only if it is in use."""

@@ -20,20 +20,29 @@ def _lines(branches: Sequence[_Branch], margin: str = "") -> Iterator[str]:
     for position, (label, inner) in enumerate(branches, 1):
         is_last = position == len(branches)
         yield f"{margin}{'└──' if is_last else '├──'} {label}\n"
-        # The peers' margin has no-break spaces.
-        yield from _lines(inner, margin + ("    " if is_last else "│\xa0\xa0 "))
+        yield from _lines(inner, margin + ("    " if is_last else "│   "))
 
 
-def providers_text(root: ModuleTree, in_state: Collection[ProviderSource]) -> str:
-    def branches(tree: ModuleTree) -> list[_Branch]:
+def providers_text(
+    root: ModuleTree, tests: Mapping[str, Mapping[str, ModuleTree]], in_state: Collection[ProviderSource]
+) -> str:
+    def branches(tree: ModuleTree, between: Sequence[_Branch] = ()) -> list[_Branch]:
         wanted = module_requirements(tree.module)
         return [
             *(_Branch(f"provider[{source}] {wanted[source]}".rstrip()) for source in sorted(wanted)),
+            *between,
             *(_Branch(f"module.{name}", branches(child)) for name, child in sorted(tree.children.items())),
         ]
 
+    files = [
+        _Branch(
+            "test." + name.removesuffix(".tftest.hcl").replace("/", "."),
+            [_Branch(f"run.{run}", branches(tree)) for run, tree in runs.items()],
+        )
+        for name, runs in tests.items()
+    ]
     stored = "".join(f"\n    provider[{source}]\n" for source in sorted(in_state))
-    configured = f"\nProviders required by configuration:\n.\n{''.join(_lines(branches(root)))}"
+    configured = f"\nProviders required by configuration:\n.\n{''.join(_lines(branches(root, files)))}"
     return configured + (f"\nProviders required by state:\n{stored}" if stored else "")
 
 

@@ -10,6 +10,7 @@ from madang._cli.command import Command
 from madang._cli.flags import Flag, usage_error
 from madang._cli.invocation import Invocation
 from madang._cli.plan_flags import parse_address
+from madang._cli.suite_flags import TEST_DIRECTORY, tests_folder
 from madang._diagnostics import failure
 from madang._lang.address_syntax import parse_provider_source
 from madang._render.trees import modules_json, modules_text, providers_text
@@ -21,7 +22,8 @@ def _tree(call: Invocation) -> int:
     found = Dependencies.of(replace(call.project, folder=folder))
     if found.configuration.is_empty:
         raise failure("No configuration files", f"{folder} has no .tf files.")
-    call.view.text(providers_text(found.configuration.root, found.in_state))
+    tests = found.test_modules(tests_folder(call.options))
+    call.view.text(providers_text(found.configuration.root, tests, found.in_state))
     return 0
 
 
@@ -40,7 +42,7 @@ def _lock(call: Invocation) -> int:
     project, options, found = call.project, call.options, Dependencies.of(call.project, with_state=False)
     parse = partial(parse_provider_source, default_host=found.configuration.host)
     lock_providers(
-        found.requirements,
+        found.requirements_with_tests(tests_folder(options)),
         folder=project.folder,
         environment=project.environment,
         platforms=options.all("platform") or [PLATFORM],
@@ -80,12 +82,11 @@ def _modules(call: Invocation) -> int:
 
 
 _PLATFORM = Flag("platform", "Such as linux_arm64. Repeatable. The default is this machine's.", "OS_ARCH")
-_TEST_DIRECTORY = Flag("test-directory", "Has no effect: the providers of tests are left out.", "PATH")
 
 TREE = Command(
     _tree,
     "Show the providers that each module needs, and those that the state needs.",
-    (_TEST_DIRECTORY, *common.VARIABLES),
+    (TEST_DIRECTORY, *common.VARIABLES),
     "[DIR]",
 )
 SCHEMA = Command(
@@ -102,7 +103,7 @@ LOCK = Command(
         Flag("fs-mirror", "Take the packages from this folder instead.", "PATH"),
         Flag("net-mirror", "Take the packages from this network mirror instead.", "URL"),
         Flag("enable-plugin-cache", "Has no effect: checksums are never taken from the plugin cache."),
-        _TEST_DIRECTORY,
+        TEST_DIRECTORY,
         *common.VARIABLES,
     ),
     "[PROVIDER...]",

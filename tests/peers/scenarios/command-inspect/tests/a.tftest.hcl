@@ -1,0 +1,4 @@
+run "plain" {}
+run "own" {
+  module { source = "./child/leaf" }
+}
