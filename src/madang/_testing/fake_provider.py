@@ -56,9 +56,6 @@ class FakeProvider:
     async def apply(
         self, type_name: str, prior: Value, planned: RemoteObject, config: Value, meta: Value | None
     ) -> Answer:
-        if planned.private != FAKE:
-            detail = "An earlier run really created this object, so a mock cannot change or destroy it."
-            raise failure("Real object in the hands of a mock", detail, self.where)
         return Answer(replace(planned, value=self._fill(planned.value, only_unknown=True)))
 
     async def read_data(self, type_name: str, config: Value, meta: Value | None) -> Answer:

@@ -29,7 +29,7 @@ class RunStandIns:
     known_at_plan: bool  # where no override_during says
     warnings: Diagnostics
     fakes: Collection[InstanceAddress] = ()  # no real provider may ever see these
-    real: Collection[InstanceAddress] = ()  # no override applies to these
+    real: Collection[InstanceAddress] = ()  # no stand-in may ever see these
     used: bool = False
     _salt: str = field(default_factory=token_hex)
     _values: dict[FakeValues, Mapping[str, Value]] = field(default_factory=dict)
@@ -45,6 +45,9 @@ class RunStandIns:
     ) -> Provider | None:
         mock, (mode, type_name, _) = self.mocks.get(provider.block), address.resource
         fake = self._override(Target(*address), mock)
+        if mock and address in self.real:
+            detail = "An earlier run really created it, and a mock would lose it. Give this run its own state_key."
+            raise failure("Real object in the hands of a mock", detail)
         if fake and address in self.real:
             detail = f"An earlier run really created {address}, so its provider stays in charge of it."
             self.warnings.add(warning("Override ignored", detail, fake.range))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from posixpath import dirname, join, normpath
+from posixpath import join, normpath
 from typing import Protocol
 
 from madang._api.configuration import Configuration
@@ -39,13 +39,13 @@ def run_suite(project: Project, options: SuiteOptions, reporter: Reporter) -> li
     main = Configuration.of_folder(project)
     files = _chosen(read_suite(project.folder, options.directory, project.diagnostics), options.only, project)
     reporter.found({file.name: [run.name for run in file.runs] for file in files})
+    # In both peers these beat -var and -var-file, whatever OpenTofu's manual says.
+    names = automatic_files(project.folder / options.directory)
+    variable_files = [VariableFile(normpath(join(options.directory, name))) for name in names]
     interruption, results = Interruption(project), []
     project.interrupters.append(interruption.interrupt)
     try:
         for file in files:
-            place = dirname(file.name)
-            names = automatic_files(project.folder / place) if place else []
-            variable_files = [VariableFile(join(place, name)) for name in names]
             runner = FileRunner(main, file, variable_files, interruption, verbose=options.verbose)
             results.append(_run_file(runner, file.name, reporter))
     finally:

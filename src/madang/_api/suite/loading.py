@@ -41,12 +41,12 @@ def configuration_for(main: Configuration, file: SuiteFile, run: RunBlock) -> Co
 
 
 def outside_inputs(
-    main: Configuration, variables: dict[str, Variable], first: Sequence[InputSource] = ()
+    main: Configuration, variables: dict[str, Variable], last: Sequence[InputSource] = ()
 ) -> dict[str, Input]:
     """Values from the environment, files and flags. The others among them may be meant for another module."""
     project = main.project
     given = [item for item in project.input_sources if not isinstance(item, Assignment) or item.name in variables]
-    return gather_inputs(variables, [*first, *given], project.folder, project.environment, Diagnostics())
+    return gather_inputs(variables, [*given, *last], project.folder, project.environment, Diagnostics())
 
 
 def load_run_modules(main: Configuration, files: Iterable[SuiteFile]) -> dict[RunBlock, Configuration]:

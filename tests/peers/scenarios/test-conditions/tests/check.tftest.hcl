@@ -1,0 +1,3 @@
+run "unexpected" {
+  variables { size = 13 }
+}

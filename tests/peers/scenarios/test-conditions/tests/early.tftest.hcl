@@ -1,0 +1,4 @@
+run "cannot_apply" {
+  variables { size = 0 }
+  expect_failures = [var.size]
+}

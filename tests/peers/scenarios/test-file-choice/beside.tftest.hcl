@@ -1,0 +1,6 @@
+run "beside" {
+  assert {
+    condition     = output.a == "tests"
+    error_message = "Wrong."
+  }
+}

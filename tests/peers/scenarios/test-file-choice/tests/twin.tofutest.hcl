@@ -1,0 +1,1 @@
+run "for_tofu" {}

@@ -1,0 +1,4 @@
+# reference: terraform
+$TF init -input=false
+$TF test -json > t.jsonl
+= jq -sS '[.[] | (.test_run | select(.status) | {path, run, status}), (.test_summary // empty)]' t.jsonl

@@ -1,0 +1,6 @@
+mock_provider "local" {
+  mock_resource "local_file" {
+    defaults = { id = ["list"] }
+  }
+}
+run "wrong_type" {}

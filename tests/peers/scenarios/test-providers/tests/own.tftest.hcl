@@ -1,0 +1,3 @@
+provider "null" {}
+mock_provider "time" {}
+run "own_block" { command = plan }

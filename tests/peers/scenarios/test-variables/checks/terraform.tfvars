@@ -1,0 +1,2 @@
+e = "tests"
+f = "tests"

@@ -1,0 +1,2 @@
+d = "flag"
+e = "flag"

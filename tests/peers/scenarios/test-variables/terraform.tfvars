@@ -1,0 +1,2 @@
+c = "root"
+d = "root"
