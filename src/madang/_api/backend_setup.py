@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from madang._addresses import quote
 from madang._api.backend_record import IMPLIED, BackendRecord, read_record, record_of, write_record
@@ -11,7 +11,7 @@ from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._api.state_access import held
 from madang._backends.catalogue import backend_schema, open_backend
-from madang._backends.local import StatePaths
+from madang._backends.context import StatePaths
 from madang._backends.protocol import Backend
 from madang._config.model import BackendBlock
 from madang._config.overrides import OverriddenBody
@@ -56,7 +56,7 @@ def set_up_backend(configuration: Configuration, options: BackendOptions) -> Non
 
 def _open(project: Project, record: BackendRecord | None) -> Backend:
     record = record or IMPLIED
-    return open_backend(record.type, record.settings, project.folder, StatePaths())
+    return open_backend(record.type, record.settings, replace(project.backend_context, paths=StatePaths()))
 
 
 def _extended(project: Project, block: BackendBlock, settings: Sequence[str]) -> Body:

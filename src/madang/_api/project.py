@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from madang._backends.local import StatePaths
+from madang._backends.context import BackendContext, StatePaths
 from madang._backends.protocol import DEFAULT_WORKSPACE
 from madang._config.inputs import InputSource
 from madang._config.surroundings import Surroundings
@@ -60,6 +60,10 @@ class Project:
     @property
     def surroundings(self) -> Surroundings:
         return Surroundings(self.folder, self.launch_folder, self.environment, self.workspace)
+
+    @property
+    def backend_context(self) -> BackendContext:
+        return BackendContext(self.folder, self.data_dir, self.environment, paths=self.state_paths)
 
     def interrupt(self) -> bool:
         """Ask running work to stop. False if there is none that can stop in good order."""

@@ -27,7 +27,9 @@ class Runtime:
     def __init__(self, project: Project) -> None:
         self.versions: dict[str, str] = {}
         self._project = project
-        self._factories: dict[ProviderSource, ProviderFactory] = {BUILTIN_PROVIDER: BuiltinProvider(project.folder)}
+        self._factories: dict[ProviderSource, ProviderFactory] = {
+            BUILTIN_PROVIDER: BuiltinProvider(project.backend_context)
+        }
         self._runner = asyncio.Runner()
         self._current: asyncio.Task[Any] | None = None
         self._stopper: asyncio.Task[None] | None = None

@@ -29,6 +29,7 @@ class MemoryStore:
     """Nobody else can reach it, so there is nothing to lock."""
 
     name = "the test's state"
+    journal = None
 
     def __init__(self) -> None:
         self.snapshot = Snapshot()

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from tempfile import mkstemp
 
-from madang._addresses import Mode, ProviderSource
+from madang._addresses import Mode, ObjectAddress, ProviderSource
 from madang._api.backend_record import state_location
 from madang._api.configuration import Configuration
 from madang._api.requirements import requirements_of
 from madang._api.runtime import Runtime
 from madang._api.state_access import held, store_at
 from madang._backends.history import History
+from madang._backends.recovery import describe_doubts
 from madang._config.provider_bindings import required_providers
 from madang._diagnostics import DiagnosticError, error, failure
 from madang._engine.applying import Applied, apply_plan
@@ -23,7 +24,7 @@ from madang._graph.building import build_graph
 from madang._graph.model import Graph
 from madang._plans.model import Plan, PlanMode, PlanOptions, StateLocation
 from madang._schema.model import ProviderSchema
-from madang._state.encoding import encode_snapshot
+from madang._state.encoding import seal_snapshot
 from madang._state.model import Snapshot, State
 
 _RESCUE_FILE = "errored.tfstate"
@@ -45,6 +46,7 @@ class Session:
     def plan(self, options: PlanOptions) -> Plan:
         """If the plan is `errored`, the errors are in the project's diagnostics."""
         plan, self._graph = self.runtime.wait(make_plan(self.runtime.run, self.request(options)))
+        self.warn_of_doubts(plan)
         return plan
 
     def request(self, options: PlanOptions) -> PlanRequest:
@@ -65,10 +67,28 @@ class Session:
             location=self.location,
         )
 
+    def doubted(self, plan: Plan) -> list[ObjectAddress]:
+        """What the plan would create, although an earlier run may have done so already."""
+        return [item.address for item in plan.changes if item.address in self.history.doubts and item.action.creates]
+
+    def acknowledge(self, addresses: Iterable[ObjectAddress]) -> None:
+        """The user's word that these do not exist. It is recorded by the next apply."""
+        for address in list(addresses):
+            self.history.doubts.pop(address, None)
+
+    def warn_of_doubts(self, plan: Plan) -> None:
+        importing = {change.address for change in plan.changes if change.importing}
+        doubts = (item for address, item in self.history.doubts.items() if address not in importing)
+        self.runtime.run.diagnostics.add(*describe_doubts(doubts))
+
     def apply(self, plan: Plan) -> Applied:
         """Raises after saving state if anything failed."""
         if plan.errored:
             raise failure("Incomplete plan", "Planning failed part way, so this plan cannot be applied.")
+        if doubted := self.doubted(plan):
+            self.warn_of_doubts(plan)
+            detail = f"The plan creates {', '.join(map(str, doubted))}, which may exist already. Nothing was changed."
+            raise failure("Acknowledgement needed", detail)
         run, configuration = self.runtime.run, self.configuration
         graph = self._graph or build_graph(
             configuration.root,
@@ -77,14 +97,15 @@ class Session:
             run.diagnostics,
         )
         applied = self.runtime.wait(
-            apply_plan(run, graph, plan, configuration.inputs, self.history.save, self._save_finally)
+            apply_plan(run, graph, plan, configuration.inputs, self.history, self._save_finally)
         )
+        self.warn_of_doubts(plan)
         run.diagnostics.raise_errors()
         return applied
 
     def _save_finally(self, state: State) -> None:
         try:
-            self.history.save(state)
+            self.history.end_changes(state)
         except DiagnosticError as problem:
             self.runtime.run.diagnostics.add(
                 *problem.diagnostics, error("State could not be saved", self._rescue(state))
@@ -92,8 +113,12 @@ class Session:
 
     def _rescue(self, state: State) -> str:
         """The objects exist, so their record must get to the user somehow."""
-        project, data = self.configuration.project, encode_snapshot(self.history.successor(state), indent=2)
-        advice = 'with "madang state push" before you apply again, or objects will be made twice.'
+        project = self.configuration.project
+        data = seal_snapshot(self.history.successor(state), project.backend_context.cipher)
+        advice = (
+            'with "madang state push FILE" once the backend works, and before anyone applies elsewhere. '
+            "The next command in this folder also recovers it, from the journal."
+        )
         with suppress(OSError):
             write_atomically(project.folder / _RESCUE_FILE, data)
             return f"It is in {_RESCUE_FILE} instead. Store that {advice}"

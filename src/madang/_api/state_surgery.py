@@ -14,8 +14,9 @@ from madang._api.backend_record import state_location
 from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._api.state_access import held, store_at
+from madang._backends.context import StatePaths
 from madang._backends.history import History
-from madang._backends.local import NO_BACKUP, LocalStore, StatePaths
+from madang._backends.kinds.local import NO_BACKUP, LocalStore
 from madang._backends.lock_info import new_id
 from madang._backends.protocol import StateStore
 from madang._diagnostics import DiagnosticError, failure, warning
@@ -136,4 +137,4 @@ def _file_store(project: Project, name: str, backup: str | None) -> StateStore:
     if not backup or backup == NO_BACKUP:
         names = (f"{name}.{second}.backup" for second in count(int(time.time())))
         backup = next(candidate for candidate in names if not (project.folder / candidate).exists())
-    return LocalStore(project.folder, name, backup=backup)
+    return LocalStore(project.backend_context, name, backup=backup)

@@ -9,7 +9,7 @@ from madang._api.backend_record import state_location
 from madang._api.configuration import Configuration
 from madang._api.project import WORKSPACE_FILE, Project, checked_workspace_name
 from madang._api.state_access import backend_at, held
-from madang._backends.local import StatePaths
+from madang._backends.context import StatePaths
 from madang._backends.protocol import DEFAULT_WORKSPACE
 from madang._diagnostics import failure, suggestion, warning
 from madang._files import write_atomically

@@ -1,34 +1,17 @@
-"""One command's hold on a state: its lock, and the lineage and serial of what it writes."""
+"""One command's hold on a state: the lineage and serial of what it writes, and its journal."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+from collections.abc import Mapping
+from contextlib import suppress
 
-from madang._backends.lock_info import LockInfo, new_id
-from madang._backends.protocol import LockHeld, StateStore
-from madang._diagnostics import failure
+from madang._addresses import ObjectAddress
+from madang._backends.journal_records import CREATE, Checkpoint, Intent, outcome_record
+from madang._backends.lock_info import new_id
+from madang._backends.protocol import StateStore
+from madang._diagnostics import DiagnosticError, failure
 from madang._state.encoding import same_content
-from madang._state.model import Snapshot, State
-
-_LONGEST_PAUSE = 2.0
-
-
-def acquire(store: StateStore, info: LockInfo, timeout: float, notify: Callable[[str], None]) -> None:
-    deadline, pause = time.monotonic() + timeout, 0.0
-    while True:
-        try:
-            return store.lock(info)
-        except LockHeld as held:
-            remaining = deadline - time.monotonic()
-            if remaining <= 0:
-                holder = f"\n{held.holder.describe()}\n" if held.holder else " "
-                detail = f"Another run holds the lock on {store.name}.{holder}Wait for it, or retry with -lock-timeout."
-                raise failure("Error acquiring the state lock", detail) from None
-        if not pause:
-            notify(f"Waiting for the lock on {store.name}...")
-        pause = min(2 * pause or 0.1, _LONGEST_PAUSE)
-        time.sleep(min(pause, remaining))
+from madang._state.model import Snapshot, State, StateObject
 
 
 class History:
@@ -37,6 +20,9 @@ class History:
         stored = store.read()
         self.exists = stored is not None
         self.current = stored or Snapshot()
+        self.doubts: dict[ObjectAddress, Intent] = {}  # creates that may have happened
+        self._unanswered: dict[ObjectAddress, Intent] = {}
+        self._is_journaling = False
 
     def save(self, state: State) -> None:
         """The serial rises only with the content, so a run that changes nothing makes no saved plan stale."""
@@ -47,5 +33,58 @@ class History:
         return Snapshot(state, self.current.lineage or new_id(), self.current.serial + 1)
 
     def replace(self, snapshot: Snapshot) -> None:
+        if self._is_journaling and self.store.journal:
+            # If the journal has failed, the snapshot is needed all the more.
+            with suppress(DiagnosticError):
+                self.store.journal.append(Checkpoint.of(snapshot).record())
+                self.store.journal.sync()
         self.store.write(snapshot)
         self.current, self.exists = snapshot, True
+
+    def begin_changes(self, start: State) -> None:
+        """Stores `start` first, which proves that the store can be written and gives the journal its base."""
+        journal = self.store.journal
+        if journal is None:
+            return
+        if journal.is_in_use():
+            raise failure("Another apply is running", f"It is writing {journal.path}. Wait for it to end.")
+        self.save(start)
+        journal.open([Checkpoint.of(self.current).record(), *(item.doubt_record() for item in self.doubts.values())])
+        self._is_journaling = True
+
+    def intend(self, intent: Intent) -> None:
+        """Like `record`, it is on disk only after `sync`."""
+        if self._is_journaling and self.store.journal:
+            self._unanswered[intent.address] = intent
+            self.store.journal.append(intent.record())
+
+    def record(self, changes: Mapping[ObjectAddress, StateObject | None], answers: ObjectAddress | None) -> None:
+        if self._is_journaling and self.store.journal:
+            self.store.journal.append(outcome_record(changes, answers))
+            if answers:
+                self._unanswered.pop(answers, None)
+
+    def sync(self) -> None:
+        if self._is_journaling and self.store.journal:
+            self.store.journal.sync()
+
+    def end_changes(self, state: State) -> None:
+        """If `state` cannot be stored, the journal stays for the next command to replay."""
+        try:
+            self.save(state)
+        finally:
+            self._is_journaling = False
+            if self.store.journal:
+                self.store.journal.close()
+        self.doubts |= {address: item for address, item in self._unanswered.items() if item.action == CREATE}
+        self.keep_doubts()
+
+    def keep_doubts(self) -> None:
+        """Leave nothing else in the journal."""
+        objects = self.current.state.objects
+        # An object that has since been imported is in doubt no more.
+        self.doubts = {
+            address: item for address, item in self.doubts.items() if item.replaces or address not in objects
+        }
+        if self.store.journal and not self.store.journal.is_in_use():
+            self.store.journal.reduce_to(item.doubt_record() for item in self.doubts.values())

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
+from madang._backends.journal_file import JournalFile
 from madang._backends.lock_info import LockInfo
 from madang._state.model import Snapshot
 
@@ -22,6 +23,10 @@ class StateStore(Protocol):
     @property
     def name(self) -> str:
         """For messages."""
+
+    @property
+    def journal(self) -> JournalFile | None:
+        """None for a state that does not outlive the process."""
 
     def read(self) -> Snapshot | None:
         """None if nothing was ever stored."""

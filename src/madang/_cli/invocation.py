@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from madang._api.project import Locking, Project
-from madang._backends.local import StatePaths
+from madang._backends.context import StatePaths
 from madang._cli.flags import Options, usage_error
 from madang._cli.view import View
 from madang._config.inputs import Assignment, InputSource, VariableFile

@@ -50,15 +50,16 @@ def build_actions(graph: Graph, plan: Plan, diagnostics: Diagnostics) -> Actions
     options, upstream = plan.options, upstream_blocks(graph)
     changes = [change for change in plan.changes if change.action is not Action.NO_OP]
     providers = {provider_node(change.provider) for change in changes if _calls_provider(change)}
+    ephemeral = set(filter(graph.is_ephemeral, graph.resources))
     if options.mode is PlanMode.DESTROY:
-        static = frozen_needs(graph, providers)
+        static = frozen_needs(graph, providers, ephemeral)
         live: set[Node] = set()
     else:
         selection = select(graph, upstream, options.targets, options.excludes)
         walked = reach(graph.needs, [*selection.walked, *providers])
         live = selection.planned
-        static = frozen_needs(graph, [*walked, *_outdated_outputs(graph, upstream, changes, walked)], live)
-    ephemeral = {node for node in static if graph.is_ephemeral(node)}
+        static = frozen_needs(graph, [*walked, *_outdated_outputs(graph, upstream, changes, walked)], live | ephemeral)
+    ephemeral &= static.keys()
     providers |= {provider_node(graph.resources[node].binding.address) for node in ephemeral}
     actions = Actions(upstream, live | ephemeral, providers)
     _add_nodes(actions, static, plan.module_instances)
@@ -81,8 +82,8 @@ def _outdated_outputs(graph: Graph, upstream: Upstream, changes: Sequence[Change
     for node in (Node((), NodeKind.OUTPUT, name) for name in graph.root.module.outputs):
         if node not in walked and not changed.isdisjoint(upstream[node]):
             # The plan does not say which instances a module has that it never reached.
-            more = frozen_needs(graph, [node]).keys() - walked
-            if not any(other.kind in (NodeKind.EXPAND, NodeKind.PROVIDER) for other in more):
+            more = frozen_needs(graph, [node], ()).keys() - walked
+            if not any(other.kind is NodeKind.EXPAND or graph.is_ephemeral(other) for other in more):
                 yield node
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from madang._addresses import InstanceAddress, Mode, ObjectAddress
+from madang._backends.history import History
 from madang._config.inputs import Input
 from madang._diagnostics import DiagnosticError, Diagnostics, error, failure
 from madang._engine.action_graph import Actions, Task, TaskKind, build_actions
@@ -43,7 +44,7 @@ async def apply_plan(
     graph: Graph,
     plan: Plan,
     inputs: Mapping[str, Input],
-    save: Callable[[State], None],
+    history: History,
     save_finally: Callable[[State], None],
 ) -> Applied:
     """Errors go to the run. `save_finally` is called once, even if this is cancelled."""
@@ -59,7 +60,10 @@ async def apply_plan(
     )
     walk = Walk(run, graph, settings)
     await walk.start_function_providers()
-    state, ephemerals = StateWriter(run, plan.prior, save), Ephemerals(run)
+    if any(change.action is not Action.NO_OP for change in plan.changes):
+        # Outputs keep their old values until the changes behind them are made.
+        history.begin_changes(replace(plan.prior, outputs=history.current.state.outputs))
+    state, ephemerals = StateWriter(run, plan.prior, history), Ephemerals(run)
     applier, finished = _Applier(walk, plan, actions, state, ephemerals), False
     try:
         _report_imports(run, plan)
@@ -117,10 +121,11 @@ class _Applier:
             return self._open(node, namespace)
         self._walk.evaluate(node, namespace)
         # After a partial plan an output can stay unknown, and is then better left as it was.
+        # After a refresh it is unknown because its object does not exist, so its old value is false.
         if (
             node.kind is NodeKind.OUTPUT
             and namespace is self._walk.root
-            and is_wholly_known(namespace.outputs[node.name])
+            and (self._plan.options.mode is PlanMode.REFRESH_ONLY or is_wholly_known(namespace.outputs[node.name]))
         ):
             store_output(self._state.outputs, namespace.tree.module.outputs[node.name], namespace.outputs[node.name])
         return None

@@ -11,7 +11,7 @@ from madang._contract.normalising import with_empty_blocks, without_removed_attr
 from madang._contract.proposal import propose
 from madang._contract.replacement import forcing_paths
 from madang._contract.validity import plan_problems
-from madang._diagnostics import Diagnostic, DiagnosticError, failure, warning
+from madang._diagnostics import Diagnostic, DiagnosticError, failure
 from madang._engine.complaints import provider_faults, report
 from madang._engine.events import Step
 from madang._engine.progress import Reporting
@@ -144,15 +144,9 @@ class ObjectClient:
     async def apply(self, before: Value, planned: RemoteObject, config: Value) -> tuple[RemoteObject, list[Diagnostic]]:
         """What exists afterwards, and the errors. They are not raised, since the object must be recorded first."""
         block, (wanted, sensitive) = self.schema.block, _split(planned.value)
-        try:
-            answer = await self.provider.apply(
-                self.type_name, _split(before)[0], replace(planned, value=wanted), _split(config)[0], self.meta
-            )
-        except DiagnosticError:
-            if isinstance(before, Null):
-                detail = "Its creation got no answer, so it is not in the state. If it exists, import or delete it."
-                self.run.diagnostics.add(warning("Object may exist", detail).located(None, str(self.address)))
-            raise
+        answer = await self.provider.apply(
+            self.type_name, _split(before)[0], replace(planned, value=wanted), _split(config)[0], self.meta
+        )
         errors: list[Diagnostic] = []
         try:
             self.report(answer.complaints, config, before, planned.value)

@@ -78,5 +78,8 @@ async def walk_frozen(
         return None
 
     await walk.start_function_providers()
-    finished = await walk.run.run_graph(frozen_needs(graph, ends, live), visit)
+    needs = frozen_needs(
+        graph, ends, {node for node, info in graph.resources.items() if info.address.resource.mode in live}
+    )
+    finished = await walk.run.run_graph(needs, visit)
     return await setup.join() and finished

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from secrets import token_hex
 
-from madang._addresses import InstanceAddress, Mode, ObjectAddress, module_path
+from madang._addresses import BUILTIN_PROVIDER, InstanceAddress, Mode, ObjectAddress, module_path
 from madang._contract.consistency import inconsistencies
 from madang._diagnostics import DiagnosticError, failure
 from madang._engine.changes import Decision, decide
@@ -14,7 +14,7 @@ from madang._engine.complaints import provider_faults
 from madang._engine.events import Step
 from madang._engine.instances import Instance, object_client
 from madang._engine.namespaces import InstanceScope, Namespace
-from madang._engine.progress import Reporting
+from madang._engine.progress import Reporting, identifying_label
 from madang._engine.provisioning import run_provisioners
 from madang._engine.reading import read_data
 from madang._engine.removals import removed_block
@@ -59,7 +59,9 @@ class Operations:
         client = instance.client()
         value = await read_data(instance, client, _final_config(instance))
         if value is not None:
-            self._state.record({client.address: to_stored(RemoteObject(value), client.schema, client.provider_address)})
+            await self._state.record(
+                {client.address: to_stored(RemoteObject(value), client.schema, client.provider_address)}
+            )
             instance.publish(with_schema_marks(client.schema.block, value))
 
     async def _create_or_update(self, instance: Instance, change: Change) -> None:
@@ -83,25 +85,34 @@ class Operations:
                 return
             # Only its sensitivity changes, which is no business of the provider's.
             with client.reporting(Step.UPDATE, prior.value):
-                self._record(instance, client, replace(prior, value=decision.planned.value), done)
+                await self._record(instance, client, replace(prior, value=decision.planned.value), done)
             return
         provisioners = [item for item in instance.info.provisioners if creates and not item.block.at_destroy]
-        with client.reporting(Step.CREATE if creates else Step.UPDATE, prior.value) as step:
+        step_kind, deposes = Step.CREATE if creates else Step.UPDATE, change.action is Action.CREATE_THEN_DELETE
+        await self._intend(client, step_kind, decision.planned.value, replaces=deposes)
+        with client.reporting(step_kind, prior.value) as step:
             result, errors = await client.apply(prior.value, decision.planned, config)
-            if not isinstance(result.value, Null):
+            if isinstance(result.value, Null):
+                await self._state.record({}, client.address)
+            else:
                 step.value = result.value
                 # Until its provisioners have run, a new object is not fit for use.
                 unfinished = replace(done, tainted=creates and bool(errors or provisioners))
                 if errors and old:
                     unfinished = replace(unfinished, dependencies=done.dependencies | old.dependencies)
-                self._record(instance, client, result, unfinished, depose=change.action is Action.CREATE_THEN_DELETE)
+                await self._record(instance, client, result, unfinished, depose=deposes)
             if errors:
                 raise DiagnosticError(*errors)
             if provisioners:
                 await run_provisioners(
                     self._walk.run, provisioners, client.address, replace(instance.scope, own=result.value)
                 )
-                self._record(instance, client, result, done)
+                await self._record(instance, client, result, done)
+
+    async def _intend(self, client: ObjectClient, step: Step, value: Value, *, replaces: bool = False) -> None:
+        # The built-in provider's objects exist only in state, so none can be left behind.
+        if client.provider_address.source != BUILTIN_PROVIDER:
+            await self._state.intend(step.value, client.address, identifying_label(value), replaces=replaces)
 
     async def _plan_again(
         self, instance: Instance, client: ObjectClient, change: Change, prior: RemoteObject, config: Value
@@ -118,7 +129,7 @@ class Operations:
             raise DiagnosticError(*faults)
         return decision
 
-    def _record(
+    async def _record(
         self,
         instance: Instance,
         client: ObjectClient,
@@ -134,8 +145,8 @@ class Operations:
                 pass
             self._deposed[address.instance] = aside
             changes[aside] = self._state.objects[address]
-        self._state.record(changes)
         instance.publish(result.value)
+        await self._state.record(changes, address)
 
     async def delete(self, change: Change) -> None:
         address = (
@@ -143,11 +154,11 @@ class Operations:
         )
         stored = self._state.objects[address]
         if address.instance.resource.mode is Mode.DATA:
-            self._state.record({address: None})
+            await self._state.record({address: None})
             return
         if change.action is Action.FORGET:
             with Reporting(self._walk.run.emit, Step.FORGET, address):
-                self._state.record({address: None})
+                await self._state.record({address: None})
             return
         client = object_client(self._walk, address, change.provider)
         private = stored.private if change.action.is_replace else change.private
@@ -160,12 +171,13 @@ class Operations:
                     address,
                     self._destroy_scope(client, change),
                 )
+            await self._intend(client, Step.DELETE, step.value)
             result, errors = await client.apply(change.before, nothing, nothing.value)
             if not isinstance(result.value, Null):
-                self._state.record({address: to_stored(result, client.schema, client.provider_address, stored)})
+                stored = to_stored(result, client.schema, client.provider_address, stored)
+            await self._state.record({address: stored if errors else None}, address)
             if errors:
                 raise DiagnosticError(*errors)
-            self._state.record({address: None})
             step.value = result.value
 
     def _destroy_provisioners(self, client: ObjectClient) -> list[ShapedProvisioner]:

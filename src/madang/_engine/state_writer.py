@@ -1,14 +1,17 @@
-"""The one way in which an apply changes state."""
+"""The one way in which an apply changes state: intent first, then the outcome, each on disk before going on."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from time import monotonic
+from datetime import UTC, datetime
+from time import thread_time
 
 from madang._addresses import ObjectAddress
-from madang._diagnostics import DiagnosticError, warning
+from madang._backends.history import History
+from madang._backends.journal_records import Intent
+from madang._diagnostics import DiagnosticError, diagnostics_of, error
 from madang._engine.run import Run
 from madang._state.model import CheckResult, State, StateObject
 
@@ -16,26 +19,46 @@ _SECONDS_BETWEEN_SAVES = 1.0
 
 
 class StateWriter:
-    """Saves soon after each change, on a timer, so that a killed apply loses little."""
+    """The journal is on this disk, which may vanish with the run, so the store also gets snapshots on a timer."""
 
-    def __init__(self, run: Run, start: State, save: Callable[[State], None]) -> None:
+    def __init__(self, run: Run, start: State, history: History) -> None:
         self.objects = dict(start.objects)
         self.outputs = dict(start.outputs)
         self.checks: tuple[CheckResult, ...] = start.checks
         self._run = run
-        self._save = save
+        self._history = history
         self._changed = asyncio.Event()
-        self._thread = ThreadPoolExecutor(1)
+        self._threads = ThreadPoolExecutor(2)  # A slow store must not hold up the journal.
+        self._syncing = asyncio.Lock()
+        self._written = self._synced = 0
         self._timer = asyncio.create_task(self._keep_saving())
 
-    def record(self, changes: Mapping[ObjectAddress, StateObject | None]) -> None:
-        """No save sees only some of `changes`."""
+    async def intend(
+        self, action: str, address: ObjectAddress, label: tuple[str, str] | None, *, replaces: bool
+    ) -> None:
+        """The last moment to hold back: raises if the run is stopping, or the intent cannot be recorded."""
+        if self._run.stopping.is_set():
+            raise DiagnosticError
+        time = datetime.now(UTC).strftime("%Y-%m-%d %H:%M:%S UTC")
+        self._history.intend(Intent(action, address, time, label, replaces))
+        try:
+            await self._sync()
+        except DiagnosticError:
+            self._history.record({}, address)
+            raise
+
+    async def record(
+        self, changes: Mapping[ObjectAddress, StateObject | None], answers: ObjectAddress | None = None
+    ) -> None:
+        """No snapshot and no replay sees only some of `changes`. `answers` closes the intent at that address."""
         for address, stored in changes.items():
             if stored is None:
                 self.objects.pop(address, None)
             else:
                 self.objects[address] = stored
+        self._history.record(changes, answers)
         self._changed.set()
+        await self._sync()
 
     def state(self) -> State:
         return State(dict(self.objects), dict(self.outputs), self.checks)
@@ -43,7 +66,21 @@ class StateWriter:
     def close(self) -> None:
         """Waits for a save in progress, so that it cannot overwrite the final one."""
         self._timer.cancel()
-        self._thread.shutdown()
+        self._threads.shutdown()
+
+    async def _sync(self) -> None:
+        """All who arrive during one sync share the next."""
+        self._written += 1
+        mine = self._written
+        async with self._syncing:
+            if self._synced < mine:
+                covered = self._written
+                try:
+                    await asyncio.get_running_loop().run_in_executor(self._threads, self._history.sync)
+                except DiagnosticError as problem:
+                    self._stop(problem)
+                    raise DiagnosticError from None
+                self._synced = covered
 
     async def _keep_saving(self) -> None:
         pause = _SECONDS_BETWEEN_SAVES
@@ -51,13 +88,20 @@ class StateWriter:
             await self._changed.wait()
             await asyncio.sleep(pause)
             self._changed.clear()
-            started = monotonic()
             try:
-                await asyncio.get_running_loop().run_in_executor(self._thread, self._save, self.state())
-            except DiagnosticError as problem:
-                detail = f"No further change is started, since it could not be recorded. {problem}"
-                self._run.diagnostics.add(warning("State could not be saved", detail))
-                self._run.stopping.set()
+                cost = await asyncio.get_running_loop().run_in_executor(self._threads, self._save, self.state())
+            except Exception as problem:
+                self._stop(problem)
                 return
-            # A large state must not spend the apply being saved.
-            pause = max(_SECONDS_BETWEEN_SAVES, 4 * (monotonic() - started))
+            # A very large state must not spend the apply being encoded.
+            pause = max(_SECONDS_BETWEEN_SAVES, 3 * cost)
+
+    def _save(self, state: State) -> float:
+        started = thread_time()
+        self._history.save(state)
+        return thread_time() - started
+
+    def _stop(self, problem: Exception) -> None:
+        detail = "No further change was started, because it might not have been recorded."
+        self._run.diagnostics.add(*diagnostics_of(problem), error("Apply stopped", detail))
+        self._run.stopping.set()

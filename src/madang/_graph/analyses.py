@@ -43,14 +43,14 @@ def blocks_deferring(graph: Graph, upstream: Upstream, node: Node) -> set[BlockA
     return {block for block in blocks if block.resource.mode is not info.address.resource.mode}
 
 
-def frozen_needs(graph: Graph, ends: Iterable[Node], live: Collection[Node] = ()) -> dict[Node, list[Node]]:
+def frozen_needs(graph: Graph, ends: Iterable[Node], live: Collection[Node]) -> dict[Node, list[Node]]:
     """The part of the graph that `ends` need when resources come from state, and so need only their module.
 
-    Those in `live` do not, and ephemeral ones cannot.
+    Those in `live` do not come from state.
     """
 
     def needs_of(node: Node) -> list[Node]:
-        if node not in graph.resources or node in live or graph.is_ephemeral(node):
+        if node not in graph.resources or node in live:
             return list(graph.needs[node])
         return [Node(node.module[:-1], NodeKind.EXPAND, node.module[-1])] if node.module else []
 

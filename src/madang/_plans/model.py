@@ -36,6 +36,10 @@ class Action(StrEnum):
         return self in (Action.DELETE_THEN_CREATE, Action.CREATE_THEN_DELETE)
 
     @property
+    def creates(self) -> bool:
+        return self is Action.CREATE or self.is_replace
+
+    @property
     def writes(self) -> bool:
         """Whether a new value comes of it."""
         return self not in (Action.NO_OP, Action.DELETE, Action.FORGET)

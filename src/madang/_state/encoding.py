@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from madang._addresses import ObjectAddress, ResourceAddress, format_module, key_order
+from madang._state.cipher import Cipher
 from madang._state.decoding import STATE_VERSION
 from madang._state.model import CheckResult, Snapshot, State, StateObject, StateOutput
 from madang._state.paths_form import encode_paths
@@ -18,6 +19,11 @@ from madang._version import OPENTOFU_LEVEL
 
 def encode_snapshot(snapshot: Snapshot, indent: int | None = None) -> bytes:
     return (format_json(snapshot_to_json(snapshot), indent) + "\n").encode()
+
+
+def seal_snapshot(snapshot: Snapshot, cipher: Cipher) -> bytes:
+    """As it is stored."""
+    return cipher.seal(encode_snapshot(snapshot, indent=2), {"serial": snapshot.serial, "lineage": snapshot.lineage})
 
 
 def snapshot_to_json(snapshot: Snapshot) -> dict[str, Any]:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 
 from madang._api.configuration import Configuration
@@ -11,8 +13,10 @@ from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag, usage_error
 from madang._cli.invocation import Invocation
-from madang._cli.plan_flags import PLANNING, TARGETING, plan_options
+from madang._cli.plan_flags import PLANNING, TARGETING, parse_address, plan_options
+from madang._config.deprecations import Deprecations
 from madang._diagnostics import failure
+from madang._lang.address_syntax import parse_target
 from madang._plans.model import Plan, PlanMode, PlanOptions
 from madang._render.plan_text import render_plan
 from madang._render.summary import applied_line
@@ -29,7 +33,7 @@ _QUESTIONS = {
 
 def _plan(call: Invocation) -> int:
     options, out = plan_options(call), call.options.text("out")
-    with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypePlan") as session:
+    with _session(call, "OperationTypePlan") as session:
         if generated := call.options.text("generate-config-out"):
             from madang._api.generation import plan_generating
 
@@ -47,24 +51,21 @@ def _plan(call: Invocation) -> int:
 def _apply(mode: PlanMode, call: Invocation) -> int:
     options, approved = plan_options(call, mode), call.options.switch("auto-approve")
     if call.options.arguments:
-        if options != PlanOptions(options.mode):
-            raise usage_error(
-                "A saved plan is applied as it is: -target, -exclude, -replace and -refresh go with plan."
-            )
         plan = load_plan(call.project, call.options.arguments[0])
-        if options.mode not in (PlanMode.NORMAL, plan.options.mode):
-            raise usage_error(f"The saved plan was not made with -{options.mode}.")
+        _check_repeated(options, plan.options)
         with resume(call.project, plan) as session:
+            _acknowledge(call, session)
             if call.view.json_lines:
                 _show_plan(call, session, plan, summarise=False)
             applied = session.apply(plan)
     else:
         if call.view.json_lines and not approved:
             raise usage_error("With -json nobody can be asked, so give a saved plan or -auto-approve.")
-        with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypeApply") as session:
+        with _session(call, "OperationTypeApply") as session:
+            _acknowledge(call, session)
             plan = session.plan(options)
             _show_plan(call, session, plan)
-            if plan.has_changes and not approved and not _is_approved(call, plan):
+            if plan.has_changes and not approved and not _is_approved(call, session, plan):
                 call.view.text("Destroy cancelled." if plan.options.mode is PlanMode.DESTROY else "Apply cancelled.")
                 return 1
             applied = session.apply(plan)
@@ -73,9 +74,28 @@ def _apply(mode: PlanMode, call: Invocation) -> int:
     return 0
 
 
+def _check_repeated(given: PlanOptions, saved: PlanOptions) -> None:
+    """Scripts give plan and apply the same flags. Other ones would promise what the plan does not do."""
+    if given.mode not in (PlanMode.NORMAL, saved.mode):
+        raise usage_error(f"The saved plan was not made with -{given.mode}.")
+    pairs = ((given.targets, saved.targets), (given.excludes, saved.excludes), (given.replace, saved.replace))
+    if any(now and set(now) != set(then) for now, then in pairs):
+        raise usage_error("A saved plan is applied as it is: -target, -exclude and -replace go with plan.")
+
+
+@contextmanager
+def _session(call: Invocation, operation: str) -> Iterator[Session]:
+    level = call.options.text("deprecation") or Deprecations.ALL
+    if level not in list(Deprecations):
+        raise usage_error(f"-deprecation takes one of {', '.join(Deprecations)}.")
+    with open_session(Configuration.of_folder(call.project).load_calls(), operation) as session:
+        session.runtime.run.deprecations = Deprecations(level)
+        yield session
+
+
 def _refresh(call: Invocation) -> int:
     options = plan_options(call, PlanMode.REFRESH_ONLY)
-    with open_session(Configuration.of_folder(call.project).load_calls(), "OperationTypeRefresh") as session:
+    with _session(call, "OperationTypeRefresh") as session:
         plan = session.plan(options)
         call.project.diagnostics.raise_errors()
         state = session.apply(plan).state
@@ -103,9 +123,20 @@ def _show_plan(call: Invocation, session: Session, plan: Plan, *, summarise: boo
     call.show_diagnostics()
 
 
-def _is_approved(call: Invocation, plan: Plan) -> bool:
+def _acknowledge(call: Invocation, session: Session) -> None:
+    for text in call.options.all("acknowledge"):
+        target = None if text == "all" else parse_address(parse_target, text)
+        session.acknowledge(at for at in session.history.doubts if target is None or target.contains(at.instance))
+
+
+def _is_approved(call: Invocation, session: Session, plan: Plan) -> bool:
     if call.project.prompts is None:
         raise failure("Approval needed", "Input is off, so approve with -auto-approve, or apply a saved plan.")
+    for address in session.doubted(plan):
+        question = f"\n{address} may exist already. Have you made sure that it does not?"
+        if call.project.prompts.ask(question, "Only 'yes' allows creating it.").strip() != "yes":
+            return False
+        session.acknowledge([address])
     workspace = "" if plan.location.workspace == "default" else f' in workspace "{plan.location.workspace}"'
     question = "\n" + _QUESTIONS[plan.options.mode].format(workspace)
     return call.project.prompts.ask(question, "Only 'yes' approves.").strip() == "yes"
@@ -135,9 +166,18 @@ _RUNNING = (
     Flag("concise", "Leave out the progress lines."),
     common.SHOW_SENSITIVE,
     *common.DIAGNOSTICS,
+    Flag("deprecation", "Whose deprecations to warn of: module:all, module:local or module:none.", "WHICH"),
     common.JSON_LINES,
 )
-_APPLYING = (Flag("auto-approve", "Do not ask for approval."), *PLANNING, *_RUNNING, *common.STATE_FILES)
+_APPLYING = (
+    Flag("auto-approve", "Do not ask for approval."),
+    Flag(
+        "acknowledge", 'Confirm that what "may exist" at this address, or "all" of it, does not. Repeatable.', "ADDRESS"
+    ),
+    *PLANNING,
+    *_RUNNING,
+    *common.STATE_FILES,
+)
 
 PLAN = Command(
     _plan,

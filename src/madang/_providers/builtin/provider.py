@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Sequence
-from pathlib import Path
 
 from madang._addresses import Mode, ProviderSource
+from madang._backends.context import BackendContext
 from madang._diagnostics import error, failure
 from madang._lang.functions.definition import FunctionError
 from madang._plugins.protocol import (
@@ -39,8 +40,8 @@ _SCHEMA = ProviderSchema(
 
 
 class BuiltinProvider:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, context: BackendContext) -> None:
+        self._context = context
 
     async def schema(self) -> ProviderSchema:
         return _SCHEMA
@@ -78,7 +79,7 @@ class BuiltinProvider:
 
     async def read_data(self, type_name: str, config: Value, meta: Value | None) -> Answer:
         assert isinstance(config, dict)
-        return Answer(RemoteObject(remote_state.read(config, self._folder)))
+        return Answer(RemoteObject(await asyncio.to_thread(remote_state.read, config, self._context)))
 
     async def import_object(
         self, type_name: str, id_: str | None, identity: Value | None

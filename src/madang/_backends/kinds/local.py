@@ -4,31 +4,26 @@ from __future__ import annotations
 
 import errno
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
-from pathlib import Path
+from typing import Any
 
+from madang._backends.context import BackendContext
+from madang._backends.journal_file import JournalFile
 from madang._backends.lock_info import LockInfo
 from madang._backends.locked_file import LockedFile
 from madang._backends.protocol import DEFAULT_WORKSPACE, LockHeld
 from madang._diagnostics import failure
 from madang._files import write_atomically
+from madang._schema.model import AttributeSchema, BlockSchema
 from madang._state.decoding import decode_snapshot
-from madang._state.encoding import encode_snapshot
+from madang._state.encoding import seal_snapshot
 from madang._state.model import Snapshot
+from madang._values.types import STRING
 
 STATE_FILE = "terraform.tfstate"
 NO_BACKUP = "-"
-
-
-@dataclass(frozen=True, slots=True)
-class StatePaths:
-    """The -state, -state-out and -backup flags, which only this backend has."""
-
-    state: str | None = None
-    state_out: str | None = None
-    backup: str | None = None
+SCHEMA = BlockSchema({name: AttributeSchema(STRING, optional=True) for name in ("path", "workspace_dir")})
 
 
 @contextmanager
@@ -40,11 +35,13 @@ def _accessing(name: str, doing: str) -> Iterator[None]:
 
 
 class LocalStore:
-    def __init__(self, folder: Path, name: str, out: str | None = None, backup: str | None = None) -> None:
+    def __init__(self, context: BackendContext, name: str, out: str | None = None, backup: str | None = None) -> None:
         self.name = out or name
-        self._folder = folder
+        self.journal = JournalFile(context.folder / f"{self.name}.journal", context.cipher)
+        self._folder = context.folder
+        self._cipher = context.cipher
         self._source = name
-        self._path = folder / self.name
+        self._path = context.folder / self.name
         self._backup = None if backup == NO_BACKUP else backup or f"{self.name}.backup"
         self._info_path = self._path.with_name(f".{self._path.name}.lock.info")
         self._locked: LockedFile | None = None
@@ -58,7 +55,7 @@ class LocalStore:
             f" If {self._backup} is good, copy it over; it lacks only the last run's changes." if has_backup else ""
         )
         if data is not None and data.strip():
-            return decode_snapshot(data, self._source, advice)
+            return decode_snapshot(self._cipher.unseal(data, self._source), self._source, advice)
         if data is not None and has_backup and not (self._locked and self._locked.created):
             detail = (
                 f"{self._source} is empty, but there is a backup beside it, so it has probably been damaged. "
@@ -68,7 +65,7 @@ class LocalStore:
         return None
 
     def write(self, snapshot: Snapshot) -> None:
-        data = encode_snapshot(snapshot, indent=2)
+        data = seal_snapshot(snapshot, self._cipher)
         if self._backup and not self._is_backed_up and (before := self._bytes(self.name) or self._bytes(self._source)):
             with _accessing(self._backup, "written"):
                 write_atomically(self._folder / self._backup, before)
@@ -111,15 +108,16 @@ class LocalStore:
 
 
 class LocalBackend:
-    def __init__(self, folder: Path, path: str | None, workspace_dir: str | None, flags: StatePaths) -> None:
-        self._folder = folder
+    def __init__(self, context: BackendContext, path: str | None, workspace_dir: str | None) -> None:
+        self._context = context
+        self._folder = context.folder
         self._path = path or STATE_FILE
         self._workspace_dir = workspace_dir or f"{STATE_FILE}.d"
-        self._flags = flags
+        self._flags = context.paths
 
     def store(self, workspace: str) -> LocalStore:
         own = self._path if workspace == DEFAULT_WORKSPACE else f"{self._workspace_dir}/{workspace}/{STATE_FILE}"
-        return LocalStore(self._folder, self._flags.state or own, self._flags.state_out, self._flags.backup)
+        return LocalStore(self._context, self._flags.state or own, self._flags.state_out, self._flags.backup)
 
     def workspaces(self) -> list[str]:
         named = sorted(path.name for path in (self._folder / self._workspace_dir).glob("*") if path.is_dir())
@@ -132,3 +130,7 @@ class LocalBackend:
     def delete_workspace(self, name: str) -> None:
         with _accessing(f"{self._workspace_dir}/{name}", "deleted"):
             shutil.rmtree(self._folder / self._workspace_dir / name)
+
+
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> LocalBackend:
+    return LocalBackend(context, settings.get("path"), settings.get("workspace_dir"))

@@ -1,0 +1,27 @@
+"""What a backend is opened with, besides its settings."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from madang._state.cipher import PLAIN, Cipher
+
+
+@dataclass(frozen=True, slots=True)
+class StatePaths:
+    """The -state, -state-out and -backup flags, which only the local backend has."""
+
+    state: str | None = None
+    state_out: str | None = None
+    backup: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class BackendContext:
+    folder: Path  # relative paths in settings start here
+    data_dir: Path
+    environment: Mapping[str, str] = field(repr=False)
+    cipher: Cipher = PLAIN
+    paths: StatePaths = StatePaths()

@@ -1,0 +1,62 @@
+"""State that lives in a service. A client moves bytes and takes locks; all else is the same for each."""
+
+from __future__ import annotations
+
+import hashlib
+from typing import Protocol
+
+from madang._backends.context import BackendContext
+from madang._backends.journal_file import JournalFile
+from madang._backends.lock_info import LockInfo
+from madang._state.decoding import decode_snapshot
+from madang._state.encoding import seal_snapshot
+from madang._state.model import Snapshot
+
+
+class RemoteClient(Protocol):
+    """One workspace's place in a service. Methods block, and fail with a DiagnosticError that holds no credential.
+
+    `put` is called from another thread than the rest, but never at the same time.
+    """
+
+    @property
+    def name(self) -> str:
+        """Such as s3://bucket/key. It tells this state from all others, and holds no secret."""
+
+    def get(self) -> bytes | None:
+        """None only if the service says that there is no such state."""
+
+    def put(self, data: bytes) -> None: ...
+
+    def lock(self, info: LockInfo) -> None:
+        """Does not wait: raises LockHeld."""
+
+    def unlock(self) -> None:
+        """Also called when no lock was taken, or taking it failed. Releases only a lock of its own."""
+
+    def force_unlock(self, lock_id: str) -> None: ...
+
+
+class RemoteStore:
+    def __init__(self, client: RemoteClient, context: BackendContext) -> None:
+        self.name = client.name
+        digest = hashlib.sha256(client.name.encode()).hexdigest()[:32]
+        self.journal = JournalFile(context.data_dir / "journals" / f"{digest}.journal", context.cipher)
+        self._client = client
+        self._cipher = context.cipher
+
+    def read(self) -> Snapshot | None:
+        data = self._client.get()
+        return decode_snapshot(self._cipher.unseal(data, self.name), self.name) if data else None
+
+    def write(self, snapshot: Snapshot) -> None:
+        self._client.put(seal_snapshot(snapshot, self._cipher))
+
+    def lock(self, info: LockInfo) -> None:
+        self._client.lock(info)
+
+    def unlock(self) -> None:
+        self._client.unlock()
+
+    def force_unlock(self, lock_id: str) -> None:
+        self._client.force_unlock(lock_id)
