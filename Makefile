@@ -2,10 +2,17 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .venv-demo/bin/madang -chdir=examples/quickstart
 
-.PHONY: test lint demo toolchain generate
+.PHONY: test test-wide test-backends lint demo toolchain generate
 
 test: toolchain
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto -m 'not wide' --ignore tests/backends
+
+test-wide: toolchain
+	$(BIN)/pytest -q -n auto -m wide --ignore tests/backends
+
+test-backends: toolchain
+	$(BIN)/python -m tests.backends.service
+	$(BIN)/pytest -q -n auto --dist loadgroup tests/backends
 
 lint: .venv/installed
 	$(BIN)/ruff check

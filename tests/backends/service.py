@@ -1,0 +1,64 @@
+"""What each module under services/ provides: `install()`, and `start(folder)`, a context manager of a Service."""
+
+import json
+import socket
+import subprocess
+import time
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+
+NAMES = sorted(path.stem for path in Path(__file__).parent.glob("services/[a-z]*.py"))
+
+
+@dataclass
+class Service:
+    kind: str  # the backend block's label
+    settings: Callable[[str], dict]  # the block's arguments, for a state with this name
+    environment: dict = field(default_factory=dict)
+    peer_reaches: bool = True  # whether OpenTofu can be pointed at it
+    has_workspaces: bool = True
+    keeps_holder: bool = True  # whether the store says who holds a lock
+    lock_outlives_process: bool = True
+
+    def block(self, name):
+        arguments = "".join(f"    {key} = {json.dumps(value)}\n" for key, value in self.settings(name).items())
+        return f'terraform {{\n  backend "{self.kind}" {{\n{arguments}  }}\n}}\n'
+
+
+def load(name):
+    return import_module(f"tests.backends.services.{name}")
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def wait_until(condition, what, seconds=90):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+
+
+@contextmanager
+def running(command, log, is_ready, **options):
+    """A server process, from when `is_ready()` is true."""
+    with open(log, "ab") as output:
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output, stderr=output, **options)
+    try:
+        wait_until(lambda: process.poll() is not None or is_ready(), command[0])
+        assert process.poll() is None, Path(log).read_text()[-2000:]
+        yield process
+    finally:
+        process.kill()
+        process.wait()
+
+
+if __name__ == "__main__":
+    for service_name in NAMES:
+        load(service_name).install()
