@@ -208,6 +208,7 @@ class Module:
     default_host: str
     requirements: dict[str, Requirement] = field(default_factory=dict)
     backend: BackendBlock | None = None
+    encryption: list[Body] = field(default_factory=list)  # later ones override
     provider_metas: dict[str, Body] = field(default_factory=dict)
     providers: dict[ProviderName, ProviderBlock] = field(default_factory=dict)
     variables: dict[str, Variable] = field(default_factory=dict)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from madang._config.calls import provider_name, read_call, read_provider
-from madang._config.model import Module, ResourceBlock
+from madang._config.model import Import, Module, ResourceBlock
 from madang._config.named_values import read_output, read_variable
 from madang._config.overrides import overridden
 from madang._config.refactoring import read_import, read_moved, read_removed
@@ -74,6 +74,7 @@ class _ModuleReader:
         self._diagnostics = diagnostics
         self._settings = SettingsReader(self._module)
         self._named: dict[str, Block] = {}
+        self._imported: dict[str, Range] = {}
 
     def gather(self, blocks: Iterable[Block], overrides: bool) -> None:
         for block in blocks:
@@ -99,7 +100,7 @@ class _ModuleReader:
             case "removed":
                 self._module.removed.append(read_removed(block, self._diagnostics))
             case "import":
-                self._module.imports.append(read_import(block))
+                self._add_import(read_import(block))
             case "action" | "list":
                 detail = f"madang does not support Terraform's {block.type} blocks yet."
                 raise failure("Unsupported block", detail, block.range)
@@ -147,6 +148,15 @@ class _ModuleReader:
                     self._add_resource(check.data)
             case _:
                 self._add_resource(read_resource(block))
+
+    def _add_import(self, block: Import) -> None:
+        """Keys can be any expression, so a repeated address that has one shows only while planning."""
+        if not block.repetition.for_each and not any(key for _, key in block.to):
+            address = ".".join(name for name, _ in block.to)
+            earlier = self._imported.setdefault(address, block.range)
+            if earlier is not block.range:
+                raise _duplicate(f"An import into {address}", earlier, block.range)
+        self._module.imports.append(block)
 
     def _add_resource(self, block: ResourceBlock) -> None:
         earlier = self._module.resources.setdefault(block.resource, block)

@@ -42,7 +42,8 @@ def read_variable(block: Block, diagnostics: Diagnostics) -> Variable:
     constraint = declared or Constraint(DYNAMIC)
     nullable = arguments.flag(content, "nullable", True)
     # Any variable may be evaluated early, so `const` only has to be well formed.
-    arguments.flag(content, "const")
+    if arguments.flag(content, "const") and any(arguments.flag(content, kind) for kind in ("sensitive", "ephemeral")):
+        raise arguments.invalid(content.attributes["const"], "A sensitive or ephemeral variable cannot have it.")
     default = None
     if attribute := content.attributes.get("default"):
         written = evaluate(attribute.expression, None)

@@ -73,6 +73,9 @@ def read_import(block: Block) -> Import:
     if shape.resource.mode is not Mode.MANAGED:
         raise arguments.invalid(to, "Only a managed resource can be imported.")
     provider = arguments.expression(content, "provider")
+    if provider and shape.module:
+        detail = "A resource in a module gets its provider from the module call."
+        raise arguments.invalid(content.attributes["provider"], detail)
     return Import(
         range=block.range,
         to=tuple(segments),

@@ -8,9 +8,9 @@ from madang._addresses import ProviderSource
 from madang._config import arguments
 from madang._config.model import BackendBlock, Module, Requirement
 from madang._diagnostics import DiagnosticError, Range, failure, suggestion
-from madang._hcl.body import Attribute, Block, BodySchema
+from madang._hcl.body import Attribute, Block, Body, BodySchema
 from madang._hcl.expressions import Expression
-from madang._hcl.static import as_list, as_map
+from madang._hcl.static import as_keyword, as_list, as_map
 from madang._lang.address_syntax import AddressError, implied_source, is_provider_name, parse_provider_source
 from madang._lang.evaluator import evaluate
 from madang._values.types import STRING
@@ -19,11 +19,10 @@ from madang._versions import Constraints, Version
 
 _UNSUPPORTED = {
     "cloud": "madang does not work with a cloud block yet.",
-    "encryption": "madang does not encrypt state yet, and will not write it unencrypted.",
 }
 _SETTINGS = BodySchema(
     {"required_version", "experiments", "language"},
-    blocks={"backend": ("type",), "required_providers": (), "provider_meta": ("provider",)}
+    blocks={"backend": ("type",), "required_providers": (), "encryption": (), "provider_meta": ("provider",)}
     | dict.fromkeys(_UNSUPPORTED, ()),
 )
 _REQUIREMENT_FIELDS = ("source", "version", "configuration_aliases")
@@ -56,6 +55,8 @@ class SettingsReader:
         content = settings.body.content(_SETTINGS)
         if (experiments := content.attributes.get("experiments")) and arguments.items(experiments):
             raise arguments.invalid(experiments, "There are no language experiments; remove the argument.")
+        if (edition := content.attributes.get("language")) and as_keyword(edition.expression) != "TF2021":
+            raise arguments.invalid(edition, "The only edition of the language is TF2021, without quotes.")
         for block in content.blocks:
             if block.type in _UNSUPPORTED:
                 raise failure("Unsupported block", _UNSUPPORTED[block.type], block.range)
@@ -63,8 +64,10 @@ class SettingsReader:
                 self._refuse_repeat(block)
             if block.type == "backend":
                 self._module.backend = BackendBlock(block.labels[0], block.body, block.range)
+            elif block.type == "encryption":
+                self._module.encryption.append(block.body)
             elif block.type == "provider_meta":
-                self._module.provider_metas[block.labels[0]] = block.body
+                self._module.provider_metas[block.labels[0]] = _provider_meta(block)
             else:
                 for name, attribute in block.body.attributes().items():
                     self._module.requirements[name] = _requirement(attribute, self._module.default_host)
@@ -75,6 +78,14 @@ class SettingsReader:
             detail = f"A module has only one, and there is another at {self._seen[key]}."
             raise failure(f"Duplicate {block.type} block", detail, block.range)
         self._seen[key] = block.range
+
+
+def _provider_meta(block: Block) -> Body:
+    if not is_provider_name(block.labels[0]):
+        raise failure("Invalid provider name", "The label is a provider's local name.", block.label_ranges[0])
+    for attribute in block.body.attributes().values():
+        evaluate(attribute.expression, None)  # Only constants are allowed.
+    return block.body
 
 
 def _invalid(detail: str, where: Range) -> DiagnosticError:

@@ -16,6 +16,7 @@ from madang._config.surroundings import Surroundings
 from madang._diagnostics import Diagnostics, Range, Source, error, failure, suggestion, warning
 from madang._hcl.expressions import Expression
 from madang._lang.evaluator import evaluate
+from madang._lang.scope import Scope
 from madang._values.model import Marked, Null, Value
 
 MAX_MODULE_DEPTH = 100
@@ -83,8 +84,8 @@ class TreeLoader:
         for name, call in sorted(tree.module.calls.items()):
             with problems.collecting():
                 path = (*tree.path, name)
-                source = _early_text(call.source, scope, "source")
-                version = _early_text(call.version, scope, "version") if call.version else ""
+                source = early_text(call.source, scope, "source")
+                version = early_text(call.version, scope, "version") if call.version else ""
                 folder = self._store.locate(ModuleRequest(path, source, version, tree.folder, call.source.range))
                 _refuse_recursion(tree, folder, call)
                 self.sources.folders[".".join(path)] = folder
@@ -95,7 +96,7 @@ class TreeLoader:
                 self._load_calls(child, scope.child(child), problems)
 
 
-def _early_text(expression: Expression, scope: EarlyScope, argument: str) -> str:
+def early_text(expression: Expression, scope: Scope, argument: str) -> str:
     value = evaluate(expression, scope)
     if argument == "version" and isinstance(value, Null):
         return ""

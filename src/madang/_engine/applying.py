@@ -100,6 +100,7 @@ class _Applier:
         self._state = state
         self._ephemerals = ephemerals
         self._changes = {change.address: change for change in plan.changes}
+        self._refreshed_outputs = {item.name for item in plan.outputs if plan.options.mode is PlanMode.REFRESH_ONLY}
         self._instances: dict[InstanceAddress, Instance] = {}
         self._setup = ProviderSetup(walk)
         self._frozen = FrozenState(plan.prior.objects)
@@ -125,7 +126,7 @@ class _Applier:
         if (
             node.kind is NodeKind.OUTPUT
             and namespace is self._walk.root
-            and (self._plan.options.mode is PlanMode.REFRESH_ONLY or is_wholly_known(namespace.outputs[node.name]))
+            and (node.name in self._refreshed_outputs or is_wholly_known(namespace.outputs[node.name]))
         ):
             store_output(self._state.outputs, namespace.tree.module.outputs[node.name], namespace.outputs[node.name])
         return None

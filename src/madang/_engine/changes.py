@@ -79,11 +79,16 @@ def _fires(trigger: Expression, instance: Instance, changes: Mapping[ObjectAddre
     resource = Resource(Mode.MANAGED, str(type_name), str(name))
     keys: Collection[InstanceKey] = instance.namespace.resources[resource].expansion.instances
     if rest and isinstance(first := rest[0], Key):
-        if first.key not in keys:
+        # One that this plan deletes is no trigger, but no mistake either.
+        if first.key not in keys and _sibling(instance, resource, first.key) not in changes:
             raise failure("Invalid replace_triggered_by argument", f"{resource} has no such instance.", trigger.range)
         keys, rest = [first.key], rest[1:]
-    found = (changes.get(ObjectAddress(instance.address._replace(resource=resource, key=key))) for key in keys)
+    found = (changes.get(_sibling(instance, resource, key)) for key in keys)
     return any(_alters(change, tuple(rest)) for change in found if change)
+
+
+def _sibling(instance: Instance, resource: Resource, key: InstanceKey) -> ObjectAddress:
+    return ObjectAddress(instance.address._replace(resource=resource, key=key))
 
 
 def _alters(change: Change, path: Path) -> bool:

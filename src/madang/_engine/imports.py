@@ -26,6 +26,8 @@ from madang._values.model import UNKNOWN, Null, Value, is_wholly_known
 from madang._values.paths import PathError
 from madang._values.types import STRING
 
+_PLAIN_ONLY = "It must be known while planning, and cannot be null, sensitive or ephemeral."
+
 
 @dataclass(frozen=True, slots=True)
 class ImportRequest:
@@ -38,7 +40,8 @@ def validate_import(walk: Walk, block: Import) -> None:
         import_pairs(block.repetition.for_each, walk.root)
     scope = InstanceScope(walk.root, UNKNOWN, UNKNOWN)
     for expression in filter(None, (block.id, block.identity, *(key for _, key in block.to))):
-        evaluate(expression, scope)
+        if isinstance(value := evaluate(expression, scope), Null) or contains_marks(value):
+            raise failure("Invalid import block", _PLAIN_ONLY, expression.range)
 
 
 def import_requests(walk: Walk, block: Import) -> Iterator[tuple[InstanceAddress, ImportRequest]]:
@@ -63,8 +66,7 @@ def import_requests(walk: Walk, block: Import) -> Iterator[tuple[InstanceAddress
 def _plain(expression: Expression, scope: InstanceScope) -> Value:
     value = evaluate(expression, scope)
     if isinstance(value, Null) or contains_marks(value) or not is_wholly_known(value):
-        detail = "It must be known while planning, and cannot be null, sensitive or ephemeral."
-        raise failure("Invalid import block", detail, expression.range)
+        raise failure("Invalid import block", _PLAIN_ONLY, expression.range)
     return value
 
 

@@ -6,7 +6,15 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from madang._addresses import InstanceAddress, InstanceKey, Mode, ObjectAddress, ProviderAddress, format_key
+from madang._addresses import (
+    BUILTIN_PROVIDER,
+    InstanceAddress,
+    InstanceKey,
+    Mode,
+    ObjectAddress,
+    ProviderAddress,
+    format_key,
+)
 from madang._config.model import Condition
 from madang._contract.replacement import is_write_only
 from madang._diagnostics import DiagnosticError, Range, failure
@@ -51,6 +59,8 @@ def object_client(walk: Walk, address: ObjectAddress, provider: ProviderAddress)
 
 
 def _provider_meta(walk: Walk, address: ObjectAddress, provider: ProviderAddress) -> Value | None:
+    if provider.source == BUILTIN_PROVIDER:
+        return str(address)  # The key of a remote state is chosen by the address of its data source.
     tree = walk.graph.trees.get(address.instance.block.module)
     for name, body in tree.module.provider_metas.items() if tree else ():
         if tree and tree.module.source_of(name) == provider.source:

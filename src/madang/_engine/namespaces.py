@@ -82,8 +82,10 @@ class ResourceValues:
     def _present(self) -> Expansion:
         """A partial or refresh-only plan leaves out instances that do not exist, but for gaps in a count."""
         keys = self.expansion.instances
-        if not self._repetition.is_keyed or len(self._values) >= len(keys):
+        if len(self._values) >= len(keys):
             return self.expansion
+        if not self._repetition.is_keyed:
+            return UNDECIDED
         last = max((key for key in self._values if isinstance(key, int)), default=-1)
         kept = (key for key in keys if key in self._values or (isinstance(key, int) and key < last))
         return replace(self.expansion, instances=dict.fromkeys(kept, NULL))

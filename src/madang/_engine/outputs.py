@@ -31,13 +31,14 @@ def output_change(output: Output, value: Value, stored: StateOutput | None) -> O
 
 
 def store_output(outputs: dict[str, StateOutput], output: Output, value: Value) -> None:
-    """A null output is left out of state."""
-    plain = unknown_as_null(unmark_deep(value)[0])
+    """A null output is left out of state. An unknown one is stored as null."""
+    given = unmark_deep(value)[0]
+    plain = unknown_as_null(given)
     try:
         to_json(plain, type_of(plain))
     except PathError as problem:
         raise failure("Invalid output value", f"It cannot be stored: {problem.reason}.", output.value.range) from None
-    if isinstance(plain, Null):
+    if isinstance(given, Null):
         outputs.pop(output.name, None)
     else:
         outputs[output.name] = StateOutput(plain, output.sensitive, output.deprecated)

@@ -95,7 +95,7 @@ class Planner:
                 self._frozen.publish(self._walk.graph.resources[node], namespace)
         elif node.kind is NodeKind.IMPORT:
             self._collect_imports(node)
-        else:
+        elif node.kind is not NodeKind.CHECK or self._options.mode is not PlanMode.DESTROY:
             self._walk.evaluate_everywhere(node)
         return None
 

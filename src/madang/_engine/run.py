@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable,
 from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
+from madang._config.deprecations import Deprecations
 from madang._config.surroundings import Surroundings
 from madang._diagnostics import DiagnosticError, Diagnostics, diagnostics_of
 from madang._engine.events import EventSink
@@ -29,6 +30,7 @@ class Run:
     parallelism: int = 10
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     stand_ins: StandIns | None = None
+    deprecations: Deprecations = Deprecations.ALL
     root: Namespace | None = None  # of the latest walk, for evaluating expressions once it is over
     _slots: asyncio.Semaphore = field(init=False)
 

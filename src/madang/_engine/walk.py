@@ -12,7 +12,7 @@ from enum import Enum, auto
 
 from madang._addresses import ModuleInstance, ModulePath, format_module, format_module_path, qualified
 from madang._config.inputs import Input, final_value
-from madang._config.model import Output, Variable
+from madang._config.model import ModuleTree, Output, Variable
 from madang._config.named_values import describe_dropped
 from madang._diagnostics import Diagnostics, Range, failure, warning
 from madang._engine.conditions import CheckBook, Checked, check_conditions
@@ -187,12 +187,12 @@ class Walk:
             return final_value(variable, None, call.range)
         final = final_value(variable, value, where, origin)
         if self.settings.phase is not Phase.APPLY:
-            self._warn_about(variable, value, where or variable.range, is_narrowing)
+            self._warn_about(variable, namespace.tree, value, where or variable.range, is_narrowing)
         return final
 
-    def _warn_about(self, variable: Variable, value: Value, where: Range, is_narrowing: bool) -> None:
+    def _warn_about(self, variable: Variable, tree: ModuleTree, value: Value, where: Range, is_narrowing: bool) -> None:
         found = []
-        if variable.deprecated and not is_null(value):
+        if variable.deprecated and not is_null(value) and self.run.deprecations.covers(tree):
             found.append(
                 warning("Deprecated variable", f"var.{variable.name} is deprecated: {variable.deprecated}", where)
             )

@@ -19,6 +19,7 @@ from madang._addresses import (
 )
 from madang._config.model import ModuleTree, ProviderBlock, Provisioner, ResourceBlock
 from madang._config.provider_bindings import ProviderBinding
+from madang._diagnostics import Diagnostic
 from madang._schema.bodies import ShapedBody
 from madang._schema.model import ProviderSchema, ResourceSchema
 
@@ -94,6 +95,7 @@ class Graph:
     providers: dict[Node, ProviderInfo] = field(default_factory=dict)  # only those in use
     depends_on: dict[Node, list[Node]] = field(default_factory=dict)  # the explicit part of `needs`
     function_providers: set[ProviderSource] = field(default_factory=set)
+    deprecated_uses: list[tuple[ModuleTree, Diagnostic]] = field(default_factory=list)  # each with the module used
 
     def is_ephemeral(self, node: Node) -> bool:
         return node in self.resources and self.resources[node].address.resource.mode is Mode.EPHEMERAL

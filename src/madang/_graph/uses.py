@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from madang._addresses import ProviderSource
+from madang._config.deprecations import deprecated_outputs
 from madang._config.model import ModuleTree, Repetition, ResourceBlock
 from madang._config.references import Kind, Reference, named_output, parse_reference
 from madang._diagnostics import DiagnosticError, Diagnostics, failure, warning
@@ -39,6 +40,7 @@ class UseFinder:
             if traversal.root not in hidden:
                 with self._diagnostics.collecting():
                     nodes += self._of_traversal(traversal, place)
+                    self._note_deprecated(traversal, expression, place.tree)
         self._graph.function_providers.update(_function_providers(expression, place.tree))
         return nodes
 
@@ -73,11 +75,14 @@ class UseFinder:
         named = named_output(traversal, child)
         if named is None:
             return [Node(caller, NodeKind.COMPLETE, name)]
-        output = child.module.outputs[named.output]
-        if output.deprecated:
-            detail = f'The output "{output.name}" of module.{name} is deprecated: {output.deprecated}'
-            self._diagnostics.add(warning("Deprecated output", detail, traversal.range))
-        return [Node(caller, NodeKind.EXPAND, name), Node(child.path, NodeKind.OUTPUT, output.name)]
+        return [Node(caller, NodeKind.EXPAND, name), Node(child.path, NodeKind.OUTPUT, named.output)]
+
+    def _note_deprecated(self, traversal: Traversal, within: Expression, tree: ModuleTree) -> None:
+        if traversal.root == "module":
+            child = tree.children[parse_reference(traversal, tree.module).name]
+            for output in deprecated_outputs(traversal, within, child):
+                detail = f'The output "{output.name}" of module.{child.path[-1]} is deprecated: {output.deprecated}'
+                self._graph.deprecated_uses.append((child, warning("Deprecated output", detail, traversal.range)))
 
     def _check_resource(self, traversal: Traversal, reference: Reference, node: Node, place: Place) -> None:
         info = self._graph.resources.get(node)

@@ -146,7 +146,7 @@ class Plan:
 
     @property
     def has_changes(self) -> bool:
-        if self.options.mode is PlanMode.REFRESH_ONLY and self.drift:
+        if self.options.mode is PlanMode.REFRESH_ONLY and any(item.action is not Action.NO_OP for item in self.drift):
             return True
         return any(output.action is not Action.NO_OP for output in self.outputs) or any(
             change.action is not Action.NO_OP or change.moved_from or change.importing for change in self.changes

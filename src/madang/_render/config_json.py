@@ -5,11 +5,13 @@ from __future__ import annotations
 from contextlib import suppress
 
 from madang._addresses import Mode, format_module_path
-from madang._config.model import ModuleTree, Output, ProviderName, Repetition, ResourceBlock, Variable
+from madang._config.model import ModuleCall, ModuleTree, Output, ProviderName, Repetition, ResourceBlock, Variable
 from madang._config.provider_bindings import module_requirements
+from madang._config.tree import early_text
 from madang._diagnostics import DiagnosticError
 from madang._graph.provisioner_schemas import shape_provisioner
 from madang._hcl.body import Body
+from madang._lang.scope import Scope
 from madang._render.expression_json import body_json, expression_json, subjects
 from madang._render.plain_forms import Json, by_name, plain, present
 from madang._render.typed_objects import Schemas, resource_schema
@@ -20,11 +22,32 @@ from madang._values.types import DYNAMIC, type_to_json
 
 def config_json(root: ModuleTree, schemas: Schemas) -> Json:
     providers = _Providers(root, schemas)
-    own = {key: entry for key, entry in providers.entries.items() if key not in providers.origins}
-    return {
-        **present(provider_config=dict(sorted(own.items()))),
-        "root_module": _module(root, schemas, providers),
-    }
+    return {**present(provider_config=providers.own()), "root_module": _module(root, schemas, providers)}
+
+
+def module_json(tree: ModuleTree, scope: Scope) -> Json:
+    """One module with nothing installed, so with no expressions and none of the modules that it calls."""
+
+    def call_json(call: ModuleCall) -> Json:
+        return present(
+            source=early_text(call.source, scope, "source"),
+            version_constraint=call.version and early_text(call.version, scope, "version"),
+            depends_on=subjects(call.depends_on),
+        )
+
+    def resource_json(block: ResourceBlock) -> Json:
+        return _heading(block, tree, providers) | present(
+            provisioners=[{"type": item.type} for item in block.provisioners], depends_on=subjects(block.depends_on)
+        )
+
+    module, providers = tree.module, _Providers(tree, {})
+    described = present(
+        outputs=by_name(module.outputs, lambda output: _output(output, {})),
+        resources=list(map(resource_json, _blocks(tree))),
+        module_calls=by_name(module.calls, call_json),
+        variables=by_name(module.variables, _variable),
+    )
+    return {**present(provider_config=providers.own()), "root_module": described}
 
 
 def _key(tree: ModuleTree, name: ProviderName | str) -> str:
@@ -39,6 +62,9 @@ class _Providers:
         self.origins: dict[str, str] = {}
         for tree in root.walk():
             self._add_module(tree, schemas)
+
+    def own(self) -> Json:
+        return {key: entry for key, entry in sorted(self.entries.items()) if key not in self.origins}
 
     def key_for(self, tree: ModuleTree, name: ProviderName) -> str:
         key = _key(tree, name)
@@ -93,15 +119,16 @@ def _arguments(body: Body, schema: BlockSchema) -> Json:
     return {}
 
 
+def _blocks(tree: ModuleTree) -> list[ResourceBlock]:
+    blocks = tree.module.resources.values()
+    return sorted(blocks, key=lambda block: (list(Mode).index(block.resource.mode), str(block.resource)))
+
+
 def _module(tree: ModuleTree, schemas: Schemas, providers: _Providers) -> Json:
     module = tree.module
-    blocks = sorted(
-        module.resources.values(),
-        key=lambda block: (list(Mode).index(block.resource.mode), str(block.resource)),
-    )
     return present(
-        outputs=by_name(module.outputs, _output),
-        resources=[_resource(block, tree, schemas, providers) for block in blocks],
+        outputs=by_name(module.outputs, lambda output: _output(output, {"expression": expression_json(output.value)})),
+        resources=[_resource(block, tree, schemas, providers) for block in _blocks(tree)],
         module_calls=by_name(tree.children, lambda child: _call(child, schemas, providers)),
         variables=by_name(module.variables, _variable),
     )
@@ -114,6 +141,16 @@ def _repetition(repetition: Repetition) -> Json:
     )
 
 
+def _heading(block: ResourceBlock, tree: ModuleTree, providers: _Providers) -> Json:
+    return {
+        "address": str(block.resource),
+        "mode": block.resource.mode.value,
+        "type": block.resource.type,
+        "name": block.resource.name,
+        "provider_config_key": providers.key_for(tree, block.provider.name),
+    }
+
+
 def _resource(block: ResourceBlock, tree: ModuleTree, schemas: Schemas, providers: _Providers) -> Json:
     resource = block.resource
     schema = resource_schema(schemas, tree.module.source_of(block.provider.name.name), resource)
@@ -122,11 +159,7 @@ def _resource(block: ResourceBlock, tree: ModuleTree, schemas: Schemas, provider
         for item in block.provisioners
     ]
     return {
-        "address": str(resource),
-        "mode": resource.mode.value,
-        "type": resource.type,
-        "name": resource.name,
-        "provider_config_key": providers.key_for(tree, block.provider.name),
+        **_heading(block, tree, providers),
         **present(provisioners=provisioners, expressions=_arguments(block.body, schema.block)),
         "schema_version": schema.version,
         **_repetition(block.repetition),
@@ -145,10 +178,10 @@ def _call(child: ModuleTree, schemas: Schemas, providers: _Providers) -> Json:
     }
 
 
-def _output(output: Output) -> Json:
+def _output(output: Output, value: Json) -> Json:
     return {
         **present(sensitive=output.sensitive, ephemeral=output.ephemeral, deprecated=output.deprecated),
-        "expression": expression_json(output.value),
+        **value,
         **present(depends_on=subjects(output.depends_on), description=output.description),
     }
 

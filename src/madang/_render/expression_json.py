@@ -9,7 +9,7 @@ from madang._addresses import format_key
 from madang._diagnostics import DiagnosticError
 from madang._hcl.expressions import AttrStep, Expression, IndexStep, Traversal
 from madang._lang.evaluator import evaluate
-from madang._lang.references import traversals
+from madang._lang.references import calls, traversals
 from madang._render.plain_forms import Json, plain, present
 from madang._schema.bodies import ShapedBody
 from madang._schema.model import Nesting
@@ -28,7 +28,9 @@ def expression_json(expression: Expression) -> Json:
         if is_wholly_known(value):
             format_json(data := plain(value))  # refuses infinity
             constant["constant_value"] = data
-    return constant | present(references=[name for found in traversals(expression) for name in _names(found)[0]])
+    references = [name for found in traversals(expression) for name in _names(found)[0]]
+    references += [call.name for call in calls(expression) if call.name.startswith("provider::")]
+    return constant | present(references=references)
 
 
 def subjects(references: Iterable[Traversal]) -> list[str]:

@@ -52,7 +52,7 @@ class _Decoder:
         for name, (nested, blocks) in body.blocks.items():
             if blocks or nested.min_items:
                 try:
-                    result[name] = self._blocks(name, nested, blocks, scope, marks, body.range)
+                    result[name] = self._blocks(name, nested, blocks, scope, marks, body)
                 except DiagnosticError as problem:
                     problems.append(problem)
         if problems:
@@ -85,7 +85,7 @@ class _Decoder:
         blocks: list[ShapedBlock],
         scope: Scope | None,
         marks: Marks,
-        parent: Range,
+        parent: ShapedBody,
     ) -> Value:
         found: list[tuple[Value | None, Value, Range]] = []
         is_unknown = False
@@ -101,7 +101,10 @@ class _Decoder:
                 found.append((label, self.body(block.body, inner, marks | own_marks), block.range))
         if is_unknown:
             return Unknown(nested.block_type)
-        _check_count(name, nested, [where for _, _, where in found], parent)
+        if not found and name not in parent.schema.blocks:
+            # An attribute whose dynamic blocks make nothing is unset. Empty would tell the provider to clear it.
+            return Null(nested.block_type)
+        _check_count(name, nested, [where for _, _, where in found], parent.range)
         if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
             absent = empty_object(nested.block) if nested.nesting is Nesting.GROUP else Null(nested.block.type)
             return found[0][1] if found else absent

@@ -61,8 +61,6 @@ def decode_snapshot(data: bytes, name: str, advice: str = "") -> Snapshot:
 
 def snapshot_from_json(document: Any) -> Snapshot:
     """Raises ValueError or PathError."""
-    if isinstance(document, dict) and "encrypted_data" in document:
-        raise ValueError("it is encrypted, and madang cannot decrypt state yet")
     version = _required(document, "version", int)
     if version != STATE_VERSION:
         advice = "; one apply with Terraform 0.12 or later upgrades it" if version < STATE_VERSION else ""

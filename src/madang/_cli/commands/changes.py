@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 
 from madang._api.configuration import Configuration
@@ -22,6 +23,7 @@ from madang._render.plan_text import render_plan
 from madang._render.summary import applied_line
 from madang._render.value_text import render_outputs
 from madang._state.model import State
+from madang._values.model import is_wholly_known
 
 _CHANGES_PRESENT = 2
 _QUESTIONS = {
@@ -98,7 +100,9 @@ def _refresh(call: Invocation) -> int:
     with _session(call, "OperationTypeRefresh") as session:
         plan = session.plan(options)
         call.project.diagnostics.raise_errors()
-        state = session.apply(plan).state
+        # Nobody has seen this plan, so an output whose object is missing keeps its value.
+        known = tuple(output for output in plan.outputs if is_wholly_known(output.after))
+        state = session.apply(replace(plan, outputs=known)).state
     call.show_diagnostics()
     if call.view.json_lines:
         from madang._render.machine import outputs_message

@@ -1,43 +1,52 @@
 """show."""
 
+from dataclasses import replace
+
 from madang._api.configuration import Configuration
 from madang._api.inspection import schemas_for
-from madang._api.saved_plans import configuration_of, read_file
+from madang._api.saved_plans import configuration_of
 from madang._api.state_access import read_state
+from madang._api.user_files import holds_plan, plan_from, read_file, state_from
 from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag, usage_error
 from madang._cli.invocation import Invocation
-from madang._plans.file_form import decode_plan, looks_like_plan
 from madang._plans.model import Plan
-from madang._render.config_json import config_json
+from madang._render.config_json import config_json, module_json
 from madang._render.plan_json import plan_json
 from madang._render.plan_text import render_plan
 from madang._render.state_json import state_json
 from madang._render.state_text import render_state
-from madang._state.decoding import decode_snapshot
 from madang._state.model import Snapshot
 
 
 def _show(call: Invocation) -> int:
     options, plan_name = call.options, call.options.text("plan")
-    if sum(map(bool, (options.arguments, plan_name, options.switch("state"), options.switch("config")))) > 1:
-        raise usage_error("Choose one of -state, -plan, -config and a file.")
-    if options.switch("config"):
-        if not options.switch("json"):
-            raise usage_error("-config needs -json.")
+    module, config = options.text("module"), options.switch("config")
+    if sum(map(bool, (options.arguments, plan_name, options.switch("state"), config, module))) > 1:
+        raise usage_error("Choose one of -state, -plan, -config, -module and a file.")
+    if (config or module) and not options.switch("json"):
+        raise usage_error(f"{'-config' if config else '-module'} needs -json.")
+    if module:
+        _show_module(call, module)
+    elif config:
         configuration = Configuration.of_folder(call.project).load_calls()
         call.view.documents([config_json(configuration.root, schemas_for(configuration))])
     elif name := plan_name or next(iter(options.arguments), None):
         data = read_file(call.project, name)
-        if plan_name or looks_like_plan(data):
-            _show_plan(call, decode_plan(data, name))
+        if plan_name or holds_plan(data):
+            _show_plan(call, plan_from(call.project, data, name))
         else:
-            _show_state(call, Configuration.of_folder(call.project), decode_snapshot(data, name))
+            _show_state(call, Configuration.of_folder(call.project), state_from(call.project, data, name))
     else:
         configuration = Configuration.of_folder(call.project)
         _show_state(call, configuration, read_state(configuration))
     return 0
+
+
+def _show_module(call: Invocation, folder: str) -> None:
+    configuration = Configuration.of_folder(replace(call.project, folder=call.project.folder / folder))
+    call.view.documents([module_json(configuration.root, configuration.early_scope())])
 
 
 def _show_plan(call: Invocation, plan: Plan) -> None:
@@ -73,6 +82,7 @@ SHOW = Command(
         Flag("state", "Show the current state, as without a file."),
         Flag("plan", "Show this saved plan.", "PATH"),
         Flag("config", "Show the configuration. Needs -json."),
+        Flag("module", "Show the one module in this folder, which needs no init. Needs -json.", "DIR"),
         common.SHOW_SENSITIVE,
         *common.VARIABLES,
     ),

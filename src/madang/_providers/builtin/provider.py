@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from madang._addresses import Mode, ProviderSource
 from madang._backends.context import BackendContext
@@ -40,8 +40,8 @@ _SCHEMA = ProviderSchema(
 
 
 class BuiltinProvider:
-    def __init__(self, context: BackendContext) -> None:
-        self._context = context
+    def __init__(self, context_of: Callable[[str], BackendContext]) -> None:
+        self._context_of = context_of
 
     async def schema(self) -> ProviderSchema:
         return _SCHEMA
@@ -79,7 +79,7 @@ class BuiltinProvider:
 
     async def read_data(self, type_name: str, config: Value, meta: Value | None) -> Answer:
         assert isinstance(config, dict)
-        return Answer(RemoteObject(await asyncio.to_thread(remote_state.read, config, self._context)))
+        return Answer(RemoteObject(await asyncio.to_thread(remote_state.read, config, self._context_of(str(meta)))))
 
     async def import_object(
         self, type_name: str, id_: str | None, identity: Value | None

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 from madang._backends.catalogue import backend_schema, open_backend
-from madang._backends.context import BackendContext, StatePaths
+from madang._backends.context import BackendContext
 from madang._backends.protocol import DEFAULT_WORKSPACE
 from madang._diagnostics import DiagnosticError, error, failure, suggestion
 from madang._plugins.protocol import Complaint
@@ -43,9 +42,7 @@ def validate(config: dict[str, Value]) -> Iterator[Complaint]:
 
 def read(config: dict[str, Value], context: BackendContext) -> Value:
     workspace = config["workspace"] if isinstance(config["workspace"], str) else DEFAULT_WORKSPACE
-    store = open_backend(str(config["backend"]), _settings(config), replace(context, paths=StatePaths())).store(
-        workspace
-    )
+    store = open_backend(str(config["backend"]), _settings(config), context).store(workspace)
     snapshot = store.read()
     if snapshot is None:
         raise failure("Unable to find remote state", f"There is no state at {store.name}. Has it been applied?")
