@@ -265,7 +265,10 @@ def write(thing, words):
             inner["made"] = f"made of {inner['key']}"
     if "inconsistent" in words:
         thing["value"] = "not as planned"
-    object_file(thing["id"]).write_text(json.dumps(plain(thing)))
+    # In one step, since a test may kill us at any moment.
+    draft = object_file(thing["id"]).with_suffix(".draft")
+    draft.write_text(json.dumps(plain(thing)))
+    draft.replace(object_file(thing["id"]))
     return thing | {"result": UNKNOWN} if "leave_unknown" in words else thing
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, ProviderSource
 from madang._api.project import Project
@@ -17,9 +17,11 @@ from madang._config.tree import ModuleStore, SavedModules, TreeLoader
 from madang._diagnostics import Diagnostics
 from madang._install.lock_file import locked_sources
 from madang._install.modules import InstalledModules
+from madang._state.cipher import Ciphers
 from madang._state.model import Snapshot
 from madang._values.model import Value
 
+_ENCRYPTION = "TF_ENCRYPTION"
 _REGISTRIES = {OPENTOFU_REGISTRY, TERRAFORM_REGISTRY}
 
 
@@ -42,6 +44,8 @@ class Configuration:
         self.root = self._loader.load_root(folder)
         if inputs is not None:
             self.inputs = inputs
+        if project.find_ciphers is None and (self.root.module.encryption or project.environment.get(_ENCRYPTION)):
+            project.find_ciphers = cache(self._ciphers)
 
     @classmethod
     def of_folder(cls, project: Project) -> Configuration:
@@ -101,6 +105,13 @@ class Configuration:
             for address, stored in snapshot.state.objects.items()
         }
         return replace(snapshot, state=replace(snapshot.state, objects=objects))
+
+    def _ciphers(self) -> Ciphers:
+        from madang._encryption.setup import configure_ciphers
+
+        return configure_ciphers(
+            self.root.module.encryption, self.project.environment.get(_ENCRYPTION, ""), self.early_scope()
+        )
 
     def _input(self, variable: Variable) -> Value | None:
         name, prompts = variable.name, self.project.prompts

@@ -14,6 +14,7 @@ from madang._config.inputs import InputSource
 from madang._config.surroundings import Surroundings
 from madang._diagnostics import Diagnostics, failure
 from madang._engine.events import EventSink, Notice
+from madang._state.cipher import Ciphers
 
 WORKSPACE_FILE = "environment"
 _WORKSPACE_NAME = re.compile(r"[A-Za-z0-9_.~$&+:=@-]+")
@@ -43,6 +44,8 @@ class Project:
     parallelism: int = 10
     # Warnings, and the errors of work that went on after them. Errors that end a step are raised.
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
+    # Set by the first configuration that asks for encryption, and called only once something is stored or read.
+    find_ciphers: Callable[[], Ciphers] | None = None
     interrupters: list[Callable[[], bool]] = field(default_factory=list, init=False)
 
     @property
@@ -62,8 +65,15 @@ class Project:
         return Surroundings(self.folder, self.launch_folder, self.environment, self.workspace)
 
     @property
+    def ciphers(self) -> Ciphers:
+        return self.find_ciphers() if self.find_ciphers else Ciphers()
+
+    @property
     def backend_context(self) -> BackendContext:
-        return BackendContext(self.folder, self.data_dir, self.environment, paths=self.state_paths)
+        return BackendContext(self.folder, self.data_dir, self.environment, self.ciphers.state, self.state_paths)
+
+    def remote_state_context(self, data_source: str) -> BackendContext:
+        return BackendContext(self.folder, self.data_dir, self.environment, self.ciphers.for_remote_state(data_source))
 
     def interrupt(self) -> bool:
         """Ask running work to stop. False if there is none that can stop in good order."""

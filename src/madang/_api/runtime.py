@@ -28,7 +28,7 @@ class Runtime:
         self.versions: dict[str, str] = {}
         self._project = project
         self._factories: dict[ProviderSource, ProviderFactory] = {
-            BUILTIN_PROVIDER: BuiltinProvider(project.backend_context)
+            BUILTIN_PROVIDER: BuiltinProvider(project.remote_state_context)
         }
         self._runner = asyncio.Runner()
         self._current: asyncio.Task[Any] | None = None

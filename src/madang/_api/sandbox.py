@@ -30,6 +30,7 @@ class MemoryStore:
 
     name = "the test's state"
     journal = None
+    needs_resealing = False
 
     def __init__(self) -> None:
         self.snapshot = Snapshot()

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._api.session import Session, open_session
+from madang._api.user_files import plan_from, read_file
 from madang._config.inputs import Input, gather_inputs
 from madang._config.model import Variable
 from madang._diagnostics import DiagnosticError, Diagnostics, failure
 from madang._files import write_atomically
-from madang._plans.file_form import decode_plan, encode_plan
+from madang._plans.file_form import encode_plan
 from madang._plans.model import Plan
 from madang._values.equality import raw_equal
 from madang._values.model import Value
@@ -20,26 +21,22 @@ from madang._values.paths import PathError
 
 
 def save_plan(project: Project, plan: Plan, name: str) -> None:
-    path = project.folder / name
+    path, data = project.folder / name, project.ciphers.plan.seal(encode_plan(plan))
     try:
         if path.exists() and not path.is_file():
-            path.write_bytes(encode_plan(plan))  # such as /dev/null, which must not be replaced
+            path.write_bytes(data)  # such as /dev/null, which must not be replaced
         else:
-            write_atomically(path, encode_plan(plan))
+            write_atomically(path, data)
     except OSError as problem:
         raise failure("Plan not saved", f"{name} could not be written: {problem.strerror}.") from None
 
 
-def read_file(project: Project, name: str) -> bytes:
-    try:
-        return (project.folder / name).read_bytes()
-    except OSError as problem:
-        hint = " To work in another folder, use -chdir." if isinstance(problem, IsADirectoryError) else ""
-        raise failure("Unreadable file", f"{name} could not be read: {problem.strerror}.{hint}") from None
-
-
 def load_plan(project: Project, name: str) -> Plan:
-    return decode_plan(read_file(project, name), name)
+    """To apply it. If the folder asks for encrypted plans, one in the clear could be a forgery."""
+    data = read_file(project, name)
+    with suppress(DiagnosticError):
+        Configuration.of_folder(project)
+    return plan_from(project, project.ciphers.plan.unseal(data, name) if project.find_ciphers else data, name)
 
 
 def configuration_of(project: Project, plan: Plan) -> Configuration:

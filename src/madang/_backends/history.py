@@ -23,10 +23,11 @@ class History:
         self.doubts: dict[ObjectAddress, Intent] = {}  # creates that may have happened
         self._unanswered: dict[ObjectAddress, Intent] = {}
         self._is_journaling = False
+        self._is_sealed_otherwise = store.needs_resealing
 
     def save(self, state: State) -> None:
         """The serial rises only with the content, so a run that changes nothing makes no saved plan stale."""
-        if not self.exists or not same_content(self.current.state, state):
+        if not self.exists or self._is_sealed_otherwise or not same_content(self.current.state, state):
             self.replace(self.successor(state))
 
     def successor(self, state: State) -> Snapshot:
@@ -39,7 +40,7 @@ class History:
                 self.store.journal.append(Checkpoint.of(snapshot).record())
                 self.store.journal.sync()
         self.store.write(snapshot)
-        self.current, self.exists = snapshot, True
+        self.current, self.exists, self._is_sealed_otherwise = snapshot, True, False
 
     def begin_changes(self, start: State) -> None:
         """Stores `start` first, which proves that the store can be written and gives the journal its base."""

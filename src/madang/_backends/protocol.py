@@ -28,6 +28,10 @@ class StateStore(Protocol):
     def journal(self) -> JournalFile | None:
         """None for a state that does not outlive the process."""
 
+    @property
+    def needs_resealing(self) -> bool:
+        """Whether what was read had an old key, or none, and so must be written even if it is unchanged."""
+
     def read(self) -> Snapshot | None:
         """None if nothing was ever stored."""
 

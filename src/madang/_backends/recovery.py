@@ -48,6 +48,8 @@ def recover(history: History, diagnostics: Diagnostics) -> None:
                 )
             diagnostics.add(_recovered(news, [item for item in found.unanswered.values() if item.action != CREATE]))
     history.keep_doubts()
+    if found.checkpoints:
+        diagnostics.add(*describe_doubts(history.doubts.values()))
 
 
 def _same(address: ObjectAddress, first: StateObject | None, second: StateObject | None) -> bool:

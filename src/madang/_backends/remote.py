@@ -45,6 +45,10 @@ class RemoteStore:
         self._client = client
         self._cipher = context.cipher
 
+    @property
+    def needs_resealing(self) -> bool:
+        return self._cipher.met_fallback
+
     def read(self) -> Snapshot | None:
         data = self._client.get()
         return decode_snapshot(self._cipher.unseal(data, self.name), self.name) if data else None

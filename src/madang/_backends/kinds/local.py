@@ -47,6 +47,10 @@ class LocalStore:
         self._locked: LockedFile | None = None
         self._is_backed_up = False
 
+    @property
+    def needs_resealing(self) -> bool:
+        return self._cipher.met_fallback
+
     def read(self) -> Snapshot | None:
         data = self._bytes(self._source)
         backup = self._folder / (self._backup or "")
@@ -67,6 +71,9 @@ class LocalStore:
     def write(self, snapshot: Snapshot) -> None:
         data = seal_snapshot(snapshot, self._cipher)
         if self._backup and not self._is_backed_up and (before := self._bytes(self.name) or self._bytes(self._source)):
+            if self.needs_resealing:
+                # Or the backup would keep in the clear what is being encrypted.
+                before = self._cipher.seal(self._cipher.unseal(before, self.name), {"lineage": snapshot.lineage})
             with _accessing(self._backup, "written"):
                 write_atomically(self._folder / self._backup, before)
         # One backup for each command, of the state that it started from.

@@ -6,7 +6,7 @@ from functools import partial
 from madang._addresses import ResourceAddress
 from madang._api import state_surgery
 from madang._api.configuration import default_host
-from madang._api.saved_plans import read_file
+from madang._api.user_files import read_file, state_from
 from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag
@@ -15,7 +15,6 @@ from madang._cli.plan_flags import parse_address
 from madang._diagnostics import failure
 from madang._install.lock_file import locked_sources
 from madang._lang.address_syntax import parse_instance, parse_provider_source, parse_target
-from madang._state.decoding import decode_snapshot
 from madang._values.sets import go_quote
 
 
@@ -46,9 +45,9 @@ def _remove(call: Invocation) -> int:
 def _push(call: Invocation) -> int:
     name = call.options.arguments[0]
     if name == "-":
-        snapshot = decode_snapshot(sys.stdin.buffer.read(), "Standard input")
+        snapshot = state_from(call.project, sys.stdin.buffer.read(), "Standard input")
     else:
-        snapshot = decode_snapshot(read_file(call.project, name), name)
+        snapshot = state_from(call.project, read_file(call.project, name), name)
     state_surgery.push(call.project, snapshot, force=call.options.switch("force"))
     return 0
 

@@ -1,12 +1,11 @@
 """The workspace commands."""
 
-from madang._api.saved_plans import read_file
+from madang._api.user_files import read_file, state_from
 from madang._api.workspaces import Workspaces
 from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag
 from madang._cli.invocation import Invocation
-from madang._state.decoding import decode_snapshot
 
 
 def _list(call: Invocation) -> int:
@@ -24,7 +23,7 @@ def _show(call: Invocation) -> int:
 
 def _new(call: Invocation) -> int:
     name, file = call.options.arguments[0], call.options.text("state")
-    state = decode_snapshot(read_file(call.project, file), file).state if file else None
+    state = state_from(call.project, read_file(call.project, file), file).state if file else None
     Workspaces(call.project).create(name, state)
     call.view.text(f'Created and switched to workspace "{name}"!')
     return 0

@@ -1,0 +1,1 @@
+"""Encryption of state, journals and saved plans, in OpenTofu's format."""
