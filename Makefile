@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .venv-demo/bin/madang -chdir=examples/quickstart
 
-.PHONY: test test-wide test-backends lint demo toolchain generate
+.PHONY: test test-wide test-backends bench lint demo toolchain generate
 
 test: toolchain
 	$(BIN)/pytest -q -n auto -m 'not wide' --ignore tests/backends
@@ -13,6 +13,9 @@ test-wide: toolchain
 test-backends: toolchain
 	$(BIN)/python -m tests.backends.service
 	$(BIN)/pytest -q -n auto --dist loadgroup tests/backends
+
+bench: toolchain
+	$(BIN)/python -m benchmarks.peers
 
 lint: .venv/installed
 	$(BIN)/ruff check

@@ -1,6 +1,5 @@
 import os
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -25,20 +24,7 @@ def peer_env(run_folder, tmp_path_factory):
     """A whole environment for madang, tofu or terraform, in which none of them reaches the network."""
     if not toolchain.is_installed():
         pytest.fail("The test toolchain is missing or out of date. Run `make toolchain`.", pytrace=False)
-    home = tmp_path_factory.mktemp("home")
-    path = [str(Path(sys.executable).parent), str(toolchain.BIN), os.environ.get("PATH", os.defpath)]
-    return {
-        "PATH": os.pathsep.join(path),
-        "HOME": str(home),
-        "LANG": "C.UTF-8",
-        "XDG_CACHE_HOME": str(run_folder / "cache"),
-        "TF_CLI_CONFIG_FILE": str(toolchain.write_cli_config(home / "cli.tfrc", toolchain.MIRROR)),
-        "TF_IN_AUTOMATION": "1",
-        "CHECKPOINT_DISABLE": "1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "ARM_USE_MSI": "false",
-        "ARM_USE_CLI": "false",
-    }
+    return toolchain.offline_environment(tmp_path_factory.mktemp("home"), run_folder / "cache")
 
 
 @pytest.fixture

@@ -167,7 +167,7 @@ def test_state_is_saved_during_an_apply_and_providers_end_with_a_killed_run(mada
     madang.write(thing("done") + thing("stuck", "value = scripted_thing.done.id", 'script = ["sleep_create"]')).init()
     with madang.start("apply", "-auto-approve") as process:
         scripted.wait_for("create stuck")
-        wait_until(lambda: madang.read("terraform.tfstate"))
+        wait_until(madang.objects)
         process.kill()
     assert set(madang.objects()) == {"scripted_thing.done"}
     wait_until(lambda: not is_running(scripted.log()[-1]["pid"]))

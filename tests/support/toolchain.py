@@ -3,6 +3,7 @@
 import asyncio
 import os
 import shutil
+import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2] / ".toolchain"
@@ -52,6 +53,22 @@ def write_cli_config(path, *mirrors):
     blocks = "".join(f'  filesystem_mirror {{\n    path = "{mirror}"\n  }}\n' for mirror in mirrors)
     path.write_text(f"provider_installation {{\n{blocks}}}\n")
     return path
+
+
+def offline_environment(home, cache):
+    path = [str(Path(sys.executable).parent), str(BIN), os.environ.get("PATH", os.defpath)]
+    return {
+        "PATH": os.pathsep.join(path),
+        "HOME": str(home),
+        "LANG": "C.UTF-8",
+        "XDG_CACHE_HOME": str(cache),
+        "TF_CLI_CONFIG_FILE": str(write_cli_config(home / "cli.tfrc", MIRROR)),
+        "TF_IN_AUTOMATION": "1",
+        "CHECKPOINT_DISABLE": "1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "ARM_USE_MSI": "false",
+        "ARM_USE_CLI": "false",
+    }
 
 
 async def _install_packages(specs, prefix):
