@@ -12,6 +12,7 @@ MISTAKES = {
     "function": ('\nlocals { a = uper("x") }', 'Did you mean "upper"'),
     "bare word": ("\nlocals { a = ubuntu }", "double quotes"),
     "count": ('\nresource "terraform_data" "a" { count = 1000001 }', "1,000,000"),
+    "infinity": ('\nresource "terraform_data" "a" { input = [1 / 0] }', "infinite"),
     "cycle": ("\nlocals { a = local.a }", "cycle"),
     "backend": ('terraform {\nbackend "s4" {}\n}', "no backend"),
     "cloud": ("terraform {\ncloud {}\n}", "yet"),
@@ -31,6 +32,12 @@ def test_instances_are_counted_across_modules(madang):
     madang.write('resource "terraform_data" "a" { count = 600000 }', "m/main.tf")
     madang.write('module "m" {\n source = "./m"\n count = 50\n}').init()
     assert "1,000,000" in madang.refused("plan")
+
+
+def test_a_value_too_deep_to_read_back_is_never_stored(madang):
+    chain = "".join(f"a{level} = [local.a{level - 1}]\n" for level in range(1, 600))
+    madang.write(f'locals {{\na0 = 1\n{chain}}}\nresource "terraform_data" "a" {{ input = local.a599 }}')
+    assert "500 levels" in madang.refused("apply", "-auto-approve") and madang.state() is None
 
 
 def test_a_module_that_calls_itself(madang):

@@ -51,6 +51,8 @@ class Console:
         return answer
 
     def _read_line(self, secret: bool) -> str | None:
+        if sys.stdin is None:
+            return None
         if secret and sys.stdin.isatty():
             from getpass import getpass
 

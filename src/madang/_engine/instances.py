@@ -31,6 +31,7 @@ from madang._values.conversion import convert
 from madang._values.marks import paths_with, unmark_paths
 from madang._values.model import Mark, Value
 from madang._values.paths import PathError, format_path
+from madang._values.storability import why_unstorable
 from madang._values.types import STRING
 
 
@@ -102,6 +103,8 @@ class Instance:
                 if not is_write_only(self.info.schema.block, path):
                     detail = f"{format_path(path)} is stored in state. Only a write-only argument takes such a value."
                     raise failure("Ephemeral value not allowed", detail, self.info.body.range_of(path))
+            if reason := why_unstorable(config):
+                raise failure("Invalid argument value", f"The object cannot be stored in state: {reason}.")
         return config
 
     def check_preconditions(self) -> None:

@@ -3,14 +3,11 @@
 from __future__ import annotations
 
 from madang._config.model import Output
-from madang._diagnostics import failure
 from madang._plans.model import Action, OutputChange
 from madang._state.model import StateOutput
 from madang._values.equality import equals
-from madang._values.json_form import to_json
 from madang._values.marks import unmark_deep
-from madang._values.model import NULL, Null, Value, is_wholly_known, type_of
-from madang._values.paths import PathError
+from madang._values.model import NULL, Null, Value, is_wholly_known
 from madang._values.unknowns import unknown_as_null
 
 
@@ -34,10 +31,6 @@ def store_output(outputs: dict[str, StateOutput], output: Output, value: Value) 
     """A null output is left out of state. An unknown one is stored as null."""
     given = unmark_deep(value)[0]
     plain = unknown_as_null(given)
-    try:
-        to_json(plain, type_of(plain))
-    except PathError as problem:
-        raise failure("Invalid output value", f"It cannot be stored: {problem.reason}.", output.value.range) from None
     if isinstance(given, Null):
         outputs.pop(output.name, None)
     else:

@@ -30,6 +30,7 @@ from madang._state.model import CheckKind
 from madang._values.marks import EPHEMERAL, SENSITIVE, unmark_deep, with_marks
 from madang._values.model import UNKNOWN, Mark, Value, is_null
 from madang._values.paths import PathError
+from madang._values.storability import why_unstorable
 
 _CHECK_KINDS = {
     NodeKind.VALIDATION: (CheckKind.VARIABLE, "var."),
@@ -212,6 +213,8 @@ class Walk:
             except PathError as problem:
                 detail = f"The value does not fit the output's type: {problem.reason}."
                 raise failure("Invalid output value", detail, output.value.range) from None
+        if namespace is self.root and (reason := why_unstorable(value)):
+            raise failure("Invalid output value", f"It cannot be stored in state: {reason}.", output.value.range)
         _check_exposure(output, value, is_root=namespace is self.root)
         value = with_marks(value, SENSITIVE) if output.sensitive else value
         return with_marks(value, EPHEMERAL) if output.ephemeral else value
