@@ -1,8 +1,10 @@
 """What each module under services/ provides: `install()`, and `start(folder)`, a context manager of a Service."""
 
 import json
+import os
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import contextmanager
@@ -38,6 +40,11 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
 def wait_until(condition, what, seconds=90):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -62,3 +69,6 @@ def running(command, log, is_ready, **options):
 if __name__ == "__main__":
     for service_name in NAMES:
         load(service_name).install()
+    # py-rattler's threads sometimes crash the interpreter while it shuts down.
+    sys.stdout.flush()
+    os._exit(0)

@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import zlib
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 from typing import Any
 
-from madang._api.configuration import Configuration
+from madang._addresses import TERRAFORM_REGISTRY
+from madang._api.configuration import Configuration, default_host
 from madang._api.project import Project
-from madang._backends.catalogue import backend_schema
+from madang._backends.catalogue import backend_schema, one_sided_settings, open_backend, without_nulls
 from madang._backends.lock_info import new_id
 from madang._config.model import BackendBlock
 from madang._diagnostics import failure
 from madang._files import write_atomically
 from madang._hcl.body import Body
+from madang._install.lock_file import locked_sources
 from madang._plans.model import StateLocation
 from madang._schema.bodies import shape_body
 from madang._schema.decoding import decode_body
+from madang._schema.model import BlockSchema
 from madang._values.json_form import format_json, parse_json, to_json
 from madang._values.marks import contains_marks
+from madang._values.model import NULL, Null, Value
 from madang._values.sets import fingerprint
 
 _RECORD_FILE = "terraform.tfstate"
@@ -32,10 +37,15 @@ class BackendRecord:
     block_hash: int  # of the block alone, to notice an edit
 
     def same_place(self, other: BackendRecord) -> bool:
-        return (self.type, self.settings) == (other.type, other.settings)
+        return (self.type, _stated(self.settings)) == (other.type, _stated(other.settings))
 
 
 IMPLIED = BackendRecord("local", {}, 0)
+
+
+def _stated(settings: dict[str, Any]) -> dict[str, Any]:
+    """Engines differ in which settings they know, and in whether no blocks are null or an empty list."""
+    return {name: item for name, item in without_nulls(settings).items() if item != []}
 
 
 def read_record(project: Project) -> BackendRecord | None:
@@ -56,37 +66,90 @@ def write_record(project: Project, record: BackendRecord | None) -> None:
     if record is None:
         path.unlink(missing_ok=True)
         return
-    backend = {"type": record.type, "config": record.settings, "hash": record.block_hash}
+    # A peer takes a missing setting for null, but rejects one that it does not know.
+    backend = {"type": record.type, "config": without_nulls(record.settings), "hash": record.block_hash}
     document = {"version": _RECORD_VERSION, "serial": 1, "lineage": new_id(), "backend": backend}
     project.data_dir.mkdir(parents=True, exist_ok=True)
     write_atomically(path, (format_json(document, 4) + "\n").encode())
 
 
 def record_of(block: BackendBlock, configuration: Configuration, extended: Body | None = None) -> BackendRecord:
-    """`extended` is the block's body with -backend-config laid over it."""
-    schema, scope = backend_schema(block.type, block.range), configuration.early_scope()
-    own, whole = (
-        decode_body(shape_body(body, schema), scope, configuration.project.diagnostics)
-        for body in (block.body, extended or block.body)
-    )
-    if contains_marks(whole):
+    """`extended` is the block's body with -backend-config laid over it. Required settings may still be missing."""
+    own = _decoded(block, block.body, configuration)
+    whole = _decoded(block, extended, configuration) if extended else own
+    # The hash depends on the schema, so it can suit only one peer: the one whose providers the folder uses.
+    is_terraform = default_host(locked_sources(configuration.project.folder)) == TERRAFORM_REGISTRY
+    block_hash = _hash(block.type, _without(own, one_sided_settings(block.type)[is_terraform]))
+    return BackendRecord(block.type, to_json(whole, backend_schema(block.type).type), block_hash)
+
+
+def is_unedited(block: BackendBlock, configuration: Configuration, recorded: BackendRecord) -> bool:
+    """Whether the record was made from this very block, by any engine."""
+    if block.type != recorded.type:
+        return False
+    own = _decoded(block, block.body, configuration)
+    views = [_without(own, unknown) for unknown in one_sided_settings(block.type)]
+    return any(_hash(block.type, view) == recorded.block_hash for view in [*views, _shaped(own, recorded.settings)])
+
+
+def _decoded(block: BackendBlock, body: Body, configuration: Configuration) -> dict[str, Value]:
+    schema = backend_schema(block.type, block.range)
+    lenient = {name: replace(item, required=False, optional=True) for name, item in schema.attributes.items()}
+    shaped = shape_body(body, BlockSchema(lenient, schema.blocks))
+    value = decode_body(shaped, configuration.early_scope(), configuration.project.diagnostics)
+    if contains_marks(value):
         detail = "Its settings are stored in the data folder and in plans, so they cannot be sensitive or ephemeral."
         raise failure("Invalid backend block", detail, block.range)
-    return BackendRecord(block.type, to_json(whole, schema.type), zlib.crc32(fingerprint((block.type, own)).encode()))
+    return value
+
+
+def _hash(kind: str, value: Value) -> int:
+    return zlib.crc32(fingerprint((kind, value)).encode())
+
+
+def _without(value: Value, unknown: Collection[str], prefix: str = "") -> Value:
+    if not isinstance(value, dict):
+        return value
+    return {
+        name: _without(item, unknown, f"{prefix}{name}.")
+        for name, item in value.items()
+        if prefix + name not in unknown or not isinstance(item, Null)
+    }
+
+
+def _shaped(value: Value, settings: Any) -> Value:
+    """A peer's record names every setting of its schema, whatever its version."""
+    if not isinstance(value, dict) or not isinstance(settings, dict):
+        return value
+    names = settings.keys() | {name for name, item in value.items() if not isinstance(item, Null)}
+    return {name: _shaped(value.get(name, NULL), settings.get(name)) for name in names}
+
+
+def check_plan_location(project: Project, location: StateLocation) -> None:
+    """A plan made before a change of backend would write to a state that nobody reads any more."""
+    planned, current = BackendRecord(location.backend, dict(location.settings), 0), read_record(project) or IMPLIED
+    if planned.same_place(current):
+        return
+    # Settings may differ in their credentials alone.
+    then, now = (
+        open_backend(record.type, record.settings, project.backend_context).store(location.workspace).name
+        for record in (planned, current)
+    )
+    if then != now:
+        detail = f"It was made against {then}, and this folder is now set up for {now}. Run init, or plan again."
+        raise failure("Saved plan is for another backend", detail)
 
 
 def state_location(configuration: Configuration) -> StateLocation:
     """Where the state is. Refuses if the configuration has moved on from what `init` recorded."""
     project, block = configuration.project, configuration.root.module.backend
     recorded = read_record(project)
-    wanted = record_of(block, configuration) if block else None
-    if wanted and recorded:
-        is_current = wanted.same_place(recorded) or (wanted.type, wanted.block_hash) == (
-            recorded.type,
-            recorded.block_hash,
-        )
+    if block and recorded:
+        is_current = is_unedited(block, configuration, recorded) or record_of(block, configuration).same_place(recorded)
     else:
-        is_current = wanted is recorded
+        is_current = block is None and recorded is None
+        if block:
+            _decoded(block, block.body, configuration)  # A mistake in it is the more useful error.
     if not is_current:
         what = "has changed since the last init" if recorded else "has not been set up yet"
         raise failure(

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from madang._api.backend_record import check_plan_location
 from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._api.session import Session, open_session
@@ -51,6 +52,7 @@ def resume(project: Project, plan: Plan) -> Iterator[Session]:
         raise failure("Saved plan is for another workspace", detail)
     configuration = configuration_of(project, plan)
     _add_given_inputs(configuration, plan)
+    check_plan_location(project, plan.location)
     with open_session(configuration.load_calls(), "OperationTypeApply", plan) as session:
         current, previous = session.history.current, plan.previous
         if (current.lineage, current.serial) != (previous.lineage, previous.serial):

@@ -1,4 +1,8 @@
-"""The kinds of backend. Each is a module under `kinds`, with a SCHEMA and an `open_backend(settings, context)`."""
+"""The kinds of backend. Each is a module under `kinds`, with a SCHEMA and an `open_backend(settings, context)`.
+
+A module may also list the settings that one peer lacks, as TERRAFORM_ONLY and OPENTOFU_ONLY, with a dot for a nested
+one, and may set HAS_WORKSPACES to False.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +16,8 @@ from madang._backends.context import BackendContext
 from madang._backends.protocol import Backend
 from madang._diagnostics import Range, failure, suggestion
 from madang._schema.model import BlockSchema
+from madang._values.json_form import from_json, to_json
+from madang._values.paths import PathError
 
 _OF_THE_PEERS = ("azurerm", "consul", "cos", "gcs", "http", "kubernetes", "local", "oci", "oss", "pg", "remote", "s3")
 
@@ -21,9 +27,35 @@ def backend_schema(kind: str, where: Range | None = None) -> BlockSchema:
     return schema
 
 
+def one_sided_settings(kind: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that OpenTofu lacks, and those that Terraform lacks."""
+    module = _module(kind, None)
+    return getattr(module, "TERRAFORM_ONLY", ()), getattr(module, "OPENTOFU_ONLY", ())
+
+
+def has_workspaces(kind: str) -> bool:
+    return getattr(_module(kind, None), "HAS_WORKSPACES", True)
+
+
+def without_nulls(data: Any) -> Any:
+    if isinstance(data, Mapping):
+        return {name: without_nulls(item) for name, item in data.items() if item is not None}
+    return [without_nulls(item) for item in data] if isinstance(data, list) else data
+
+
 def open_backend(kind: str, settings: Mapping[str, Any], context: BackendContext) -> Backend:
-    """`settings` is JSON data that fits the kind's schema."""
-    backend: Backend = _module(kind, None).open_backend(settings, context)
+    """`settings` is JSON data, perhaps by another engine's schema. The module gets each setting of its own."""
+    module, paths = _module(kind, None), context.paths
+    if kind != "local" and (paths.state or paths.state_out or paths.backup not in (None, "-")):
+        detail = f'-state, -state-out and -backup name local files, and this folder uses the "{kind}" backend.'
+        raise failure("Option needs the local backend", f'{detail} "madang state pull" prints its state.')
+    type_ = module.SCHEMA.type
+    try:
+        whole = to_json(from_json(without_nulls(settings), type_), type_)
+    except PathError as problem:
+        detail = f'The recorded settings do not fit madang\'s "{kind}" backend: {problem}.'
+        raise failure("Unsupported backend setting", detail) from None
+    backend: Backend = module.open_backend(whole, context)
     return backend
 
 

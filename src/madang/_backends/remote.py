@@ -7,7 +7,10 @@ from typing import Protocol
 
 from madang._backends.context import BackendContext
 from madang._backends.journal_file import JournalFile
-from madang._backends.lock_info import LockInfo
+from madang._backends.lock_info import LockInfo, new_id
+from madang._backends.locking import acquire
+from madang._backends.protocol import StateStore
+from madang._diagnostics import DiagnosticError, failure
 from madang._state.decoding import decode_snapshot
 from madang._state.encoding import seal_snapshot
 from madang._state.model import Snapshot
@@ -64,3 +67,27 @@ class RemoteStore:
 
     def force_unlock(self, lock_id: str) -> None:
         self._client.force_unlock(lock_id)
+
+
+def store_empty_state(store: StateStore, context: BackendContext) -> None:
+    """In a service, a workspace exists by having a state. One that is there already is left alone."""
+    try:
+        acquire(store, LockInfo.for_operation("init", store.name, context.environment), 0, lambda _: None)
+        if store.read() is None:
+            store.write(Snapshot(lineage=new_id(), serial=1))
+    finally:
+        store.unlock()
+
+
+def not_accessible(name: str, doing: str, reason: str) -> DiagnosticError:
+    return failure("Backend not accessible", f"{name} could not be {doing}: {reason.rstrip('.')}.")
+
+
+def lock_lost(name: str) -> DiagnosticError:
+    detail = f"The lock on {name} ended before this run released it, so another run may have changed the state."
+    return failure("State lock lost", detail)
+
+
+def not_that_lock(name: str, holder: LockInfo | None) -> DiagnosticError:
+    found = f"It is held as follows:\n{holder.describe()}" if holder else "It has no lock that names its holder."
+    return failure("State not unlocked", f"{name} has no lock with that ID. {found}")

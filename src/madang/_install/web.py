@@ -183,7 +183,7 @@ class Web:
     def _transport(self, url: httpx.URL) -> httpx.HTTPTransport:
         import httpx
 
-        from madang._install.transport import proxy_for, tls_context
+        from madang._transport import proxy_for, tls_context
 
         address = proxy_for(url.scheme, url.host, url.port, self._environment)
         with self._lock:

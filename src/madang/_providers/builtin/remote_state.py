@@ -11,12 +11,12 @@ from madang._backends.protocol import DEFAULT_WORKSPACE
 from madang._diagnostics import DiagnosticError, error, failure, suggestion
 from madang._plugins.protocol import Complaint
 from madang._schema.model import AttributeSchema, BlockSchema
-from madang._schema.shapes import empty_object
+from madang._schema.shapes import empty_object, written_type
 from madang._values.conversion import convert
 from madang._values.json_form import to_json
 from madang._values.model import Null, Unknown, Value, is_wholly_known, mapping_items
 from madang._values.paths import PathError
-from madang._values.types import DYNAMIC, STRING
+from madang._values.types import DYNAMIC, STRING, ObjectType
 
 SCHEMA = BlockSchema(
     {
@@ -50,13 +50,23 @@ def read(config: dict[str, Value], context: BackendContext) -> Value:
     return config | {"outputs": (mapping_items(config["defaults"]) or {}) | outputs}
 
 
+def _written_type(schema: BlockSchema) -> ObjectType:
+    """Here blocks are written as objects, which may leave out what is not required."""
+    types = {name: written_type(item) for name, item in schema.attributes.items()}
+    types |= {name: item.nesting.wrap(_written_type(item.block)) for name, item in schema.blocks.items()}
+    return ObjectType(types, frozenset(types) - {name for name, item in schema.attributes.items() if item.required})
+
+
 def _settings(config: dict[str, Value]) -> Any:
     schema = backend_schema(config["backend"] if isinstance(config["backend"], str) else "")
     given = mapping_items(config["config"]) or {}
     for name in sorted(given.keys() - schema.type.attributes.keys()):
         detail = f'The backend has no setting "{name}".{suggestion(name, schema.type.attributes)}'
         raise failure("Invalid config argument", detail)
+    for name, attribute in schema.attributes.items():
+        if attribute.required and (name not in given or isinstance(given[name], Null)):
+            raise failure("Invalid config argument", f'The backend needs the setting "{name}".')
     try:
-        return to_json(convert(empty_object(schema) | given, schema.type), schema.type)
+        return to_json(convert(empty_object(schema) | given, _written_type(schema)), schema.type)
     except PathError as problem:
         raise failure("Invalid config argument", f"The value does not fit: {problem}.") from None

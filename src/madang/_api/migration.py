@@ -1,0 +1,98 @@
+"""Copying each workspace's state to another backend. The source is never changed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from madang._api.backend_record import BackendRecord
+from madang._api.project import WORKSPACE_FILE, Project
+from madang._api.state_access import held
+from madang._backends.catalogue import has_workspaces, open_backend
+from madang._backends.context import StatePaths
+from madang._backends.protocol import DEFAULT_WORKSPACE, StateStore
+from madang._backends.recovery import read_journal
+from madang._diagnostics import failure, warning
+from madang._state.encoding import same_content
+from madang._state.model import Snapshot
+
+
+def migrate_states(project: Project, before: BackendRecord, after: BackendRecord, *, force: bool) -> None:
+    """Fails if the new backend cannot be reached, even with nothing to copy, so that a mistake is not recorded."""
+    old, new = (
+        open_backend(record.type, record.settings, replace(project.backend_context, paths=StatePaths()))
+        for record in (before, after)
+    )
+    selected = project.workspace
+    names = dict.fromkeys([*old.workspaces(), *([selected] if has_workspaces(before.type) else [])])
+    sources = {name: store for name in names if _has_content(store := old.store(name))}
+    if has_workspaces(after.type):
+        new.workspaces()
+        for name, source in sources.items():
+            _copy(project, source, new.store(name), force=force)
+        return
+    destination = new.store(DEFAULT_WORKSPACE)
+    destination.read()
+    only_one = f'The "{after.type}" backend has only the default workspace'
+    if project.environment.get("TF_WORKSPACE", "") not in ("", DEFAULT_WORKSPACE):
+        raise failure("Workspace is overridden", f"{only_one}. Unset TF_WORKSPACE.")
+    if others := ", ".join(name for name in sources if name != selected):
+        question = f'{only_one}, which gets the state of "{selected}". Go on, and leave behind {others}?'
+        if not force and not _agrees(project, question):
+            raise failure("Migration cancelled", "The backend was not changed.")
+        project.diagnostics.add(warning("Workspaces left behind", f"{only_one}. These stay in the old one: {others}."))
+    if selected in sources:
+        _copy(project, sources[selected], destination, force=force)
+    (project.data_dir / WORKSPACE_FILE).unlink(missing_ok=True)
+
+
+def _copy(project: Project, source: StateStore, destination: StateStore, *, force: bool) -> None:
+    if (
+        source.name == destination.name
+        or (project.folder / source.name).resolve() == (project.folder / destination.name).resolve()
+    ):
+        return
+    with held(project, source, "migration source") as origin:
+        # Asked before its lock too: under other settings, the destination may be the very state that we hold.
+        if _is_up_to_date(project, destination.name, destination.read(), origin.current):
+            return
+        with held(project, destination, "migration") as target:
+            if _is_up_to_date(project, destination.name, target.current, origin.current):
+                return
+            replaces = " That replaces the state that is there." if not _is_blank(target.current) else ""
+            if force or _agrees(project, f"Copy the state from {source.name} to {destination.name}?{replaces}"):
+                # One serial must never stand for two contents, or a stale plan would pass.
+                is_taken = (target.current.lineage, target.current.serial) == (
+                    origin.current.lineage,
+                    origin.current.serial,
+                )
+                target.replace(origin.successor(origin.current.state) if is_taken else origin.current)
+                target.doubts |= origin.doubts
+                target.keep_doubts()
+                project.notify(f"Copied the state from {source.name} to {destination.name}.")
+
+
+def _is_up_to_date(project: Project, name: str, there: Snapshot | None, ours: Snapshot) -> bool:
+    if there is None or there.lineage != ours.lineage:
+        return False
+    if there.serial > ours.serial:
+        detail = f'{name} has a later version of the same state, and keeps it. "madang state push -force" replaces it.'
+        project.diagnostics.add(warning("State not copied", detail))
+        return True
+    return there.serial == ours.serial and same_content(there.state, ours.state)
+
+
+def _has_content(store: StateStore) -> bool:
+    snapshot, journal = store.read(), read_journal(store.journal)
+    return snapshot is not None and (not _is_blank(snapshot) or bool(journal.checkpoints or journal.doubts))
+
+
+def _is_blank(snapshot: Snapshot | None) -> bool:
+    return snapshot is None or not (snapshot.state.objects or snapshot.state.outputs)
+
+
+def _agrees(project: Project, question: str) -> bool:
+    if project.prompts is None:
+        raise failure("Approval needed", f"{question} Input is off, so say yes with -force-copy.")
+    while (answer := project.prompts.ask(question, 'Answer "yes" or "no".').strip()) not in ("yes", "no"):
+        pass
+    return answer == "yes"

@@ -1,0 +1,1 @@
+"""The s3 backend, on boto3. Import it only when a backend is opened."""

@@ -1,0 +1,158 @@
+"""Workspaces and their states in a bucket."""
+
+from __future__ import annotations
+
+import hashlib
+import posixpath
+import re
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+from botocore.exceptions import ClientError
+
+from madang._backends.given_settings import GivenSettings
+from madang._backends.lock_info import LockInfo
+from madang._backends.protocol import DEFAULT_WORKSPACE, LockHeld
+from madang._backends.remote import RemoteStore, lock_lost, not_that_lock, store_empty_state
+from madang._backends.s3.bucket import Bucket
+from madang._backends.s3.errors import accessing, code_of
+from madang._backends.s3.locks import Lock, ObjectLock, TableLock, release, take
+from madang._backends.s3.session import AwsSession
+from madang._backends.s3.table import TableItem
+from madang._diagnostics import DiagnosticError, Diagnostics, failure
+
+_DIGEST_PAUSES = (0.1, 0.4, 1.5, 3, 0)
+
+
+class S3Backend:
+    def __init__(self, given: GivenSettings) -> None:
+        self._given = given
+        self._key = given.needed("key")
+        prefix = given.values.get("workspace_key_prefix")
+        self._prefix: str = "env:" if prefix is None else prefix
+        with accessing(f"s3://{given.needed('bucket')}", "opened"):
+            session = AwsSession(given)
+            self._bucket = Bucket(session.client("s3"), given)
+            self._dynamodb = session.client("dynamodb") if given.get("dynamodb_table") else None
+            endpoint = session.endpoint("s3")
+        self._at = f" at {endpoint.rstrip('/')}" if endpoint else ""
+
+    def store(self, workspace: str) -> RemoteStore:
+        return RemoteStore(self._client(workspace), self._given.context)
+
+    def workspaces(self) -> list[str]:
+        prefix, keys = self._prefix and f"{self._prefix}/", []
+        with accessing(f"s3://{self._bucket.name}{self._at}", "listed"):
+            try:
+                keys = self._bucket.keys(prefix)
+            except ClientError as problem:
+                # Policies that allow just one key are common, and that state is still read or refused by itself.
+                if code_of(problem) != "AccessDenied":
+                    raise
+        found = {name for name, _, rest in (key[len(prefix) :].partition("/") for key in keys) if rest == self._key}
+        return [DEFAULT_WORKSPACE, *sorted(found - {DEFAULT_WORKSPACE, ""})]
+
+    def create_workspace(self, name: str) -> None:
+        store_empty_state(self.store(name), self._given.context)
+
+    def delete_workspace(self, name: str) -> None:
+        self._client(name).delete()
+
+    def _client(self, workspace: str) -> S3Client:
+        given, key = self._given, self._key
+        if workspace != DEFAULT_WORKSPACE:
+            key = posixpath.normpath(posixpath.join(self._prefix, workspace, key))
+        path, digest = f"{self._bucket.name}/{key}", None
+        # In the peers' order, so that two runs never hold one each.
+        locks: list[Lock] = []
+        if given.switch("use_lockfile"):
+            locks.append(ObjectLock(self._bucket, f"{key}.tflock", given.get("lock_tags")))
+        if table := given.text("dynamodb_table"):
+            locks.append(TableLock(TableItem(self._dynamodb, table, path, "Info")))
+            digest = TableItem(self._dynamodb, table, f"{path}-md5", "Digest")
+        return S3Client(f"s3://{path}{self._at}", self._bucket, key, given.get("state_tags"), locks, digest)
+
+
+class S3Client:
+    def __init__(
+        self,
+        name: str,
+        bucket: Bucket,
+        key: str,
+        tags: dict[str, str] | None,
+        locks: list[Lock],
+        digest: TableItem | None,
+    ) -> None:
+        self.name = name
+        self._bucket, self._key, self._tags = bucket, key, tags
+        self._locks, self._digest = locks, digest
+        self._lock_id: str | None = None
+
+    def get(self) -> bytes | None:
+        for pause in _DIGEST_PAUSES:
+            with accessing(self.name, "read"):
+                data = self._bucket.get(self._key)
+                expected = self._digest.get() if self._digest else None
+            if not expected or expected.lower() == _md5(data or b""):
+                return data
+            time.sleep(pause)
+        remedy = f"set its Digest to {_md5(data)}" if data else "delete the item"
+        detail = (
+            f"{self.name} {'is not what was last written' if data else 'is missing'}, going by the item "
+            f'"{self._bucket.name}/{self._key}-md5" in DynamoDB. Try again later. If the bucket is right, {remedy}.'
+        )
+        raise failure("State does not match its digest", detail)
+
+    def put(self, data: bytes) -> None:
+        with accessing(self.name, "written"):
+            # The two cannot change at once. After a crash between them, no digest is harmless; an old one blocks.
+            if self._digest:
+                self._digest.delete()
+            self._bucket.put(self._key, data, self._tags)
+        if self._digest:
+            with suppress(DiagnosticError), accessing(self.name, "written"):
+                self._digest.put(_md5(data))
+
+    def delete(self) -> None:
+        with accessing(self.name, "deleted"):
+            if self._digest:
+                self._digest.delete()
+            self._bucket.delete(self._key)
+
+    def lock(self, info: LockInfo) -> None:
+        # To force-unlock, the peers compare the item with their own spelling of it, whose time has no trailing zeros.
+        created = re.sub(r"(\.\d*[1-9])0+Z$", r"\1Z", info.created)
+        info = replace(info, path=f"{self._bucket.name}/{self._key}", created=created)
+        for taken, lock in enumerate(self._locks):
+            try:
+                with accessing(self.name, "locked"):
+                    take(lock, info)
+            except BaseException as problem:
+                # A request that failed may still have taken its lock.
+                with suppress(DiagnosticError):
+                    self._release(self._locks[: taken + (not isinstance(problem, LockHeld))], info.id)
+                raise
+        self._lock_id = info.id
+
+    def unlock(self) -> None:
+        lock_id, self._lock_id = self._lock_id, None
+        if lock_id and not all(holder and holder.id == lock_id for holder in self._release(self._locks, lock_id)):
+            raise lock_lost(self.name)
+
+    def force_unlock(self, lock_id: str) -> None:
+        holders = [holder for holder in self._release(self._locks, lock_id) if holder]
+        if not any(holder.id == lock_id for holder in holders):
+            raise not_that_lock(self.name, next(iter(holders), None))
+
+    def _release(self, locks: list[Lock], lock_id: str) -> list[LockInfo | None]:
+        holders, problems = [], Diagnostics()
+        for lock in reversed(locks):
+            with problems.collecting(), accessing(f"{self.name} (lock {lock_id})", "unlocked"):
+                holders.append(release(lock, lock_id))
+        problems.raise_errors()
+        return holders
+
+
+def _md5(data: bytes) -> str:
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()
