@@ -260,3 +260,9 @@ def test_import_by_identity(madang, scripted):
     )
     assert "1 imported, 0 added" in madang.apply().stdout
     assert madang.objects()["scripted_thing.a"]["identity"] == {"id": "a-1"}
+
+
+def test_destroy_overrides_a_removed_block_with_a_warning(twins):
+    twins.write('resource "terraform_data" "a" {}').run("apply", "-auto-approve")
+    twins.write("removed {\n from = terraform_data.a\n lifecycle { destroy = false }\n}").plan("-destroy")
+    assert "Removed object will be destroyed" in twins.ours.run("plan", "-destroy").stdout

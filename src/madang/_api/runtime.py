@@ -51,6 +51,10 @@ class Runtime:
         project, problems = self._project, Diagnostics()
         if requirements.keys() <= self._factories.keys():
             return
+        if project.environment.get("TF_REATTACH_PROVIDERS"):
+            raise failure(
+                "Not supported", "madang cannot attach to a running provider yet. Unset TF_REATTACH_PROVIDERS."
+            )
         installed = locate_providers(
             requirements,
             folder=project.folder,
