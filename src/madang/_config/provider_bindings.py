@@ -40,9 +40,14 @@ def find_provider(tree: ModuleTree, source: ProviderSource, alias: str | None) -
             if name.alias == alias and tree.module.source_of(name.name) == source:
                 outer = bind_provider(parent, use)
                 return replace(outer, key_from_call=tree.path) if use.key else outer
-    if provider_block(tree.module, source, alias) or (parent is None and alias is None):
+    if provider_block(tree.module, source, alias) or (parent is None and _is_expected(tree.module, source, alias)):
         return ProviderBinding(ProviderAddress(tree.path, source, alias))
     return find_provider(parent, source, None) if parent and alias is None else None
+
+
+def _is_expected(root: Module, source: ProviderSource, alias: str | None) -> bool:
+    """A module that expects aliases from its caller can still be validated on its own."""
+    return alias is None or any(item.source == source and alias in item.aliases for item in root.requirements.values())
 
 
 def bind_provider(tree: ModuleTree, use: ProviderUse) -> ProviderBinding:

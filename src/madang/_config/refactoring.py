@@ -7,14 +7,14 @@ from madang._config import arguments
 from madang._config.model import Import, Moved, Removed
 from madang._config.resources import read_provisioners
 from madang._diagnostics import Diagnostics, failure, warning
-from madang._hcl.body import Attribute, Block, BodySchema
+from madang._hcl.body import Attribute, Block, BodySchema, Content
 from madang._hcl.expressions import AttrStep, Expression, GetAttr, Index, Literal, Traversal
 from madang._hcl.static import as_native
 from madang._lang.address_syntax import AddressError, instance_from, segments_of, target_from
 
 _MOVED = BodySchema({"from", "to"}, ("from", "to"))
 _REMOVED = BodySchema({"from"}, ("from",), {"lifecycle": (), "provisioner": ("type",), "connection": ()})
-_REMOVED_LIFECYCLE = BodySchema({"destroy"}, ("destroy",))
+_REMOVED_LIFECYCLE = BodySchema({"destroy"})
 _IMPORT = BodySchema({"to", "id", "identity", "for_each", "provider"}, ("to",))
 
 
@@ -44,13 +44,14 @@ def read_removed(block: Block, diagnostics: Diagnostics) -> Removed:
     if source.has_keys or (source.resource and source.resource.mode is Mode.DATA):
         raise arguments.invalid(content.attributes["from"], "Name a whole resource or module call, with no keys.")
     lifecycle = arguments.single_block(content, "lifecycle")
-    if lifecycle is None:
+    settings = lifecycle.body.content(_REMOVED_LIFECYCLE) if lifecycle else Content({}, [])
+    if not settings.attributes:
         detail = (
             f"madang will forget {source} and leave it in place, as OpenTofu does; Terraform would destroy it. "
             "Say which you want with lifecycle { destroy = false } or { destroy = true }."
         )
         diagnostics.add(warning("Removed block without a lifecycle", detail, block.range))
-    destroy = lifecycle is not None and arguments.flag(lifecycle.body.content(_REMOVED_LIFECYCLE), "destroy")
+    destroy = arguments.flag(settings, "destroy")
     provisioners = read_provisioners(arguments.blocks_of(content, "provisioner"))
     for provisioner in provisioners:
         if source.resource is None or not provisioner.at_destroy:

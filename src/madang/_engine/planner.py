@@ -31,6 +31,7 @@ from madang._plugins.protocol import RemoteObject
 from madang._schema.shapes import with_schema_marks
 from madang._values.marks import mark_paths, unmark_paths
 from madang._values.model import is_wholly_known
+from madang._values.unknowns import unknown_as_null
 
 
 class Planner:
@@ -125,8 +126,13 @@ class Planner:
                 jobs.append(partial(_at_instance, plan, instance))
             elif stored := self._draft.objects.get(ObjectAddress(instance.address)):
                 instance.publish(stored_value(stored, info.schema))
-        leftovers = [at for at in self._stored.get(info.address, ()) if at.deposed or at.instance not in self.declared]
-        return jobs + list(self._removals([at for at in leftovers if self._selection.includes(at.instance)]))
+        return jobs + list(self._removals(list(filter(self._is_leftover, self._stored.get(info.address, ())))))
+
+    def _is_leftover(self, address: ObjectAddress) -> bool:
+        if address.deposed:
+            # A target needs the current objects of what it refers to, not their deposed ones.
+            return self._selection.includes_undeclared(address.instance)
+        return address.instance not in self.declared and self._selection.includes(address.instance)
 
     def _removals(self, addresses: list[ObjectAddress]) -> Iterator[Job]:
         for address in addresses:
@@ -209,10 +215,13 @@ class Planner:
         reason = Reason.CONFIG_UNKNOWN if not is_wholly_known(plain) else Reason.DEPENDENCY_PENDING if pending else None
         value = None if reason else await read_data(instance, client, config)
         if value is None:
-            draft.objects.pop(client.address, None)
             value = mark_paths(placeholder(client.schema.block, plain), marks)
+        if reason:
+            draft.objects.pop(client.address, None)
         else:
-            draft.objects[client.address] = to_stored(RemoteObject(value), client.schema, client.provider_address)
+            # A check's data source that could not be read is stored too, with nulls for its results.
+            read = RemoteObject(value if is_wholly_known(value) else unknown_as_null(value))
+            draft.objects[client.address] = to_stored(read, client.schema, client.provider_address)
         # A check looks again once everything is applied.
         reason = reason or (Reason.CHECK_NESTED if block.check else None)
         if reason and self._changing:

@@ -17,6 +17,7 @@ from madang._engine.draft import Draft
 from madang._engine.moves import apply_moves, check_vacated
 from madang._engine.outputs import output_change, store_output
 from madang._engine.planner import Planner
+from madang._engine.provider_prompts import ask_for_provider_arguments
 from madang._engine.relevance import relevant_attributes
 from madang._engine.removals import check_removed_blocks, orphan_providers
 from madang._engine.run import Run
@@ -53,6 +54,7 @@ async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
     check_removed_blocks(root)
     draft = Draft(apply_moves(root, state.objects, run.diagnostics), state.outputs)
     graph = build_graph(root, run.providers.schemas, orphan_providers(root, draft.objects).values(), run.diagnostics)
+    ask_for_provider_arguments(run, graph)
     await validate(run, graph, ask_about_providers=False)
     run.diagnostics.raise_errors()
     upstream = upstream_blocks(graph)
@@ -64,7 +66,6 @@ async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
     # A destroy starts with an ordinary walk, only to learn what exists.
     if options.mode is not PlanMode.DESTROY or (options.refresh and draft.objects):
         finished = await _plan_changes(walk, draft, options, upstream, selection)
-    checks = walk.checks.results()
     if options.mode is PlanMode.DESTROY:
         draft.discard_changes()
         walk = Walk(run, graph, replace(settings, frozen=True))
@@ -82,7 +83,7 @@ async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
         outputs=tuple(draft.output_changes[name] for name in sorted(draft.output_changes)),
         drift=_in_order(draft.drift),
         relevant_attributes=relevant_attributes(graph, draft.changes.values(), outputs),
-        checks=checks,
+        checks=walk.checks.results(),
         previous=request.previous,
         prior=State(draft.objects, draft.outputs, state.checks),
         module_instances=tuple(walk.namespaces),

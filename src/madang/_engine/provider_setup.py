@@ -11,12 +11,12 @@ from madang._diagnostics import failure
 from madang._engine.complaints import report
 from madang._engine.expansion import UNDECIDED, expand
 from madang._engine.namespaces import InstanceScope
+from madang._engine.provider_prompts import answered_arguments
 from madang._engine.walk import Walk
 from madang._graph.model import Node, ProviderInfo
 from madang._lang.scope import Scope, VariableScope
 from madang._plugins.protocol import Complaints, Provider
 from madang._schema.decoding import decode_body
-from madang._schema.model import BlockSchema
 from madang._schema.shapes import empty_object
 from madang._values.marks import unmark_deep
 from madang._values.model import UNKNOWN, Value
@@ -67,9 +67,12 @@ class ProviderSetup:
         walk, schema = self._walk, self._walk.graph.schemas[info.address.source].provider
         if info.block and info.block.mocked:
             return
+        if info.block is None and info.address.alias:
+            detail = f"{info.address} is in configuration_aliases, but a root module has no caller to pass it in."
+            raise failure("Provider configuration not found", f"{detail} Write its provider block.")
+        answers = answered_arguments(walk.run, info, schema)
         if info.block is None or info.body is None:
-            _require_nothing(info, schema)
-            yield info.address, empty_object(schema)
+            yield info.address, dict(empty_object(schema)) | answers
             return
         # Only an empty block can be in a module with no instance or several.
         namespace = next(walk.namespaces_of(node), walk.root)
@@ -79,14 +82,5 @@ class ProviderSetup:
             if info.block.scope:
                 each: Value = {"key": UNKNOWN if key is None else key, "value": each_value}
                 scope = VariableScope({"each": each}, parent=info.block.scope)
-            config = decode_body(info.body, scope, walk.run.diagnostics)
+            config = decode_body(info.body, scope, walk.run.diagnostics) | answers
             yield info.address._replace(key=key), unmark_deep(config)[0]
-
-
-def _require_nothing(info: ProviderInfo, schema: BlockSchema) -> None:
-    required = [name for name, attribute in schema.attributes.items() if attribute.required]
-    required += [name for name, nested in schema.blocks.items() if nested.min_items]
-    if required:
-        source = info.address.source
-        detail = f'{source.short} needs a provider "{source.type}" block that sets {", ".join(sorted(required))}.'
-        raise failure("Provider not configured", detail)

@@ -8,6 +8,7 @@ from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable,
 from dataclasses import dataclass, field
 from typing import TypeAlias, TypeVar
 
+from madang._addresses import ProviderAddress
 from madang._config.deprecations import Deprecations
 from madang._config.surroundings import Surroundings
 from madang._diagnostics import DiagnosticError, Diagnostics, diagnostics_of
@@ -16,6 +17,7 @@ from madang._engine.namespaces import Namespace
 from madang._engine.provider_pool import ProviderPool
 from madang._engine.stand_ins import StandIns
 from madang._graph.ordering import inverted
+from madang._values.model import Value
 
 V = TypeVar("V", bound=Hashable)
 Job: TypeAlias = Callable[[], Awaitable[None]]
@@ -31,6 +33,8 @@ class Run:
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     stand_ins: StandIns | None = None
     deprecations: Deprecations = Deprecations.ALL
+    ask: Callable[..., str] | None = None  # puts a question to the user, if there is one
+    answers: dict[ProviderAddress, dict[str, Value]] = field(default_factory=dict, repr=False)
     root: Namespace | None = None  # of the latest walk, for evaluating expressions once it is over
     _slots: asyncio.Semaphore = field(init=False)
 

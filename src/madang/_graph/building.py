@@ -145,9 +145,8 @@ class _Builder:
         tree = self._graph.trees[address.module]
         block = provider_block(tree.module, address.source, address.alias)
         self._graph.needs[node] = {}
-        body = (
-            shape_body(block.body, self._graph.schemas[address.source].provider) if block and not block.mocked else None
-        )
+        schema = self._graph.schemas[address.source].provider
+        body = shape_body(block.body, schema, partial=True) if block and not block.mocked else None
         self._graph.providers[node] = ProviderInfo(address, block, body)
         if block and body and block.scope is None and (block.repetition.for_each or not body.is_empty):
             self._add(tree, node.kind, node.name, block.range)

@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
 
 from madang._addresses import format_key
-from madang._diagnostics import DiagnosticError
+from madang._diagnostics import DiagnosticError, Diagnostics
 from madang._hcl.expressions import AttrStep, Expression, IndexStep, Traversal
 from madang._lang.evaluator import evaluate
 from madang._lang.references import calls, traversals
 from madang._render.plain_forms import Json, plain, present
 from madang._schema.bodies import ShapedBody
+from madang._schema.decoding import decode_body
 from madang._schema.model import Nesting
 from madang._values.json_form import format_json
-from madang._values.model import is_wholly_known
+from madang._values.model import Value, is_wholly_known
 from madang._values.sets import go_quote
 
 _PREFIXES = ("data", "ephemeral", "resource")
@@ -22,14 +25,18 @@ _NOT_RESOURCES = ("var", "local", "path", "terraform", "tofu", "count", "each", 
 
 
 def expression_json(expression: Expression) -> Json:
+    return _described(partial(evaluate, expression, None), [expression])
+
+
+def _described(compute: Callable[[], Value], expressions: Sequence[Expression]) -> Json:
     constant = {}
     with suppress(DiagnosticError, ValueError):
-        value = evaluate(expression, None)
+        value = compute()
         if is_wholly_known(value):
             format_json(data := plain(value))  # refuses infinity
             constant["constant_value"] = data
-    references = [name for found in traversals(expression) for name in _names(found)[0]]
-    references += [call.name for call in calls(expression) if call.name.startswith("provider::")]
+    references = [name for item in expressions for found in traversals(item) for name in _names(found)[0]]
+    references += [call.name for item in expressions for call in calls(item) if call.name.startswith("provider::")]
     return constant | present(references=references)
 
 
@@ -67,16 +74,23 @@ def _step(step: AttrStep | IndexStep, is_name: bool) -> str:
 
 
 def body_json(body: ShapedBody) -> Json:
-    """Dynamic blocks, and attributes written as blocks, have no place in the format."""
+    """Dynamic blocks have no place in the format."""
     described: Json = {name: expression_json(item.expression) for name, item in body.attributes.items()}
     for name, (nested, blocks) in body.blocks.items():
         static = [block for block in blocks if block.generator is None]
-        if not static or name not in body.schema.blocks:
+        if not static:
             continue
-        if nested.nesting is Nesting.MAP:
+        if name not in body.schema.blocks:
+            described[name] = _attribute_json(replace(body, attributes={}, blocks={name: (nested, static)}), name)
+        elif nested.nesting is Nesting.MAP:
             described[name] = {block.label: body_json(block.body) for block in static}
         elif nested.nesting in (Nesting.LIST, Nesting.SET):
             described[name] = [body_json(block.body) for block in static]
         else:
             described[name] = body_json(static[-1].body)
     return dict(sorted(described.items()))
+
+
+def _attribute_json(body: ShapedBody, name: str) -> Json:
+    """For an attribute that is written as blocks, which are all that the body holds."""
+    return _described(lambda: decode_body(body, None, Diagnostics())[name], [item for item, _ in body.expressions()])

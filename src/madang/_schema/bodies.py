@@ -78,11 +78,12 @@ class ShapedBody:
         return (block.body.range_of(path[2:]) if is_listed or len(blocks) == 1 else None) or block.range
 
 
-def shape_body(body: Body, schema: BlockSchema) -> ShapedBody:
-    return _shape(body, schema, _is_legacy(schema))
+def shape_body(body: Body, schema: BlockSchema, *, partial: bool = False) -> ShapedBody:
+    """With `partial`, the body's own required arguments may be missing."""
+    return _shape(body, schema, _is_legacy(schema), partial)
 
 
-def _shape(body: Body, schema: BlockSchema, legacy: bool) -> ShapedBody:
+def _shape(body: Body, schema: BlockSchema, legacy: bool, partial: bool = False) -> ShapedBody:
     nested = dict(schema.blocks)
     if legacy:
         for name, attribute in schema.attributes.items():
@@ -90,7 +91,7 @@ def _shape(body: Body, schema: BlockSchema, legacy: bool) -> ShapedBody:
                 nested[name] = _as_block(attribute)
     names = [name for name in schema.attributes if name not in nested]
     labels = {name: ("key",) if item.nesting is Nesting.MAP else () for name, item in nested.items()}
-    required = [name for name in names if schema.attributes[name].required]
+    required = [name for name in names if schema.attributes[name].required and not partial]
     content = body.content(BodySchema(frozenset(names), required, labels | {"dynamic": ("type",)}))
     blocks: dict[str, tuple[NestedSchema, list[ShapedBlock]]] = {name: (item, []) for name, item in nested.items()}
     problems = Diagnostics()

@@ -91,7 +91,8 @@ def _session(call: Invocation, operation: str) -> Iterator[Session]:
     if level not in list(Deprecations):
         raise usage_error(f"-deprecation takes one of {', '.join(Deprecations)}.")
     with open_session(Configuration.of_folder(call.project).load_calls(), operation) as session:
-        session.runtime.run.deprecations = Deprecations(level)
+        run, prompts = session.runtime.run, call.project.prompts
+        run.deprecations, run.ask = Deprecations(level), prompts.ask if prompts else None
         yield session
 
 

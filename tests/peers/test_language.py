@@ -1,0 +1,224 @@
+"""Rarer corners of the configuration language, beside the peers."""
+
+import json
+import shlex
+
+import pytest
+
+from tests.support.engines import Engine, Twins
+
+
+@pytest.mark.wide
+def test_dynamic_blocks_that_make_nothing_leave_an_attribute_unset(twins):
+    """To the provider, an empty list of rules means "delete them all"."""
+    twins.write("""
+        provider "aws" {
+          region                      = "us-east-1"
+          access_key                  = "none"
+          secret_key                  = "none"
+          skip_credentials_validation = true
+          skip_requesting_account_id  = true
+        }
+        resource "aws_security_group" "a" {
+          dynamic "ingress" {
+            for_each = []
+            content { protocol = ingress.value }
+          }
+          egress {
+            from_port = 0
+            to_port   = 0
+            protocol  = "-1"
+          }
+        }
+    """).init()
+    assert twins.plan()["resource_changes"][0]["change"]["after_unknown"]["ingress"] is True
+
+
+def test_tofu_files_take_the_place_of_tf_files(twins):
+    twins.write('output "a" { value = 1 }').write('output "a" { value = 2 }', "main.tofu")
+    twins.write('output "b" { value = 1 }', "b.tf").write('{"output": {"c": {"value": 1}}}', "b.tofu.json")
+    twins.write('output "b" { value = 2 }', "override.tf").write('output "b" { value = 3 }', "override.tofu").apply()
+    assert twins.ours.outputs() == {"a": 2, "b": 3, "c": 1}
+
+
+def test_output_types_and_const_variables(madang, peer_env, tmp_path):
+    twins = Twins(madang, Engine("terraform", tmp_path / "terraform", peer_env))
+    twins.write('output "o" {\n type = object({ a = optional(number, 3) })\n value = {}\n}', "m/main.tf").write("""
+        variable "folder" {
+          default = "m"
+          const   = true
+        }
+        module "m" { source = "./${var.folder}" }
+        output "o" {
+          type  = set(string)
+          value = [1, 1, module.m.o.a]
+        }
+    """).init().run("apply", "-auto-approve")
+    twins.same_text("output", "-json")
+    assert "const" in twins.write('variable "a" {\n const = true\n sensitive = true\n}').refuse("validate")
+
+
+def test_variables_in_a_module_source_and_a_backend(twins):
+    twins.write('output "o" { value = path.module }', "east/main.tf").write("""
+        variable "site" {}
+        terraform {
+          backend "local" { path = "${var.site}.state" }
+        }
+        module "m" { source = "./${var.site}" }
+        output "o" { value = module.m.o }
+    """).init("-var=site=east").run("apply", "-auto-approve", "-var=site=east")
+    assert [json.loads(engine.read("east.state"))["outputs"]["o"]["value"] for engine in twins.both] == ["east"] * 2
+
+
+def test_the_built_in_provider_can_be_required_and_another_named_twice(twins):
+    twins.write("""
+        terraform {
+          required_providers {
+            terraform = { source = "terraform.io/builtin/terraform" }
+            one       = { source = "hashicorp/null" }
+            two       = { source = "hashicorp/null" }
+          }
+        }
+        resource "null_resource" "a" { provider = two }
+        output "o" { value = provider::terraform::encode_expr([1]) }
+    """).init().apply()
+
+
+def test_provider_meta_reaches_the_provider(scripted_twins):
+    scripted_twins.write("""
+        terraform {
+          provider_meta "scripted" { label = "from-module" }
+        }
+        resource "scripted_thing" "a" { name = "a" }
+    """).init().apply()
+    for engine in scripted_twins.both:
+        assert "from-module" in json.dumps([entry for entry in engine.provider.log() if entry["call"] == "plan"])
+
+
+def test_a_module_that_expects_an_alias_validates_alone(twins):
+    twins.write("""
+        terraform {
+          required_providers {
+            null = { source = "hashicorp/null", configuration_aliases = [null.west] }
+          }
+        }
+        resource "null_resource" "a" { provider = null.west }
+    """).init().run("validate")
+    assert "no caller" in twins.refuse("plan")
+
+
+def test_a_required_provider_argument_is_asked_for(scripted_twins):
+    for engine in scripted_twins.both:
+        copy = engine.provider.folder / "demanding.py"
+        for launcher in engine.provider.folder.glob("mirror/**/terraform-provider-scripted"):
+            program = shlex.split(launcher.read_text())[-1]
+            with open(program) as file:
+                copy.write_text(file.read().replace('attribute("label")', 'attribute("label", "required")', 1))
+            launcher.write_text(launcher.read_text().replace(shlex.quote(program), shlex.quote(str(copy))))
+    twins = scripted_twins.write('provider "scripted" {}\nresource "scripted_thing" "a" { name = "a" }').init()
+    twins.run("validate")
+    assert "label" in twins.refuse("plan", "-input=false")
+    twins.run("apply", "-auto-approve", stdin="typed\n")
+    for engine in twins.both:
+        assert [entry["label"] for entry in engine.provider.log() if entry["call"] == "create"] == ["typed"]
+
+
+def test_imports_into_a_module_and_through_an_alias(twins):
+    integer = 'resource "random_integer" "a" {{\n {}\n min = 1\n max = 9\n}}\n'
+    twins.write(integer.format("count = 2"), "m/main.tf").write(integer.format("provider = random.other"), "a.tf")
+    twins.write("""
+        provider "random" { alias = "other" }
+        resource "terraform_data" "source" { input = "2,1,9" }
+        module "m" {
+          source   = "./m"
+          for_each = toset(["k"])
+        }
+        import {
+          for_each = [3, 4]
+          to       = module.m["k"].random_integer.a[each.key]
+          id       = "${each.value},1,9"
+        }
+        import {
+          to       = random_integer.a
+          id       = terraform_data.source.input
+          provider = random.other
+        }
+    """).init().apply()
+    assert {item["attributes"].get("result") for item in twins.ours.objects().values()} == {2, 3, 4, None}
+
+
+def test_removed_blocks_inside_a_module(twins):
+    twins.write('resource "terraform_data" "kept" {}\nresource "terraform_data" "gone" {}', "m/main.tf")
+    twins.write('module "m" {\n source = "./m"\n count = 2\n}').init().apply()
+    removed = "removed {{\n from = terraform_data.{}\n lifecycle {{ {} }}\n}}\n"
+    plan = twins.write(removed.format("kept", "") + removed.format("gone", "destroy = true"), "m/main.tf").apply()
+    assert sorted(item["change"]["actions"][0] for item in plan["resource_changes"]) == ["delete"] * 2 + ["forget"] * 2
+
+
+def test_a_trigger_may_name_an_instance_that_is_being_deleted(twins):
+    twins.write("""
+        variable "n" { default = 2 }
+        resource "terraform_data" "a" { count = var.n }
+        resource "terraform_data" "b" {
+          lifecycle { replace_triggered_by = [terraform_data.a[1]] }
+        }
+    """).apply()
+    twins.apply("-var=n=1")
+    assert "no such instance" in twins.refuse("plan", "-var=n=1")
+
+
+@pytest.mark.wide
+def test_data_sources_with_count_and_for_each(scripted_twins):
+    twins = scripted_twins.write("""
+        variable "n" { default = 2 }
+        resource "scripted_thing" "a" {
+          count = var.n
+          name  = "a${count.index}"
+        }
+        data "scripted_thing" "late" {
+          count = var.n
+          name  = scripted_thing.a[count.index].id
+        }
+        data "scripted_thing" "early" {
+          for_each = toset(formatlist("k%d", range(var.n)))
+          name     = each.key
+        }
+        output "o" { value = [data.scripted_thing.late, data.scripted_thing.early] }
+    """).init()
+    twins.apply()
+    twins.apply("-var=n=1", "-refresh=false")
+
+
+def test_a_check_whose_data_source_cannot_be_read(twins):
+    twins.write("""
+        check "health" {
+          data "local_file" "probe" { filename = "missing" }
+          assert {
+            condition     = data.local_file.probe.content == "up"
+            error_message = "Down."
+          }
+        }
+    """).init().apply()
+    assert list(twins.ours.objects()) == ["data.local_file.probe"]
+    twins.apply("-destroy")
+
+
+IMPORT = 'resource "terraform_data" "a" {{}}\nimport {{\n to = terraform_data.a\n id = {}\n}}\n'
+INVALID = {
+    "unknown edition": ("terraform { language = TF1999 }", "edition"),
+    "provider_meta label": ('terraform {\n provider_meta "a_b" {}\n}', "local name"),
+    "provider_meta reference": ('locals { a = 1 }\nterraform {\n provider_meta "a" { b = local.a }\n}', "local.a"),
+    "null import id": (IMPORT.format("null"), "cannot be null"),
+    "imported twice": (IMPORT.format(1) + "import {\n to = terraform_data.a\n id = 2\n}", "already declared"),
+    "import provider in a module": (
+        'module "m" { source = "./m" }\nimport {\n to = module.m.terraform_data.a\n id = 1\n provider = terraform\n}',
+        "module call",
+    ),
+}
+
+
+@pytest.mark.wide
+@pytest.mark.parametrize(("text", "advice"), INVALID.values(), ids=INVALID)
+def test_both_find_invalid(twins, text, advice):
+    twins.write('resource "terraform_data" "a" {}', "m/main.tf").write('module "m" { source = "./m" }').init()
+    assert advice in twins.write(text).refuse("validate")
