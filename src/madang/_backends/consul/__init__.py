@@ -1,0 +1,1 @@
+"""The consul backend, on the HTTP API of its agent."""

@@ -1,0 +1,116 @@
+"""A state under one key, or, if it is too large for that, in chunks that the key lists."""
+
+from __future__ import annotations
+
+import base64
+import gzip
+import hashlib
+import json
+import zlib
+from contextlib import suppress
+
+from madang._backends.connection import Errand
+from madang._backends.consul.agent import Agent, Entry
+from madang._backends.consul.session_lock import SessionLock
+from madang._backends.lock_info import LockInfo
+from madang._backends.remote import lock_lost
+from madang._diagnostics import DiagnosticError
+
+_CHUNK_BYTES = 512 * 1024  # Consul's limit for a value, and for a transaction
+_INLINE_BYTES = _CHUNK_BYTES * 3 // 4 - 4096  # in which the value is base64
+
+
+class ConsulClient:
+    def __init__(self, agent: Agent, path: str, *, compresses: bool, locks: bool) -> None:
+        self.name = agent.name_of(path)
+        self._agent, self._path, self._compresses, self._locks = agent, path, compresses, locks
+        self._lock = SessionLock(agent, path)
+        self._seen: Entry | None = None
+        self._unconfirmed: set[str] = set()  # digests of values that we sent, and that may have arrived
+
+    def get(self) -> bytes | None:
+        errand = Errand(self.name, "read")
+        entry = self._agent.get(errand, self._path)
+        while (data := self._assemble(errand, entry)) is None:
+            # A writer removes the chunks of the state that it has replaced.
+            before, entry = entry, self._agent.get(errand, self._path)
+            if entry.index == before.index:
+                raise errand.failed("it is damaged, or some of its chunks are missing")
+        self._seen = entry
+        return data if entry.index else None
+
+    def put(self, data: bytes) -> None:
+        errand = Errand(self.name, "written")
+        seen = self._seen or self._agent.get(errand, self._path)
+        value = gzip.compress(data, 6, mtime=0) if self._compresses else data
+        if len(value) > _INLINE_BYTES:
+            # Chunks that are in use are never written over.
+            value = seen.value if _listing(seen)[0] == _md5(data) else self._put_chunks(errand, value, _md5(data))
+        self._unconfirmed.add(_md5(value))
+        change = {"Verb": "cas", "Key": self._path, "Value": base64.b64encode(value).decode()}
+        stale = {_listing(seen)[0]}
+        while not (index := self._agent.transact(errand, *self._lock.conditions, change | {"Index": seen.index})):
+            if self._lock.is_lost(errand):
+                raise lock_lost(self.name)
+            before, seen = seen, self._agent.get(errand, self._path)
+            if seen.index == before.index:
+                raise errand.failed("Consul rejected the transaction")
+            if _md5(seen.value) not in self._unconfirmed:
+                raise errand.failed("something else has changed it since this run read it")
+            stale.add(_listing(seen)[0])
+        self._seen = Entry(value, index)
+        self._unconfirmed.clear()
+        for digest in stale - {"", _listing(self._seen)[0]}:
+            with suppress(DiagnosticError):  # The state is stored; these only take up room.
+                self._agent.transact(errand, {"Verb": "delete-tree", "Key": self._chunk_folder(digest)})
+
+    def delete(self) -> None:
+        errand = Errand(self.name, "deleted")
+        digest = _listing(self._agent.get(errand, self._path))[0]
+        chunks = [{"Verb": "delete-tree", "Key": self._chunk_folder(digest)}] if digest else []
+        if self._agent.transact(errand, {"Verb": "delete", "Key": self._path}, *chunks) is None:
+            raise errand.failed("Consul rejected the transaction")
+
+    def lock(self, info: LockInfo) -> None:
+        if self._locks:
+            self._lock.take(info)
+
+    def unlock(self) -> None:
+        self._lock.release()
+
+    def force_unlock(self, lock_id: str) -> None:
+        self._lock.force(lock_id)
+
+    def _assemble(self, errand: Errand, entry: Entry) -> bytes | None:
+        """None if the parts do not make a whole."""
+        digest, keys = _listing(entry)
+        data = b"".join(self._agent.get(errand, key).value for key in keys) if digest else entry.value
+        try:
+            data = gzip.decompress(data) if data.startswith(b"\x1f") else data
+        except (OSError, EOFError, zlib.error):
+            return None
+        return data if digest in ("", _md5(data)) else None
+
+    def _put_chunks(self, errand: Errand, payload: bytes, digest: str) -> bytes:
+        keys = []
+        for number, start in enumerate(range(0, len(payload), _CHUNK_BYTES)):
+            keys.append(f"{self._chunk_folder(digest)}{number}")
+            if not self._agent.put(errand, keys[-1], payload[start : start + _CHUNK_BYTES]):
+                raise errand.failed("Consul rejected a chunk")
+        return json.dumps({"chunks": keys, "current-hash": digest}, separators=(",", ":")).encode()
+
+    def _chunk_folder(self, digest: str) -> str:
+        return f"{self._path.rstrip('/')}/tfstate.{digest}/"
+
+
+def _listing(entry: Entry) -> tuple[str, list[str]]:
+    """The digest and the keys of the chunks; empty if the entry is the state itself."""
+    with suppress(ValueError):
+        match b'"current-hash"' in entry.value and json.loads(entry.value):
+            case {"current-hash": str(digest), "chunks": list(keys)}:
+                return digest, [str(key) for key in keys]
+    return "", []
+
+
+def _md5(data: bytes) -> str:
+    return hashlib.md5(data, usedforsecurity=False).hexdigest()

@@ -1,0 +1,56 @@
+"""State in Consul's key-value store: the settings and the workspaces."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from madang._backends.connection import Errand
+from madang._backends.consul.agent import Agent
+from madang._backends.consul.client import ConsulClient
+from madang._backends.context import BackendContext
+from madang._backends.given_settings import GivenSettings, invalid, optional, required
+from madang._backends.protocol import DEFAULT_WORKSPACE
+from madang._backends.remote import RemoteStore, store_empty_state
+from madang._schema.model import BlockSchema
+from madang._values.types import BOOL, STRING
+
+SCHEMA = BlockSchema(
+    required(STRING, "path")
+    | optional(STRING, "access_token address scheme datacenter http_auth ca_file cert_file key_file")
+    | optional(BOOL, "gzip lock")
+)
+
+
+class ConsulBackend:
+    def __init__(self, given: GivenSettings) -> None:
+        self._given, self._agent = given, Agent(given)
+        self._path = given.needed("path")
+        if {"", ".", ".."} & set(self._path.removesuffix("/").split("/")):
+            raise invalid('"path" cannot start with a slash, or have an empty, "." or ".." part.')
+        self._prefix = f"{self._path}-env:"
+
+    def store(self, workspace: str) -> RemoteStore:
+        return RemoteStore(self._client(workspace), self._given.context)
+
+    def workspaces(self) -> list[str]:
+        keys = self._agent.keys(Errand(self._agent.name_of(self._path), "listed"), self._prefix)
+        names = {key.removeprefix(self._prefix) for key in keys}
+        return [DEFAULT_WORKSPACE, *sorted(name for name in names - {DEFAULT_WORKSPACE, ""} if "/" not in name)]
+
+    def create_workspace(self, name: str) -> None:
+        store_empty_state(self.store(name), self._given.context)
+
+    def delete_workspace(self, name: str) -> None:
+        self._client(name).delete()
+
+    def _client(self, workspace: str) -> ConsulClient:
+        path = self._path if workspace == DEFAULT_WORKSPACE else self._prefix + workspace
+        given = self._given
+        return ConsulClient(
+            self._agent, path, compresses=given.switch("gzip"), locks=given.switch("lock", default=True)
+        )
+
+
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> ConsulBackend:
+    return ConsulBackend(GivenSettings(settings, context))
