@@ -10,7 +10,13 @@ from typing import Any
 from madang._addresses import TERRAFORM_REGISTRY
 from madang._api.configuration import Configuration, default_host
 from madang._api.project import Project
-from madang._backends.catalogue import backend_schema, one_sided_settings, open_backend, without_nulls
+from madang._backends.catalogue import (
+    backend_schema,
+    one_sided_settings,
+    open_backend,
+    single_in_terraform,
+    without_nulls,
+)
 from madang._backends.lock_info import new_id
 from madang._config.model import BackendBlock
 from madang._diagnostics import failure
@@ -23,7 +29,7 @@ from madang._schema.decoding import decode_body
 from madang._schema.model import BlockSchema
 from madang._values.json_form import format_json, parse_json, to_json
 from madang._values.marks import contains_marks
-from madang._values.model import NULL, Null, Value
+from madang._values.model import NULL, Null, Value, children
 from madang._values.sets import fingerprint
 
 _RECORD_FILE = "terraform.tfstate"
@@ -44,8 +50,9 @@ IMPLIED = BackendRecord("local", {}, 0)
 
 
 def _stated(settings: dict[str, Any]) -> dict[str, Any]:
-    """Engines differ in which settings they know, and in whether no blocks are null or an empty list."""
-    return {name: item for name, item in without_nulls(settings).items() if item != []}
+    """Engines differ in which settings they know, and in whether a block is in a list."""
+    stated = without_nulls(settings).items()
+    return {name: [item] if isinstance(item, dict) else item for name, item in stated if item != []}
 
 
 def read_record(project: Project) -> BackendRecord | None:
@@ -79,8 +86,11 @@ def record_of(block: BackendBlock, configuration: Configuration, extended: Body 
     whole = _decoded(block, extended, configuration) if extended else own
     # The hash depends on the schema, so it can suit only one peer: the one whose providers the folder uses.
     is_terraform = default_host(locked_sources(configuration.project.folder)) == TERRAFORM_REGISTRY
+    settings = to_json(whole, backend_schema(block.type).type)
+    if is_terraform:
+        own, settings = _as_terraform(block.type, own, NULL), _as_terraform(block.type, settings, None)
     block_hash = _hash(block.type, _without(own, one_sided_settings(block.type)[is_terraform]))
-    return BackendRecord(block.type, to_json(whole, backend_schema(block.type).type), block_hash)
+    return BackendRecord(block.type, settings, block_hash)
 
 
 def is_unedited(block: BackendBlock, configuration: Configuration, recorded: BackendRecord) -> bool:
@@ -88,8 +98,16 @@ def is_unedited(block: BackendBlock, configuration: Configuration, recorded: Bac
     if block.type != recorded.type:
         return False
     own = _decoded(block, block.body, configuration)
-    views = [_without(own, unknown) for unknown in one_sided_settings(block.type)]
-    return any(_hash(block.type, view) == recorded.block_hash for view in [*views, _shaped(own, recorded.settings)])
+    forms = (own, _as_terraform(block.type, own, NULL))
+    views = [_without(form, unknown) for form, unknown in zip(forms, one_sided_settings(block.type), strict=True)]
+    views += [_shaped(form, recorded.settings) for form in forms]
+    return any(_hash(block.type, view) == recorded.block_hash for view in views)
+
+
+def _as_terraform(kind: str, settings: dict[str, Any], null: Null | None) -> dict[str, Any]:
+    """For values and for JSON data, which differ in their lists and their null."""
+    lists = {name: settings[name] for name in single_in_terraform(kind)}
+    return settings | {name: next(iter(at if null is None else children(at)), null) for name, at in lists.items()}
 
 
 def _decoded(block: BackendBlock, body: Body, configuration: Configuration) -> dict[str, Value]:

@@ -33,6 +33,11 @@ def one_sided_settings(kind: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     return getattr(module, "TERRAFORM_ONLY", ()), getattr(module, "OPENTOFU_ONLY", ())
 
 
+def single_in_terraform(kind: str) -> tuple[str, ...]:
+    """The blocks that Terraform records as an object or null, and OpenTofu as a list of at most one."""
+    return getattr(_module(kind, None), "SINGLE_IN_TERRAFORM", ())
+
+
 def has_workspaces(kind: str) -> bool:
     return getattr(_module(kind, None), "HAS_WORKSPACES", True)
 
@@ -50,8 +55,9 @@ def open_backend(kind: str, settings: Mapping[str, Any], context: BackendContext
         detail = f'-state, -state-out and -backup name local files, and this folder uses the "{kind}" backend.'
         raise failure("Option needs the local backend", f'{detail} "madang state pull" prints its state.')
     type_ = module.SCHEMA.type
+    listed = {name: [settings[name]] for name in single_in_terraform(kind) if isinstance(settings.get(name), Mapping)}
     try:
-        whole = to_json(from_json(without_nulls(settings), type_), type_)
+        whole = to_json(from_json(without_nulls({**settings, **listed}), type_), type_)
     except PathError as problem:
         detail = f'The recorded settings do not fit madang\'s "{kind}" backend: {problem}.'
         raise failure("Unsupported backend setting", detail) from None
