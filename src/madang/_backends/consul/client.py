@@ -26,7 +26,7 @@ class ConsulClient:
         self._agent, self._path, self._compresses, self._locks = agent, path, compresses, locks
         self._lock = SessionLock(agent, path)
         self._seen: Entry | None = None
-        self._unconfirmed: set[str] = set()  # digests of values that we sent, and that may have arrived
+        self._sent: set[str] = set()  # digests of values that we sent, and that may have arrived
 
     def get(self) -> bytes | None:
         errand = Errand(self.name, "read")
@@ -46,7 +46,7 @@ class ConsulClient:
         if len(value) > _INLINE_BYTES:
             # Chunks that are in use are never written over.
             value = seen.value if _listing(seen)[0] == _md5(data) else self._put_chunks(errand, value, _md5(data))
-        self._unconfirmed.add(_md5(value))
+        self._sent.add(_md5(value))
         change = {"Verb": "cas", "Key": self._path, "Value": base64.b64encode(value).decode()}
         stale = {_listing(seen)[0]}
         while not (index := self._agent.transact(errand, *self._lock.conditions, change | {"Index": seen.index})):
@@ -55,11 +55,12 @@ class ConsulClient:
             before, seen = seen, self._agent.get(errand, self._path)
             if seen.index == before.index:
                 raise errand.failed("Consul rejected the transaction")
-            if _md5(seen.value) not in self._unconfirmed:
+            if _md5(seen.value) not in self._sent:
                 raise errand.failed("something else has changed it since this run read it")
             stale.add(_listing(seen)[0])
         self._seen = Entry(value, index)
-        self._unconfirmed.clear()
+        # Kept, since Consul reports a new index for a write that changed nothing, and stores the old one.
+        self._sent = {_md5(value)}
         for digest in stale - {"", _listing(self._seen)[0]}:
             with suppress(DiagnosticError):  # The state is stored; these only take up room.
                 self._agent.transact(errand, {"Verb": "delete-tree", "Key": self._chunk_folder(digest)})

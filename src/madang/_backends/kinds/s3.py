@@ -47,6 +47,11 @@ SCHEMA = BlockSchema(
     }
 )
 TERRAFORM_ONLY = ("endpoints.sso", "assume_role.source_identity")
+_FLAT_ROLE = (
+    *("role_arn", "session_name", "external_id"),
+    *(f"assume_role_{name}" for name in ("duration_seconds", "policy", "policy_arns", "tags", "transitive_tag_keys")),
+)
+OPENTOFU_ONLY = ("state_tags", "lock_tags", *_FLAT_ROLE)
 _ALTERNATIVES = (
     ("endpoints.s3", "endpoint"),
     ("endpoints.dynamodb", "dynamodb_endpoint"),
@@ -56,8 +61,7 @@ _ALTERNATIVES = (
     ("shared_credentials_files", "shared_credentials_file"),
     ("allowed_account_ids", "forbidden_account_ids"),
     ("assume_role_with_web_identity.web_identity_token", "assume_role_with_web_identity.web_identity_token_file"),
-    *(("assume_role", name) for name in SCHEMA.attributes if name.startswith("assume_role_") and "web" not in name),
-    *(("assume_role", name) for name in ("role_arn", "session_name", "external_id")),
+    *(("assume_role", name) for name in _FLAT_ROLE),
 )
 
 

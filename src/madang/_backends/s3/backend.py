@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import posixpath
-import re
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -121,9 +120,7 @@ class S3Client:
             self._bucket.delete(self._key)
 
     def lock(self, info: LockInfo) -> None:
-        # To force-unlock, the peers compare the item with their own spelling of it, whose time has no trailing zeros.
-        created = re.sub(r"(\.\d*[1-9])0+Z$", r"\1Z", info.created)
-        info = replace(info, path=f"{self._bucket.name}/{self._key}", created=created)
+        info = replace(info, path=f"{self._bucket.name}/{self._key}")
         for taken, lock in enumerate(self._locks):
             try:
                 with accessing(self.name, "locked"):

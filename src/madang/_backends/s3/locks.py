@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from botocore.exceptions import ClientError
 
@@ -12,6 +13,7 @@ from madang._backends.protocol import LockHeld
 from madang._backends.s3.bucket import Bucket
 from madang._backends.s3.errors import code_of
 from madang._backends.s3.table import TableItem
+from madang._values.json_form import format_json, parse_json
 
 _TAKEN = ("PreconditionFailed", "ConditionalRequestConflict", "ConditionalCheckFailedException")
 _TRIES = 3
@@ -60,7 +62,7 @@ Lock = ObjectLock | TableLock
 def take(lock: Lock, info: LockInfo) -> None:
     for _ in range(_TRIES):
         try:
-            return lock.create(info.encode())
+            return lock.create(_record(info))
         except ClientError as problem:
             if code_of(problem) not in _TAKEN:
                 raise
@@ -70,6 +72,12 @@ def take(lock: Lock, info: LockInfo) -> None:
                 return None  # An answer was lost, and the request's repeat met our own lock.
             raise LockHeld(holder)
     raise LockHeld(None)
+
+
+def _record(info: LockInfo) -> bytes:
+    """As Go spells it: to force-unlock, the peers compare the item with their own encoding of it."""
+    created = re.sub(r"(\.\d*[1-9])0+Z$", r"\1Z", info.created)
+    return format_json(parse_json(replace(info, created=created).encode())).encode()
 
 
 def release(lock: Lock, lock_id: str) -> LockInfo | None:
