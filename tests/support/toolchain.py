@@ -104,3 +104,7 @@ if __name__ == "__main__" and not is_installed():
 if __name__ == "__main__" and not has_openssh():
     print(f"Installing OpenSSH from conda-forge into {OPENSSH}")
     asyncio.run(_install_openssh())
+if __name__ == "__main__":
+    # py-rattler's threads sometimes crash the interpreter while it shuts down.
+    sys.stdout.flush()
+    os._exit(0)

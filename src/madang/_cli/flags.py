@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from madang._diagnostics import DiagnosticError, failure, suggestion
+from madang._durations import seconds_in
 
 _TRUTHS = {"true": True, "t": True, "1": True, "false": False, "f": False, "0": False}
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
-_DURATION_PART = re.compile(r"(\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,7 +78,7 @@ class Options:
         return int(text or default)
 
     def seconds(self, name: str) -> float:
-        text = self.text(name) or "0"
-        if text != "0" and _DURATION_PART.sub("", text):
+        seconds = seconds_in(self.text(name) or "0")
+        if seconds is None:
             raise usage_error(f"-{name} is a duration with units, such as 30s or 1m30s.")
-        return sum(float(number) * _SECONDS[unit] for number, unit in _DURATION_PART.findall(text))
+        return seconds

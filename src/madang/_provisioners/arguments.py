@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 
 from madang._diagnostics import Diagnostic, Range, failure, warning
+from madang._durations import seconds_in
 from madang._values.model import Value, is_null
 
 NO_WINRM = 'Connections with type = "winrm" are not supported. Use SSH, with target_platform = "windows".'
 _ONE_OF = {"remote-exec": ("inline", "script", "scripts"), "file": ("source", "content")}
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_TERM = rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})"
 
 
 def check_arguments(type_name: str, config: Mapping[str, Value], where: Range) -> None:
@@ -31,9 +29,3 @@ def connection_warnings(connection: Mapping[str, Value], where: Range) -> Iterat
     if isinstance(timeout, str) and timeout and seconds_in(timeout) is None:
         detail = 'The timeout is not a duration such as "30s" or "10m", so the default of 5 minutes holds.'
         yield warning("Connection timeout is ignored", detail, where)
-
-
-def seconds_in(duration: str) -> float | None:
-    if not re.fullmatch(rf"\+?(0|({_TERM})+)", duration):
-        return None
-    return sum(float(count) * _SECONDS[unit] for count, unit in re.findall(_TERM, duration))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from madang._provisioners.arguments import NO_WINRM, seconds_in
+from madang._durations import seconds_in
+from madang._provisioners.arguments import NO_WINRM
 from madang._provisioners.call import ProvisionerCall
 from madang._values.model import is_null
 

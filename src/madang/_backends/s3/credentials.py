@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,9 +10,9 @@ from botocore.exceptions import NoCredentialsError
 from botocore.session import Session
 
 from madang._backends.given_settings import GivenSettings, invalid
+from madang._durations import seconds_in
 
 _WEB = "assume_role_with_web_identity"
-_DURATION = re.compile(r"(?:(\d{1,5}(?:\.\d+)?)h)?(?:(\d{1,5}(?:\.\d+)?)m)?(?:(\d{1,5}(?:\.\d+)?)s)?")
 
 
 class _Chosen(aws.CredentialProvider):  # type: ignore[misc]
@@ -98,8 +97,7 @@ def _role_arguments(role: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _seconds(duration: str) -> int:
-    match = _DURATION.fullmatch(duration)
-    hours, minutes, seconds = map(float, match.groups("0")) if match else (0, 0, 0)
+    seconds = round(seconds_in(duration) or 0)
     if not 900 <= (total := round(3600 * hours + 60 * minutes + seconds)) <= 43200:
         raise invalid('A role\'s duration is from "15m" to "12h", such as "1h30m".')
     return total
