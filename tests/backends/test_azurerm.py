@@ -12,9 +12,10 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 
 from madang._diagnostics import DiagnosticError
 from tests.backends import fake_entra
-from tests.backends.in_process import Place, lock_info, snapshot
+from tests.backends.place import Place
 from tests.backends.service import free_port
 from tests.backends.services import azurerm
+from tests.backends.stores import lock_info, snapshot
 
 APPLICATION = {"ARM_ACCESS_KEY": "", "tenant_id": fake_entra.TENANT, "client_id": fake_entra.CLIENT, "use_cli": False}
 BY_TOKEN = APPLICATION | {"use_azuread_auth": True}

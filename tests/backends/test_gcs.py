@@ -8,9 +8,10 @@ import pytest
 from madang._backends.cloud import google_state
 from madang._diagnostics import DiagnosticError
 from tests.backends import fake_gcs
-from tests.backends.in_process import Place, lock_info, snapshot
+from tests.backends.place import Place
 from tests.backends.service import free_port
 from tests.backends.services import gcs
+from tests.backends.stores import lock_info, snapshot
 
 NO_TOKEN = {"GOOGLE_OAUTH_ACCESS_TOKEN": ""}
 
@@ -76,6 +77,17 @@ def test_credentials_as_text_or_a_file(place, service):
     place.check_access(**NO_TOKEN, GOOGLE_APPLICATION_CREDENTIALS="user.json")
     for broken in ('{"private_key": "hush"', "hush", '{"type": "hus"}', json.dumps(account | {"private_key": "hush"})):
         assert "hush" not in place.refusal(**NO_TOKEN, credentials=broken)
+
+
+def test_the_default_credentials_of_gcloud(place, peer_env):
+    """In a process of its own, whose NO_GCE_CHECK keeps the client from looking for a metadata server."""
+    engine = place.engine("madang", peer_env).init()
+    place.store().write(snapshot(7))
+    assert "credentials were not found" in engine.refused("state", "pull", "-no-color", env=NO_TOKEN)
+    user = {"type": "authorized_user", "client_id": "id", "client_secret": "secret", "refresh_token": "token"}
+    engine.write(json.dumps(user), "application_default_credentials.json")
+    pulled = engine.run("state", "pull", env=NO_TOKEN | {"CLOUDSDK_CONFIG": str(engine.folder)})
+    assert json.loads(pulled.stdout)["serial"] == 7 and not pulled.stderr
 
 
 def test_impersonation(place, service):

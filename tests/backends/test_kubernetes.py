@@ -8,9 +8,10 @@ import pytest
 
 from madang._backends.cloud import kubernetes_api, kubernetes_config
 from madang._diagnostics import DiagnosticError
-from tests.backends.in_process import Place, lock_info, snapshot
+from tests.backends.place import Place
 from tests.backends.service import free_port
 from tests.backends.services import kubernetes
+from tests.backends.stores import lock_info, snapshot
 
 pytestmark = pytest.mark.xdist_group("kubernetes")
 

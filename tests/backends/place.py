@@ -1,13 +1,10 @@
-"""Opening a backend in the test's own process, which spares each case the start of a command."""
+"""One state on a service, with the checks that the cloud backends share."""
 
 import pytest
 
-from madang._backends.catalogue import open_backend
-from madang._backends.context import BackendContext
-from madang._backends.lock_info import LockInfo
 from madang._backends.protocol import LockHeld
 from madang._diagnostics import DiagnosticError
-from madang._state.model import Snapshot
+from tests.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.engines import Engine
 
 
@@ -20,16 +17,14 @@ class Place:
 
     def backend(self, **given):
         variables = {name: given.pop(name) for name in list(given) if name.isupper()}
-        context = BackendContext(self.folder, self.folder / ".terraform", self.service.environment | variables)
-        return open_backend(self.service.kind, self.service.settings(self.name) | given, context)
+        settings = self.service.settings(self.name) | given
+        return backend_of(self.service.kind, settings, self.folder, self.service.environment | variables)
 
     def store(self, **given):
         return self.backend(**given).store("default")
 
     def refusal(self, **given):
-        with pytest.raises(DiagnosticError) as caught:
-            self.store(**given).read()
-        return str(caught.value)
+        return error_of(lambda: self.store(**given).read())
 
     def engine(self, program, environment):
         engine = Engine(program, self.folder / "work", environment | self.service.environment)
@@ -50,12 +45,12 @@ class Place:
             second.lock(lock_info())
         second.unlock()
         second.force_unlock(held.value.holder.id)
-        second.lock(lock_info("second"))
+        second.lock(taken := lock_info())
         with pytest.raises(DiagnosticError, match="lock lost"):
             first.unlock()
         with pytest.raises(LockHeld) as held:
             first.lock(lock_info())
-        assert held.value.holder.operation == "second"
+        assert held.value.holder.created == taken.created
 
     def check_shared_folder(self, environment, peer="terraform", more=""):
         """Each engine uses the folder as the other's init left it. The lock file says which peer that is."""
@@ -67,11 +62,3 @@ class Place:
         ours.run("state", "pull")
         ours.init("-reconfigure", *flags)
         assert theirs.run("workspace", "list").stdout.split() == ["*", "default"]
-
-
-def lock_info(operation="test"):
-    return LockInfo.for_operation(operation, "", {})
-
-
-def snapshot(serial):
-    return Snapshot(lineage="one-lineage", serial=serial)
