@@ -98,6 +98,6 @@ def _role_arguments(role: Mapping[str, Any]) -> dict[str, Any]:
 
 def _seconds(duration: str) -> int:
     seconds = round(seconds_in(duration) or 0)
-    if not 900 <= (total := round(3600 * hours + 60 * minutes + seconds)) <= 43200:
+    if not 900 <= seconds <= 43200:
         raise invalid('A role\'s duration is from "15m" to "12h", such as "1h30m".')
-    return total
+    return seconds
