@@ -104,7 +104,6 @@ WEB = """
       v      = terraform_data.alone.output
     }
     output "a" { value = terraform_data.a[*].output }
-    output "both" { value = [terraform_data.a[0].output, terraform_data.alone.output] }
     output "constant" { value = var.v }
     output "m" { value = module.m[*].out }
 """
@@ -138,6 +137,13 @@ INNER = """
 def test_partial_plans(twins, flags):
     twins.write(WEB).write(INNER, "m/main.tf").init().run("apply", "-auto-approve")
     twins.apply("-var", "v=2", *flags.split())
+
+
+def test_a_partial_apply_updates_an_output_that_it_partly_changes(madang):
+    madang.write(WEB + 'output "both" { value = [terraform_data.a[0].output, terraform_data.alone.output] }')
+    madang.write(INNER, "m/main.tf").init().apply()
+    madang.apply("-var", "v=2", "-target=terraform_data.alone")
+    assert (madang.outputs()["both"], madang.outputs()["constant"]) == ([1, "2"], 1)
 
 
 def test_moves_within_and_between_modules_and_types(twins):
