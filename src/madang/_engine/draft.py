@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
-from madang._addresses import BlockAddress, InstanceAddress, ModuleInstance, ObjectAddress
+from madang._addresses import BlockAddress, InstanceAddress, Mode, ModuleInstance, ObjectAddress
 from madang._diagnostics import failure, warning
 from madang._engine.client import ObjectClient
 from madang._engine.instances import object_client, working_on
@@ -47,6 +47,15 @@ class Draft:
         """Changes in another instance of the same module do not count."""
         modules = self._pending.get(block, set())
         return seen_from.module in modules if block.module == seen_from.block.module else bool(modules)
+
+    def unconverted(self) -> list[ObjectAddress]:
+        """The objects that moved to another type, and that its provider has not yet taken over."""
+        return [
+            address
+            for address in self.objects.keys() - self._upgraded
+            if address.instance.resource.mode is Mode.MANAGED
+            and self.origins.get(address.instance, address.instance).resource.type != address.instance.resource.type
+        ]
 
     async def load(self, client: ObjectClient, *, refresh: bool) -> RemoteObject:
         """The object at the client's address, which the prior state then holds as it is now."""

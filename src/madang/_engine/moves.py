@@ -62,7 +62,7 @@ class Statement:
     def unit(self, address: InstanceAddress) -> Hashable:
         """What has to be free at the destination."""
         if self.block.destination.resource is None:
-            return address.module[: len(self.path) + len(self.block.destination.module)]
+            return address.module
         return address.containing if self.is_whole else address
 
 
@@ -113,7 +113,7 @@ def apply_moves(
     used: set[tuple[Statement, InstanceAddress]] = set()
     blocked: dict[InstanceAddress, InstanceAddress] = {}
     # One move can make way for another, or bring an object to where another applies.
-    while sum(_apply(statement, origins, used, blocked) for statement in statements):
+    while _apply_all(statements, origins, used, blocked):
         pass
     for address in list(origins):
         implied = _implied(root, address, statements)
@@ -129,28 +129,47 @@ def apply_moves(
     return MovedObjects(_readdressed(objects, moved), moved)
 
 
+def _apply_all(
+    statements: list[Statement],
+    origins: dict[InstanceAddress, InstanceAddress],
+    used: set[tuple[Statement, InstanceAddress]],
+    blocked: dict[InstanceAddress, InstanceAddress],
+) -> bool:
+    """Wherever an object arrives, the statements that reach deepest again have the first say."""
+    pending, has_moved = set(range(len(statements))), False
+    while pending:
+        pending.remove(position := min(pending))
+        if arrivals := _apply(statements[position], origins, used, blocked):
+            has_moved = True
+            pending |= {at for at, item in enumerate(statements) if any(map(item.rewrite, arrivals))}
+    return has_moved
+
+
 def _apply(
     statement: Statement,
     origins: dict[InstanceAddress, InstanceAddress],
     used: set[tuple[Statement, InstanceAddress]],
     blocked: dict[InstanceAddress, InstanceAddress],
-) -> bool:
+) -> list[InstanceAddress]:
     moves = {
         address: new
         for address, origin in origins.items()
         if (new := statement.rewrite(address)) and (statement, origin) not in used
     }
     if not moves:
-        return False
-    taken = {statement.unit(address) for address in origins if address not in moves}
-    blocked |= {address: new for address, new in moves.items() if statement.unit(new) in taken}
-    arrivals = {new: origins.pop(address) for address, new in moves.items() if statement.unit(new) not in taken}
+        return []
+    staying = origins.keys() - moves.keys()
+    # What another statement brought here takes up only its own address, not the whole destination.
+    taken = {unit for address in staying if (unit := statement.unit(address)) == statement.unit(origins[address])}
+    refused = {address: new for address, new in moves.items() if new in staying or statement.unit(new) in taken}
+    blocked |= refused
+    arrivals = {new: origins.pop(address) for address, new in moves.items() if address not in refused}
     for address, new in moves.items():
         if new in arrivals:
             blocked.pop(address, None)
     origins |= arrivals
     used.update((statement, origin) for origin in arrivals.values())
-    return bool(arrivals)
+    return list(arrivals)
 
 
 def _implied(root: ModuleTree, address: InstanceAddress, statements: list[Statement]) -> InstanceAddress:

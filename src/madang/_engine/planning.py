@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -72,6 +72,9 @@ async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
         finished = finished and await plan_destroy(walk, draft, options, upstream)
     if run.stopping.is_set() and not run.diagnostics.has_errors:
         raise failure("Interrupted", "Planning was stopped before it finished. Nothing was changed.")
+    if finished:
+        # -exclude also leaves out dependents, which would be stored as one type with the attributes of another.
+        _refuse_partial_moves(draft.unconverted())
 
     outputs = [(module, name) for module, namespace in walk.namespaces.items() if module for name in namespace.outputs]
     outputs += [((), name) for name, change in draft.output_changes.items() if change.action is not Action.NO_OP]
@@ -134,10 +137,11 @@ async def _plan_changes(
 
 
 def _check_moves_are_selected(draft: Draft, selection: Selection) -> None:
-    left_out = sorted(
-        str(address) for move in draft.origins.items() for address in move if not selection.includes_undeclared(address)
-    )
-    if left_out:
+    _refuse_partial_moves(at for move in draft.origins.items() for at in move if not selection.includes_undeclared(at))
+
+
+def _refuse_partial_moves(addresses: Iterable[InstanceAddress | ObjectAddress]) -> None:
+    if left_out := sorted(map(str, addresses)):
         detail = "A move cannot be made in part. The plan must also cover:\n  " + "\n  ".join(left_out)
         raise failure("Moved objects left out of the plan", detail)
 
