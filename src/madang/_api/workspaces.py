@@ -52,6 +52,7 @@ class Workspaces:
             raise failure("Workspace cannot be deleted", "The default workspace always exists.")
         with held(self._project, self._backend.store(name), "workspace-delete") as history:
             managed = [str(at) for at in history.current.state.objects if at.instance.resource.mode is Mode.MANAGED]
+            managed += [f"{at} (may exist)" for at in history.doubts]
             shown = [*managed[:_LISTED_OBJECTS], *(["..."] if managed[_LISTED_OBJECTS:] else [])]
             listing = "".join(f"\n  {address}" for address in shown)
             if managed and not force:

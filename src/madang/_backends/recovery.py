@@ -35,7 +35,12 @@ def recover(history: History, diagnostics: Diagnostics) -> None:
     journal, found = history.store.journal, read_journal(history.store.journal)
     if journal is None or not (found.checkpoints or found.doubts):
         return
-    history.doubts = found.doubts | {at: item for at, item in found.unanswered.items() if item.action == CREATE}
+    # What stands at the address of an unanswered create is another run's, and may be a second object.
+    history.doubts = found.doubts | {
+        at: replace(item, replaces=item.replaces or at in history.current.state.objects)
+        for at, item in found.unanswered.items()
+        if item.action == CREATE
+    }
     if found.checkpoints:
         state = history.current.state
         news = {at: stored for at, stored in found.objects.items() if not _same(at, stored, state.objects.get(at))}
@@ -110,7 +115,7 @@ def describe_doubts(doubts: Iterable[Intent]) -> Iterator[Diagnostic]:
     lines = "".join(
         f"\n  {item.address} may exist"
         + (f", with {item.label[0]} {quote(item.label[1])}" if item.label else "")
-        + (" beside the object that it was to replace" if item.replaces else "")
+        + (" beside the object that the state has there" if item.replaces else "")
         + (f" (asked for at {item.time})" if item.time else "")
         for item in ordered
     )
