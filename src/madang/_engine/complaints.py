@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import islice
@@ -30,7 +31,9 @@ def locate(
 
     def redacted(text: str) -> str:
         for secret in secrets:
-            text = text.replace(secret, "(sensitive value)")
+            # Providers often quote with escapes, which for text are those of JSON.
+            for spelling in (json.dumps(secret, ensure_ascii=False)[1:-1], secret):
+                text = text.replace(spelling, "(sensitive value)")
         return text
 
     return [

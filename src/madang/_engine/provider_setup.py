@@ -17,7 +17,7 @@ from madang._graph.model import Node, ProviderInfo
 from madang._lang.scope import Scope, VariableScope
 from madang._plugins.protocol import Complaints, Provider
 from madang._schema.decoding import decode_body
-from madang._schema.shapes import empty_object
+from madang._schema.shapes import empty_object, with_schema_marks
 from madang._values.marks import unmark_deep
 from madang._values.model import UNKNOWN, Value
 
@@ -44,8 +44,8 @@ class ProviderSetup:
         return all(await asyncio.gather(*self._validations))
 
     async def _configure(self, info: ProviderInfo, address: ProviderAddress, config: Value) -> None:
-        run = self._walk.run
-        if run.providers.is_configured_as(address, config):
+        run, plain = self._walk.run, unmark_deep(config)[0]
+        if run.providers.is_configured_as(address, plain):
             return
         provider = run.providers.claim(address.source)
         validation = partial(self._validate, provider, info, config)
@@ -54,14 +54,15 @@ class ProviderSetup:
         else:
             # Planning changes nothing, so it can go ahead in the meantime.
             self._validations.append(asyncio.create_task(run.attempt(validation)))
-        self._report(await run.providers.configure(address, provider, config), info)
+        self._report(await run.providers.configure(address, provider, plain), info, config)
 
     async def _validate(self, provider: Provider, info: ProviderInfo, config: Value) -> None:
-        self._report(await provider.validate_config(config), info)
+        self._report(await provider.validate_config(unmark_deep(config)[0]), info, config)
 
-    def _report(self, complaints: Complaints, info: ProviderInfo) -> None:
+    def _report(self, complaints: Complaints, info: ProviderInfo, config: Value) -> None:
         where = info.block.range if info.block else None
-        report(complaints, self._walk.run.diagnostics, str(info.address), where, info.body)
+        secrets = [with_schema_marks(self._walk.graph.schemas[info.address.source].provider, config)]
+        report(complaints, self._walk.run.diagnostics, str(info.address), where, info.body, secrets)
 
     def _configurations(self, node: Node, info: ProviderInfo) -> Iterator[tuple[ProviderAddress, Value]]:
         walk, schema = self._walk, self._walk.graph.schemas[info.address.source].provider
@@ -83,4 +84,4 @@ class ProviderSetup:
                 each: Value = {"key": UNKNOWN if key is None else key, "value": each_value}
                 scope = VariableScope({"each": each}, parent=info.block.scope)
             config = decode_body(info.body, scope, walk.run.diagnostics) | answers
-            yield info.address._replace(key=key), unmark_deep(config)[0]
+            yield info.address._replace(key=key), config
