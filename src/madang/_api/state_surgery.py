@@ -101,7 +101,11 @@ def push(project: Project, pushed: Snapshot, *, force: bool) -> None:
         is_same = same_content(current.state, pushed.state)
         is_related = current.lineage == pushed.lineage
         if not force and (current.state.objects or current.state.outputs) and current.lineage and pushed.lineage:
-            _check_succession(current, pushed, is_same)
+            # The journal that was just replayed gave a rescued state's objects its serial, but has no outputs.
+            is_rescue = current.serial != history.serial_as_read and same_content(
+                replace(pushed.state, objects=current.state.objects), pushed.state
+            )
+            _check_succession(current, pushed, is_same or is_rescue)
         # One lineage never gives a serial to two contents, or a saved plan could not tell that it is stale.
         serial = max(pushed.serial, current.serial if is_related else 0) + (not is_same)
         history.replace(Snapshot(pushed.state, pushed.lineage or current.lineage or new_id(), serial))

@@ -20,6 +20,7 @@ class History:
         stored = store.read()
         self.exists = stored is not None
         self.current = stored or Snapshot()
+        self.serial_as_read = self.current.serial
         self.doubts: dict[ObjectAddress, Intent] = {}  # creates that may have happened
         self._unanswered: dict[ObjectAddress, Intent] = {}
         self._is_journaling = False

@@ -29,6 +29,19 @@ def _fill(descriptor: int, data: bytes) -> None:
         file.write(data)
 
 
+def read_whole(path: Path) -> bytes:
+    """For a reader with no lock: the file that it opened may be rewritten under it, and is then read again."""
+
+    def version() -> tuple[int, int, int]:
+        found = path.stat()
+        return found.st_ino, found.st_ctime_ns, found.st_size
+
+    while True:
+        before, data = version(), path.read_bytes()
+        if not path.is_file() or (before == version() and len(data) == before[-1]):
+            return data
+
+
 class LockedFile:
     """Methods raise OSError; the constructor raises BlockingIOError if another holds the lock."""
 

@@ -11,7 +11,7 @@ from typing import Any
 from madang._backends.context import BackendContext
 from madang._backends.journal_file import JournalFile
 from madang._backends.lock_info import LockInfo
-from madang._backends.locked_file import LockedFile
+from madang._backends.locked_file import LockedFile, read_whole
 from madang._backends.protocol import DEFAULT_WORKSPACE, LockHeld
 from madang._diagnostics import failure
 from madang._files import write_atomically
@@ -110,7 +110,7 @@ class LocalStore:
 
     def _bytes(self, name: str) -> bytes | None:
         with _accessing(name, "read"), suppress(FileNotFoundError):
-            return (self._folder / name).read_bytes()
+            return read_whole(self._folder / name)
         return None
 
 
