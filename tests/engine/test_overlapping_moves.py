@@ -61,3 +61,12 @@ def test_a_move_between_types_is_not_stored_without_the_provider(madang, scripte
     assert "scripted_other.b" in madang.refused("apply", "-auto-approve", "-exclude=terraform_data.a")
     madang.apply()
     assert scripted.calls("move") == ["move b"]
+
+
+def test_a_block_about_one_module_instance_leaves_the_implied_move_to_the_others(twins):
+    root = 'module "m" {\n source = "./m"\n count = 2\n}\n'
+    twins.write(ONE("x"), "m/main.tf").write(root).init().run("apply", "-auto-approve")
+    twins.write(counted("x", 2), "m/main.tf")
+    twins.write(root + moved("module.m[0].terraform_data.x", "module.m[0].terraform_data.x[1]"))
+    actions = twins.ours.actions()
+    assert actions == twins.theirs.actions() and "delete" not in actions.values()

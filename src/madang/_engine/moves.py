@@ -180,11 +180,11 @@ def _implied(root: ModuleTree, address: InstanceAddress, statements: list[Statem
             return address
         new_key = _implied_key(tree.module.calls[name].repetition, key)
         tree = tree.children[name]
-        if new_key != key and not _is_mentioned(statements, (tree.path, None)):
+        if new_key != key and not _is_mentioned(statements, Target((*address.module[:depth], (name, None)))):
             module = (*module[:depth], (name, new_key), *module[depth + 1 :])
     block = tree.module.resources.get(address.resource)
     key = _implied_key(block.repetition, address.key) if block else address.key
-    if key != address.key and _is_mentioned(statements, address.block):
+    if key != address.key and _is_mentioned(statements, Target(address.module, address.resource)):
         key = address.key
     return InstanceAddress(module, address.resource, key)
 
@@ -195,10 +195,16 @@ def _implied_key(repetition: Repetition, key: InstanceKey) -> InstanceKey:
     return None if key == 0 and not repetition.is_keyed else key
 
 
-def _is_mentioned(statements: list[Statement], subject: tuple[ModulePath, object]) -> bool:
+def _is_mentioned(statements: list[Statement], subject: Target) -> bool:
+    """`subject` has no last key. A block about one instance of a module says nothing of the others."""
+
+    def without_last_key(end: Target) -> Target:
+        return end._replace(key=None) if end.resource else Target((*end.module[:-1], (end.module[-1][0], None)))
+
     return any(
-        (item.path + module_path(end.module), end.resource) == subject
+        without_last_key(end) == subject._replace(module=subject.module[len(item.path) :])
         for item in statements
+        if module_path(subject.module[: len(item.path)]) == item.path
         for end in (item.block.source, item.block.destination)
     )
 
