@@ -5,10 +5,10 @@ DEMO := .venv-demo/bin/madang -chdir=examples/quickstart
 .PHONY: test test-wide test-backends bench lint demo toolchain generate
 
 test: toolchain
-	$(BIN)/pytest -q -n auto -m 'not wide' --ignore tests/backends
+	$(BIN)/pytest -q -n auto --dist worksteal -m 'not wide' --ignore tests/backends
 
 test-wide: toolchain
-	$(BIN)/pytest -q -n auto -m wide --ignore tests/backends
+	$(BIN)/pytest -q -n auto --dist worksteal -m wide --ignore tests/backends
 
 test-backends: toolchain
 	$(BIN)/python -m tests.backends.service

@@ -215,3 +215,19 @@ def test_json_syntax_and_override_files(scripted_twins):
         """,
         "a_override.tf",
     ).apply()
+
+
+def test_ignoring_a_key_of_an_unknown_object_or_a_tuple_replaces_nothing(twins):
+    twins.write("""
+        variable "v" { default = 1 }
+        resource "terraform_data" "seed" { input = { k = var.v } }
+        resource "terraform_data" "object" {
+          triggers_replace = terraform_data.seed.output
+          lifecycle { ignore_changes = [triggers_replace["k"]] }
+        }
+        resource "terraform_data" "tuple" {
+          triggers_replace = [var.v]
+          lifecycle { ignore_changes = [triggers_replace["0"]] }
+        }
+    """).run("apply", "-auto-approve")
+    twins.apply("-var", "v=2")

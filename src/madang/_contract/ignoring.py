@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from madang._schema.model import BlockSchema, NestedSchema
 from madang._schema.shapes import map_nested
 from madang._values.marks import unmark, with_marks
-from madang._values.model import ListValue, MapValue, Null, Value, mapping_items, type_of
-from madang._values.paths import Path, step_key, value_at
+from madang._values.model import ListValue, MapValue, Null, Unknown, Value, mapping_items, type_of
+from madang._values.paths import Key, Path, step_key, value_at
 from madang._values.types import MapType
 
 
@@ -23,6 +23,11 @@ def _restore(prior: Value, value: Value, path: Path) -> Value:
         return prior
     (before, prior_marks), (plain, marks) = unmark(prior), unmark(value)
     key = step_key(path[0])
+    if isinstance(key, str) and len(path) == 1 and isinstance(plain, Unknown) and not isinstance(plain.type, MapType):
+        return prior  # Its other keys cannot be told yet, and to plan them as changed could force a replacement.
+    if isinstance(key, str) and key.isdecimal() and isinstance(plain, tuple | ListValue):
+        key = int(key)
+        path = (Key(key), *path[1:])
     if len(path) == 1 and isinstance(key, str) and (changed := _restore_key(before, plain, key)) is not None:
         return with_marks(changed, marks | prior_marks)
     old, new = value_at(before, path[:1]), value_at(plain, path[:1])

@@ -65,7 +65,8 @@ def _secret_texts(value: Value, is_secret: bool) -> Iterable[str]:
     is_secret |= isinstance(value, Marked)
     plain = unmark(value)[0]
     if isinstance(plain, str):
-        return [plain] if is_secret and len(plain) >= _SHORTEST_SECRET else []
+        # Line by line too, since providers spell a line end in many ways.
+        return [text for text in {plain, *plain.splitlines()} if is_secret and len(text) >= _SHORTEST_SECRET]
     return [text for child in children(plain) for text in _secret_texts(child, is_secret)]
 
 
