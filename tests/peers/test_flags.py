@@ -5,6 +5,8 @@ import re
 
 import pytest
 
+pytestmark = pytest.mark.wide
+
 PAIR = """
     variable "n" { default = 1 }
     resource "terraform_data" "a" { input = var.n }

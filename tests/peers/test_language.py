@@ -7,8 +7,9 @@ import pytest
 
 from tests.support.engines import Engine, Twins
 
+pytestmark = pytest.mark.wide
 
-@pytest.mark.wide
+
 def test_dynamic_blocks_that_make_nothing_leave_an_attribute_unset(twins):
     """To the provider, an empty list of rules means "delete them all"."""
     twins.write("""
@@ -167,7 +168,6 @@ def test_a_trigger_may_name_an_instance_that_is_being_deleted(twins):
     assert "no such instance" in twins.refuse("plan", "-var=n=1")
 
 
-@pytest.mark.wide
 def test_data_sources_with_count_and_for_each(scripted_twins):
     twins = scripted_twins.write("""
         variable "n" { default = 2 }
@@ -217,7 +217,6 @@ INVALID = {
 }
 
 
-@pytest.mark.wide
 @pytest.mark.parametrize(("text", "advice"), INVALID.values(), ids=INVALID)
 def test_both_find_invalid(twins, text, advice):
     twins.write('resource "terraform_data" "a" {}', "m/main.tf").write('module "m" { source = "./m" }').init()

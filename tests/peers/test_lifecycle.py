@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.wide
+
 CHAIN = """
     variable "v" {{ default = "1" }}
     resource "scripted_thing" "a" {{
@@ -26,7 +28,6 @@ def steer(twins, *words):
         engine.provider.steer(*words)
 
 
-@pytest.mark.wide
 @pytest.mark.parametrize(("a", "b"), [("false", "false"), ("true", "false"), ("false", "true")])
 @pytest.mark.parametrize("uses", ["value", "replace"])
 def test_order_of_a_replacement_and_of_a_removal(scripted_twins, a, b, uses):
@@ -37,7 +38,6 @@ def test_order_of_a_replacement_and_of_a_removal(scripted_twins, a, b, uses):
     same_calls(twins)
 
 
-@pytest.mark.wide
 @pytest.mark.parametrize(
     "word",
     [
@@ -115,7 +115,6 @@ INNER = """
 """
 
 
-@pytest.mark.wide
 @pytest.mark.parametrize(
     "flags",
     [
