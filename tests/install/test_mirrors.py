@@ -39,7 +39,7 @@ def contents(folder):
 def test_a_mirror_is_the_one_that_tofu_makes(site):
     theirs = site.sibling("theirs")
     theirs.command("tofu", "providers", "mirror", *FLAGS, "mirror")
-    assert site.run(mirror_providers, target=MIRROR, platforms=BOTH) == ""
+    site.command("madang", "providers", "mirror", *FLAGS, "mirror")
     assert contents(site.folder / MIRROR) == contents(theirs.folder / MIRROR)
 
 
