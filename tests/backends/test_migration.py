@@ -85,3 +85,14 @@ def test_settings_from_the_command_line(engine, server):
     engine.init(*(f"-backend-config={item}" for item in [*settings, "username=${x}"])).init().apply()
     headers = server.requests[-1][2]
     assert (headers["A"], headers["Authorization"]) == ("b", "Basic JHt4fTo=")
+
+
+@pytest.mark.parametrize("is_there_already", [False, True])
+def test_what_may_exist_follows_the_state(engine, server, scripted, is_there_already):
+    scripted.steer("crash_create")
+    engine.write('resource "scripted_thing" "a" { name = "a" }').init().apply(status=1)
+    scripted.steer()
+    if is_there_already:
+        server.states["/a"] = engine.read("terraform.tfstate").encode()
+    use(engine, server, "a").init("-force-copy")
+    assert "Acknowledgement needed" in engine.refused("apply", "-auto-approve")

@@ -9,6 +9,7 @@ from madang._api.project import WORKSPACE_FILE, Project
 from madang._api.state_access import held
 from madang._backends.catalogue import has_workspaces, open_backend
 from madang._backends.context import StatePaths
+from madang._backends.history import History
 from madang._backends.protocol import DEFAULT_WORKSPACE, StateStore
 from madang._backends.recovery import read_journal
 from madang._diagnostics import failure, warning
@@ -52,6 +53,7 @@ def _copy(project: Project, source: StateStore, destination: StateStore, *, forc
     ):
         return
     with held(project, source, "migration source") as origin:
+        _carry_doubts(origin, destination)
         # Asked before its lock too: under other settings, the destination may be the very state that we hold.
         if _is_up_to_date(project, destination.name, destination.read(), origin.current):
             return
@@ -66,9 +68,14 @@ def _copy(project: Project, source: StateStore, destination: StateStore, *, forc
                     origin.current.serial,
                 )
                 target.replace(origin.successor(origin.current.state) if is_taken else origin.current)
-                target.doubts |= origin.doubts
-                target.keep_doubts()
                 project.notify(f"Copied the state from {source.name} to {destination.name}.")
+
+
+def _carry_doubts(origin: History, destination: StateStore) -> None:
+    """What may exist does so wherever the state goes, and whether or not it has to be copied there."""
+    journal = destination.journal
+    if origin.doubts and journal and not journal.is_in_use():
+        journal.reduce_to([*journal.read(), *(item.doubt_record() for item in origin.doubts.values())])
 
 
 def _is_up_to_date(project: Project, name: str, there: Snapshot | None, ours: Snapshot) -> bool:
