@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from madang._addresses import ObjectAddress
+from madang._backends.journal_file import JournalFile
 from madang._backends.journal_records import CREATE, Checkpoint, Intent, outcome_record
 from madang._backends.lock_info import new_id
 from madang._backends.protocol import StateStore
@@ -23,7 +24,7 @@ class History:
         self.serial_as_read = self.current.serial
         self.doubts: dict[ObjectAddress, Intent] = {}  # creates that may have happened
         self._unanswered: dict[ObjectAddress, Intent] = {}
-        self._is_journaling = False
+        self._open_journal: JournalFile | None = None  # only between begin_changes and end_changes
         self._is_sealed_otherwise = store.needs_resealing
 
     def save(self, state: State) -> None:
@@ -35,11 +36,11 @@ class History:
         return Snapshot(state, self.current.lineage or new_id(), self.current.serial + 1)
 
     def replace(self, snapshot: Snapshot) -> None:
-        if self._is_journaling and self.store.journal:
+        if self._open_journal:
             # If the journal has failed, the snapshot is needed all the more.
             with suppress(DiagnosticError):
-                self.store.journal.append(Checkpoint.of(snapshot).record())
-                self.store.journal.sync()
+                self._open_journal.append(Checkpoint.of(snapshot).record())
+                self._open_journal.sync()
         self.store.write(snapshot)
         self.current, self.exists, self._is_sealed_otherwise = snapshot, True, False
 
@@ -52,30 +53,30 @@ class History:
             raise failure("Another apply is running", f"It is writing {journal.path}. Wait for it to end.")
         self.save(start)
         journal.open([Checkpoint.of(self.current).record(), *(item.doubt_record() for item in self.doubts.values())])
-        self._is_journaling = True
+        self._open_journal = journal
 
     def intend(self, intent: Intent) -> None:
         """Like `record`, it is on disk only after `sync`."""
-        if self._is_journaling and self.store.journal:
+        if self._open_journal:
             self._unanswered[intent.address] = intent
-            self.store.journal.append(intent.record())
+            self._open_journal.append(intent.record())
 
     def record(self, changes: Mapping[ObjectAddress, StateObject | None], answers: ObjectAddress | None) -> None:
-        if self._is_journaling and self.store.journal:
-            self.store.journal.append(outcome_record(changes, answers))
+        if self._open_journal:
+            self._open_journal.append(outcome_record(changes, answers))
             if answers:
                 self._unanswered.pop(answers, None)
 
     def sync(self) -> None:
-        if self._is_journaling and self.store.journal:
-            self.store.journal.sync()
+        if self._open_journal:
+            self._open_journal.sync()
 
     def end_changes(self, state: State) -> None:
         """If `state` cannot be stored, the journal stays for the next command to replay."""
         try:
             self.save(state)
         finally:
-            self._is_journaling = False
+            self._open_journal = None
             if self.store.journal:
                 self.store.journal.close()
         self.doubts |= {address: item for address, item in self._unanswered.items() if item.action == CREATE}

@@ -37,9 +37,6 @@ class ProviderPool:
             raise failure("Provider instance not found", f"The configuration has no {address}.")
         return self._configured[address][0]
 
-    def has(self, address: ProviderAddress) -> bool:
-        return address in self._configured
-
     def is_wholly_configured(self, address: ProviderAddress) -> bool:
         return is_wholly_known(self._configured[address][1])
 
