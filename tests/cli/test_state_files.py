@@ -7,6 +7,7 @@ import time
 import pytest
 
 from tests.support.engines import Engine
+from tests.support.waiting import wait_until
 
 COUNTED = 'variable "n" { default = 1 }\nresource "terraform_data" "a" { count = var.n }\n'
 HOLDING = """
@@ -14,13 +15,6 @@ resource "terraform_data" "hold" {
   provisioner "local-exec" { command = "touch held; while ! test -e release; do sleep 0.05; done" }
 }
 """
-
-
-def wait_for(path):
-    deadline = time.monotonic() + 60
-    while not path.exists():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_state_is_private_and_the_backup_is_the_previous_run(madang):
@@ -69,7 +63,7 @@ def test_the_lock_holds_across_engines_and_saves_and_a_waiter_sees_the_result(pe
     first.write(COUNTED + HOLDING)
     with first.start("apply", "-auto-approve") as holding:
         try:
-            wait_for(tmp_path / "held")
+            wait_until((tmp_path / "held").exists)
             waiting = second.start("apply", "-auto-approve", "-lock-timeout=60s", "-var", "n=2")
             time.sleep(1.5)  # long enough for the holder to have saved, so that the file has been replaced
             assert "Error acquiring the state lock" in second.refused("plan", "-no-color")

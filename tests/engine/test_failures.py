@@ -3,21 +3,15 @@
 import json
 import os
 import signal
-import time
 
 import pytest
+
+from tests.support.waiting import wait_until
 
 
 def thing(name, *lines):
     body = "".join(f"  {line}\n" for line in lines)
     return f'resource "scripted_thing" "{name}" {{\n  name = "{name}"\n{body}}}\n'
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def is_running(pid):

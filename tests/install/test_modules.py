@@ -83,16 +83,16 @@ def test_the_manifest_is_the_peers(site, registry, repository, tmp_path, peer, h
         "git": (f"{repository.url}//sub/?ref=v1", ""),
         "archive": (f"{registry.url}/wrapped.tgz//*", ""),
         "vanity": (f"{registry.url}/vanity//sub", ""),
-        "absolute": (str(tmp_path / "shared"), ""),
-        "local": ("../site/../shared/", ""),
+        "absolute": (str(tmp_path / "common"), ""),
+        "local": ("../site/../common/", ""),
         "linked": ("./link", ""),
     }
-    (tmp_path / "shared/inner").mkdir(parents=True)
+    (tmp_path / "common/inner").mkdir(parents=True)
     for name, text in nested.items():
-        (tmp_path / "shared" / name).write_text(text)
+        (tmp_path / "common" / name).write_text(text)
     theirs = site.sibling("theirs")
     for each in (site, theirs):
-        (each.folder / "link").symlink_to("../shared")
+        (each.folder / "link").symlink_to("../common")
         (each.folder / "main.tf").write_text(
             "".join(
                 f'module "{name}" {{\n source = "{source}"\n' + (version and f'version = "{version}"\n') + "}\n"

@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from tests.support.sshd import free_port, wait_until
+from tests.support.sshd import free_port
+from tests.support.waiting import wait_until
 
 
 def resource(*parts, name="a"):

@@ -153,7 +153,6 @@ def test_a_running_apply_keeps_its_journal(madang, scripted):
     assert "may exist" in madang.run("plan").stdout
 
 
-@pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="Only Linux can limit another process.")
 def test_when_files_cannot_grow_nothing_is_lost(madang, scripted):
     """A limit on the size of files stands in for a full disk."""
     madang.write('resource "scripted_thing" "a" {\n count = 40\n name = "a${count.index}"\n delay = 0.2\n}').init()

@@ -4,12 +4,12 @@ import os
 import shutil
 import socket
 import subprocess
-import time
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from tests.support import toolchain
+from tests.support.waiting import wait_until
 
 USER = "tester"
 _NOBODY = 65534
@@ -18,13 +18,6 @@ _NOBODY = 65534
 def free_port():
     with socket.create_server(("127.0.0.1", 0)) as listener:
         return listener.getsockname()[1]
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline, "The wait was too long."
-        time.sleep(0.03)
 
 
 class Site:
