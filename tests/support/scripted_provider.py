@@ -12,6 +12,7 @@ Objects are files in $SCRIPTED_FOLDER/objects, with ids NAME-1, NAME-2 and so on
     leave_unknown                    leave `result` unknown after apply
     require_label                    make the provider's `label` a required argument
     legacy                           claim the legacy type system
+    quote                            put the object in the detail of each warning and failure
     renew                            ask for an ephemeral resource to be renewed at once
 
 Schema version 0 of a resource called `value` `old_value`; version 0 of its identity called `id` `key`.
@@ -149,6 +150,8 @@ class Call:
             self.problems.append(pb.Problem(severity=2, summary=f"Scripted {call} warning", path=path))
         if self.failed or f"partial_{call}" in self.words:
             self.problems.append(pb.Problem(severity=1, summary=f"Scripted {call} failure", path=path))
+        for problem in self.problems if "quote" in self.words else ():
+            problem.detail = json.dumps(thing, default=repr)
 
 
 def get_schema(_):

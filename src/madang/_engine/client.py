@@ -16,6 +16,7 @@ from madang._engine.complaints import provider_faults, report
 from madang._engine.events import Notice, Step
 from madang._engine.progress import Reporting
 from madang._engine.run import Run
+from madang._engine.stored import stored_secrets
 from madang._graph.model import ResourceInfo
 from madang._plugins.embedded import Embedded, Occasion
 from madang._plugins.protocol import Answer, Complaints, Deferring, Provider, RemoteObject, StoredObject
@@ -32,7 +33,7 @@ from madang._values.unknowns import unknown_as_null
 
 
 @dataclass(frozen=True, slots=True)
-class Planned:
+class PlannedObject:
     object: RemoteObject
     forcing: tuple[Path, ...]
     legacy: bool
@@ -104,8 +105,9 @@ class ObjectClient:
             if stored.schema_version == self.schema.version:
                 attributes = without_removed_attributes(attributes, self.schema.block.type)
             answer = await self.provider.upgrade(self.type_name, _raw(stored, attributes))
-        self.report(answer.complaints)
         value = answer.object.value
+        if answer.complaints:
+            self.report(answer.complaints, stored_secrets(stored, self.schema), value)
         if not isinstance(value, dict) or not is_wholly_known(value):
             self._blame("Provider produced invalid object", [PathError("is null or unknown after its upgrade")])
         return replace(answer.object, value=mark_sensitive(value, stored.sensitive_paths))
@@ -122,25 +124,26 @@ class ObjectClient:
         plain, sensitive = _split(current.value)
         with self.reporting(Step.REFRESH, with_schema_marks(self.schema.block, current.value)) as step:
             answer = await self.asked(current.value).read(self.type_name, replace(current, value=plain), self.meta)
-            self.report(answer.complaints, current.value)
+            self.report(answer.complaints, current.value, answer.object.value)
             step.value = self._marked(with_empty_blocks(self.schema.block, answer.object.value), sensitive)
         if not is_wholly_known(answer.object.value):
             self._blame("Provider produced invalid object", [PathError("has unknown parts after it was read")])
         return replace(answer.object, value=step.value)
 
-    async def plan(self, prior: RemoteObject, config: Value) -> Planned:
+    async def plan(self, prior: RemoteObject, config: Value) -> PlannedObject:
         block, before = self.schema.block, _split(prior.value)[0]
         wanted, sensitive = _split(config)
         proposed = propose(block, before, wanted)
         provider = self.asked(config, prior.value)
         answer = await provider.plan(self.type_name, replace(prior, value=before), proposed, wanted, self.meta)
-        self.report(answer.complaints, config, prior.value)
+        self.report(answer.complaints, config, prior.value, answer.object.value)
         value = answer.object.value
         # Even the old SDK's looseness does not stretch to a missing object.
         if not answer.legacy_type_system or not isinstance(value, dict):
             self._blame("Provider produced invalid plan", plan_problems(block, before, wanted, value))
         forcing = () if isinstance(before, Null) else self.forcing(before, value, answer.requires_replace)
-        return Planned(replace(answer.object, value=self._marked(value, sensitive)), forcing, answer.legacy_type_system)
+        planned = replace(answer.object, value=self._marked(value, sensitive))
+        return PlannedObject(planned, forcing, answer.legacy_type_system)
 
     async def would_defer(self, prior: RemoteObject, config: Value) -> bool:
         before, wanted = replace(prior, value=_split(prior.value)[0]), _split(config)[0]
@@ -176,7 +179,7 @@ class ObjectClient:
         )
         errors: list[Diagnostic] = []
         try:
-            self.report(answer.complaints, config, before, planned.value)
+            self.report(answer.complaints, config, before, planned.value, answer.object.value)
         except DiagnosticError as problem:
             errors += problem.diagnostics
         value, problems = answer.object.value, []
@@ -197,7 +200,7 @@ class ObjectClient:
         with self.reporting(Step.READ) as step:
             await self.validate(config)
             answer = await self.asked(config).read_data(self.type_name, plain, self.meta)
-            self.report(answer.complaints, config)
+            self.report(answer.complaints, config, answer.object.value)
             if not isinstance(answer.object.value, dict) or not is_wholly_known(answer.object.value):
                 self._blame("Provider produced invalid object", [PathError("is null or unknown after it was read")])
             step.value = self._marked(answer.object.value, sensitive)

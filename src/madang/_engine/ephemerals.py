@@ -16,13 +16,14 @@ from madang._plans.model import Action, Change
 from madang._plugins.protocol import Lease
 from madang._schema.shapes import with_schema_marks
 from madang._values.marks import EPHEMERAL, mark_paths, unmark_paths, with_marks
-from madang._values.model import NULL, is_wholly_known
+from madang._values.model import NULL, Value, is_wholly_known
 
 
 class _Held:
-    def __init__(self, client: ObjectClient, lease: Lease) -> None:
+    def __init__(self, client: ObjectClient, lease: Lease, secrets: tuple[Value, ...]) -> None:
         self.client = client
         self.lease = lease
+        self.secrets = secrets
         self.renewal = asyncio.create_task(client.run.attempt(self._keep_renewing))
 
     async def _keep_renewing(self) -> None:
@@ -30,7 +31,7 @@ class _Held:
             await asyncio.sleep(self.lease.renew_at - time.time())
             with self.client.reporting(Step.RENEW):
                 self.lease = await self.client.provider.renew_ephemeral(self.client.type_name, self.lease)
-                self.client.report(self.lease.complaints)
+                self.client.report(self.lease.complaints, *self.secrets)
 
 
 class Ephemerals:
@@ -49,8 +50,9 @@ class Ephemerals:
             with client.reporting(Step.OPEN):
                 await client.validate(config)
                 lease = await client.provider.open_ephemeral(client.type_name, plain)
-                client.report(lease.complaints, config)
-            self._held.append(_Held(client, lease))
+                secrets = config, with_marks(lease.object.value, EPHEMERAL)
+                client.report(lease.complaints, *secrets)
+            self._held.append(_Held(client, lease, secrets))
             value = lease.object.value
         at, provider = client.address, client.provider_address
         self.opened[at] = Change(address=at, provider=provider, action=Action.OPEN, before=NULL, after=NULL)
@@ -66,4 +68,4 @@ class Ephemerals:
         held.renewal.cancel()
         client = held.client
         with client.reporting(Step.CLOSE):
-            client.report(await client.provider.close_ephemeral(client.type_name, held.lease))
+            client.report(await client.provider.close_ephemeral(client.type_name, held.lease), *held.secrets)

@@ -10,7 +10,7 @@ from functools import partial
 from madang._addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress, ProviderAddress
 from madang._contract.proposal import placeholder
 from madang._diagnostics import DiagnosticError, Diagnostics, error, failure
-from madang._engine.changes import decide, is_triggered, replacement_reason
+from madang._engine.changes import decide, replacement_reason
 from madang._engine.client import ObjectClient
 from madang._engine.deferring import Deferrals
 from madang._engine.draft import Draft, check_deletable
@@ -23,6 +23,7 @@ from madang._engine.reading import read_data
 from madang._engine.removals import delete_reason, provider_for
 from madang._engine.run import Job
 from madang._engine.stored import stored_value, to_stored
+from madang._engine.triggers import is_triggered
 from madang._engine.walk import Walk
 from madang._graph.analyses import Upstream, blocks_deferring, created_before_destroyed
 from madang._graph.model import Node, NodeKind, provider_node, resource_node

@@ -9,8 +9,8 @@ from madang._records import replace
 from madang._schema.model import ResourceSchema
 from madang._schema.shapes import with_schema_marks
 from madang._state.model import StateObject
-from madang._values.json_form import from_json, to_json
-from madang._values.marks import mark_sensitive, paths_with, unmark_paths
+from madang._values.json_form import from_json, implied_value, to_json
+from madang._values.marks import SENSITIVE, mark_sensitive, paths_with, unmark_paths, with_marks
 from madang._values.model import Mark, Null, Unknown, Value
 from madang._values.paths import PathError
 from madang._values.unknowns import unknown_as_null
@@ -45,6 +45,16 @@ def stored_value(stored: StateObject, schema: ResourceSchema) -> Value:
     if isinstance(value, Null):
         return Unknown(schema.block.type)
     return with_schema_marks(schema.block, mark_sensitive(value, stored.sensitive_paths))
+
+
+def stored_secrets(stored: StateObject, schema: ResourceSchema) -> Value:
+    """For redacting. An older layout may not fit the schema, so an attribute with a sensitive part counts whole."""
+    names = {path[0] for path in stored.sensitive_paths if path}
+    names |= {name for name, attribute in schema.block.attributes.items() if attribute.sensitive}
+    names |= {name for name, nested in schema.block.nested.items() if nested.block.has_sensitive}
+    fields = stored.attributes or stored.flat_attributes or {}
+    secrets = [item for key, item in fields.items() if key.partition(".")[0] in names or () in stored.sensitive_paths]
+    return with_marks(implied_value(secrets), SENSITIVE)
 
 
 def stored_identity(stored: StateObject, schema: ResourceSchema) -> Value | None:
