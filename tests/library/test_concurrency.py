@@ -3,9 +3,11 @@
 import asyncio
 import os
 import signal
+import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from textwrap import dedent
 
 import pytest
 
@@ -120,3 +122,30 @@ def test_projects_run_at_once_and_one_state_has_one_writer(held, tmp_path):
         finally:
             held.write(None, "first.hold")
         assert len(waiting.result().changes) == 2
+
+
+def test_provisioners_in_threads_leave_the_programs_warnings_on(tmp_path, peer_env):
+    script = """
+        import contextlib, pathlib, threading, warnings, madang
+        def apply(folder):
+            folder.mkdir()
+            (folder / "main.tf").write_text('''resource "terraform_data" "a" {
+              provisioner "remote-exec" { inline = ["true"] }
+              connection {
+                type = "winrm"  # refused once the SSH library is loaded
+                host = "127.0.0.1"
+              }
+            }''')
+            plan = madang.Project(folder).plan()
+            together.wait()
+            with contextlib.suppress(madang.Error):
+                madang.Project(folder).apply(plan)
+        together = threading.Barrier(2, timeout=60)
+        threads = [threading.Thread(target=apply, args=[pathlib.Path(name)]) for name in "ab"]
+        [thread.start() for thread in threads], [thread.join() for thread in threads]
+        warnings.warn("still heard")
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", dedent(script)], cwd=tmp_path, env=peer_env, capture_output=True, text=True, check=True
+    )
+    assert "still heard" in done.stderr and "asyncssh" not in done.stderr and "Traceback" not in done.stderr

@@ -78,9 +78,11 @@ def _prepare(run: Run, provisioner: ShapedProvisioner, address: ObjectAddress, s
 
 
 async def _until_stopped(run: Run, call: ProvisionerCall) -> None:
-    # Imported by name, since the SSH library is slow to load. It also mentions old algorithms, which draws warnings.
-    with warnings.catch_warnings(action="ignore"):
-        module = import_module(f"madang._provisioners.{call.type.replace('-', '_')}")
+    if call.type != "local-exec":
+        # The SSH library mentions old algorithms. Two threads in catch_warnings would silence all warnings for good.
+        warnings.filterwarnings("ignore", module=r"asyncssh\.")
+    # By name, since that library is slow to load.
+    module = import_module(f"madang._provisioners.{call.type.replace('-', '_')}")
     work, stop = asyncio.create_task(module.provision(call)), asyncio.create_task(run.stopping.wait())
     try:
         await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
