@@ -46,7 +46,7 @@ class _Decoder:
         problems: list[DiagnosticError] = []
         for name, attribute in body.attributes.items():
             try:
-                result[name] = with_marks(self._attribute(attribute, body.schema.attributes[name], scope), marks)
+                result[name] = self._attribute(attribute, body.schema.attributes[name], scope, marks)
             except DiagnosticError as problem:
                 problems.append(problem)
         for name, (nested, blocks) in body.blocks.items():
@@ -59,12 +59,9 @@ class _Decoder:
             raise DiagnosticError(*(item for problem in problems for item in problem.diagnostics))
         return result
 
-    def _attribute(self, attribute: Attribute, schema: AttributeSchema, scope: Scope | None) -> Value:
-        value, wanted, where = (
-            evaluate(attribute.expression, scope),
-            written_type(schema),
-            attribute.expression.range,
-        )
+    def _attribute(self, attribute: Attribute, schema: AttributeSchema, scope: Scope | None, marks: Marks) -> Value:
+        value = with_marks(evaluate(attribute.expression, scope), marks)
+        wanted, where = written_type(schema), attribute.expression.range
         if schema.closed and schema.nested:
             _refuse_unknown_keys(value, schema, attribute)
         try:
@@ -98,9 +95,13 @@ class _Decoder:
             collection, own_marks = unmark(evaluate(block.generator.for_each, scope))
             is_unknown |= isinstance(collection, Unknown)
             for key, item in _iterate(collection, block.generator):
-                inner = VariableScope({block.generator.iterator: {"key": key, "value": item}}, parent=scope)
-                label = evaluate(block.generator.label, inner) if block.generator.label else None
-                found.append((label, self.body(block.body, inner, marks | own_marks), block.range))
+                try:
+                    found.append(self._generated(block, key, item, scope, marks | own_marks))
+                except DiagnosticError:
+                    # The peers take the marks off the iterator. With them on, the same error quotes no secret.
+                    if own_marks:
+                        self._generated(block, with_marks(key, own_marks), with_marks(item, own_marks), scope, marks)
+                    raise
         if is_unknown:
             return Unknown(nested.block_type)
         if not found and name not in parent.schema.blocks:
@@ -118,6 +119,14 @@ class _Decoder:
             if labelled.setdefault(text, value) is not value:
                 raise failure("Duplicate block", f'There is already a "{name}" block labelled "{text}".', where)
         return collect(nested, labelled)
+
+    def _generated(
+        self, block: ShapedBlock, key: Value, item: Value, scope: Scope | None, marks: Marks
+    ) -> tuple[Value | None, Value, Range]:
+        assert block.generator is not None
+        inner = VariableScope({block.generator.iterator: {"key": key, "value": item}}, parent=scope)
+        label = evaluate(block.generator.label, inner) if block.generator.label else None
+        return label, self.body(block.body, inner, marks), block.range
 
 
 def _refuse_unknown_keys(value: Value, schema: AttributeSchema, attribute: Attribute) -> None:
