@@ -215,3 +215,27 @@ INVALID = {
 def test_both_find_invalid(twins, text, advice):
     twins.write('resource "terraform_data" "a" {}', "m/main.tf").write('module "m" { source = "./m" }').init()
     assert advice in twins.write(text).refuse("validate")
+
+
+def test_an_override_file_changes_only_some_of_a_lifecycle(twins):
+    cases = {  # the block's own, and its override
+        "emptied": ("ignore_changes = [input]", "ignore_changes = []"),
+        "narrowed": ("ignore_changes = all", "ignore_changes = [triggers_replace]"),
+        "changed": ("ignore_changes = [input]", "ignore_changes = [triggers_replace]"),
+        "untriggered": ("replace_triggered_by = [terraform_data.changed]", "replace_triggered_by = []"),
+        "triggered": ("", "replace_triggered_by = [terraform_data.changed]"),
+        "disabled": ("", "enabled = false"),
+    }
+    main, override = 'variable "x" { default = 1 }\n', ""
+    for name, (own, later) in cases.items():
+        lifecycle = own and f"lifecycle {{ {own} }}"
+        main += f'resource "terraform_data" "{name}" {{\n input = var.x\n {lifecycle}\n}}\n'
+        override += f'resource "terraform_data" "{name}" {{\n depends_on = []\n lifecycle {{ {later} }}\n}}\n'
+    twins.write(main).write(override, "override.tf").apply()
+    actions = {item["name"]: item["change"]["actions"] for item in twins.plan("-var=x=2")["resource_changes"]}
+    assert actions["emptied"] == actions["narrowed"] == ["no-op"]
+    assert actions["triggered"] == actions["disabled"] == ["update"]
+    assert "Override ignored" in twins.ours.run("validate").stdout
+    condition = 'lifecycle {\n precondition {\n condition = var.x == 1\n error_message = "No."\n }\n}'
+    twins.write(f'resource "terraform_data" "changed" {{\n {condition}\n}}', "override.tf")
+    assert "Conditions cannot be overridden" in twins.refuse("validate")

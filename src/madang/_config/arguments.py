@@ -6,10 +6,12 @@ from collections.abc import Iterable, Sequence
 
 from madang._config.model import Condition, ProviderName, ProviderUse, Repetition
 from madang._diagnostics import DiagnosticError, Range, Source, failure
-from madang._hcl.body import Attribute, Block, BodySchema, Content
+from madang._hcl.body import Attribute, Block, Body, BodySchema, Content
 from madang._hcl.expressions import AttrStep, Expression, Index, IndexStep, Literal, Traversal
-from madang._hcl.files import is_identifier, parse_expression
+from madang._hcl.files import parse_expression
 from madang._hcl.static import as_keyword, as_list, as_native, as_quoted, as_traversal
+from madang._hcl.tokens import is_identifier
+from madang._lang.address_syntax import is_provider_name
 from madang._lang.evaluator import evaluate
 from madang._lang.references import traversals
 from madang._values.conversion import convert
@@ -59,6 +61,8 @@ def keyword(content: Content, name: str, choices: Sequence[str]) -> str:
 
 
 def version_constraints(written: Value, where: Range) -> Constraints:
+    if isinstance(written, Null):
+        raise failure("Invalid version constraint", "It must not be null.", where)
     try:
         return Constraints.parse(str(convert(written, STRING)))
     except (ValueError, PathError) as problem:
@@ -73,6 +77,12 @@ def checked_name(block: Block, position: int = 0) -> str:
     return name
 
 
+def check_local_name(name: str, where: Range) -> None:
+    if not is_provider_name(name) or name != name.lower():
+        detail = "A provider's local name holds only lower-case letters, digits and dashes."
+        raise failure("Invalid provider name", detail, where)
+
+
 def blocks_of(content: Content, block_type: str) -> list[Block]:
     return [block for block in content.blocks if block.type == block_type]
 
@@ -85,6 +95,11 @@ def single_block(content: Content, block_type: str) -> Block | None:
     return found[0] if found else None
 
 
+def single_body(content: Content, block_type: str) -> Body | None:
+    block = single_block(content, block_type)
+    return block.body if block else None
+
+
 def items(attribute: Attribute) -> Sequence[Expression]:
     found = as_list(attribute.expression)
     if found is None:
@@ -92,7 +107,7 @@ def items(attribute: Attribute) -> Sequence[Expression]:
     return found
 
 
-def unquoted(written: Expression) -> Expression:
+def _unquoted(written: Expression) -> Expression:
     """Before Terraform 0.12 references were written in quotes, and the peers still take that."""
     quoted = as_quoted(written)
     if quoted is None:
@@ -105,16 +120,20 @@ def unquoted(written: Expression) -> Expression:
 
 
 def reference(written: Expression, attribute: Attribute) -> Traversal:
-    found = as_traversal(unquoted(written))
+    found = as_traversal(_unquoted(written))
     if found is None:
         detail = "Only a plain reference is allowed here: names joined by dots, with constant keys in brackets."
         raise failure(f"Invalid {attribute.name} argument", detail, written.range)
     return found
 
 
+def references(attribute: Attribute) -> tuple[Traversal, ...]:
+    return tuple(reference(item, attribute) for item in items(attribute))
+
+
 def depends_on(content: Content) -> tuple[Traversal, ...]:
     attribute = content.attributes.get("depends_on")
-    return tuple(reference(item, attribute) for item in items(attribute)) if attribute else ()
+    return references(attribute) if attribute else ()
 
 
 def repetition(content: Content, enabled: Attribute | None = None) -> Repetition:
@@ -137,7 +156,7 @@ def conditions(blocks: Iterable[Block]) -> tuple[Condition, ...]:
 
 def provider_use(written: Expression) -> ProviderUse:
     """NAME, NAME.ALIAS or NAME.ALIAS[KEY]."""
-    native, key = unquoted(written), None
+    native, key = _unquoted(written), None
     if isinstance(native, Index):
         key, native = native.key, native.collection
     match as_traversal(native), key:

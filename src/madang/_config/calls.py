@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from madang._config import arguments
 from madang._config.model import ModuleCall, ProviderBlock, ProviderName, ProviderUse
-from madang._config.resources import with_escaped
+from madang._config.overrides import with_escaped
 from madang._diagnostics import Diagnostics, failure, warning
 from madang._hcl.body import Attribute, Block, BodySchema
-from madang._hcl.files import is_identifier
 from madang._hcl.static import as_map
-from madang._lang.address_syntax import is_provider_name
+from madang._hcl.tokens import is_identifier
 from madang._values.types import STRING
 
 _CALL = BodySchema(
@@ -55,9 +54,7 @@ def passed_providers(attribute: Attribute) -> dict[ProviderName, ProviderUse]:
 
 def provider_name(block: Block) -> ProviderName:
     name = block.labels[0]
-    if not is_provider_name(name) or name != name.lower():
-        detail = "A provider's local name holds only lower-case letters, digits and dashes."
-        raise failure("Invalid provider name", detail, block.label_ranges[0])
+    arguments.check_local_name(name, block.label_ranges[0])
     content, _ = block.body.partial_content(BodySchema({"alias"}))
     alias = arguments.text(content, "alias")
     if content.attributes and not is_identifier(alias):

@@ -23,7 +23,7 @@ from madang._diagnostics import (
 from madang._hcl.files import parse_expression, parse_file, read_source
 from madang._lang.evaluator import evaluate
 from madang._records import dataclass, replace
-from madang._values.marks import EPHEMERAL, SENSITIVE, has_mark, with_marks
+from madang._values.marks import EPHEMERAL, SENSITIVE, contains_marks, has_mark, with_marks
 from madang._values.model import Mark, Unknown, Value, is_null, make_string
 from madang._values.paths import PathError
 from madang._values.types import BOOL, NUMBER, STRING
@@ -142,7 +142,7 @@ def _discreet(found: Iterable[Diagnostic], variables: Collection[Variable]) -> l
 
 def _may_reveal(where: Range | None, variables: Collection[Variable]) -> bool:
     """Whether the lines at a mistake could be part of the value of a secret variable."""
-    secret = {variable.name for variable in variables if variable.sensitive or variable.ephemeral}
+    secret = {variable.name for variable in variables if variable.is_secret}
     if where is None or len(secret) in (0, len(variables)):
         return bool(secret)
     text, declared = where.source.text, {variable.name for variable in variables}
@@ -178,7 +178,7 @@ def final_value(variable: Variable, given: Value | None, where: Range | None, or
         return marked_as_declared(variable, variable.constraint.apply(given))
     except PathError as problem:
         # A path can hold the keys of a map.
-        secret = variable.sensitive or has_mark(given, Mark.SENSITIVE)
+        secret = variable.is_secret or contains_marks(given)
         raise _unsuitable(variable, problem.reason if secret else str(problem), where, origin) from None
 
 
@@ -190,6 +190,6 @@ def marked_as_declared(variable: Variable, value: Value) -> Value:
 def _unsuitable(variable: Variable, reason: str, where: Range | None, origin: str) -> DiagnosticError:
     source = f" from {origin}" if origin else ""
     detail = f"The value{source} does not fit var.{variable.name}, declared at {variable.range}: {reason}."
-    hidden = where is not None and (variable.sensitive or variable.ephemeral)
+    hidden = where is not None and variable.is_secret
     found = Diagnostic(Severity.ERROR, "Invalid variable value", detail, where or variable.range)
     return DiagnosticError(replace(found, show_excerpt=not hidden))

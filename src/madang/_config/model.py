@@ -40,6 +40,11 @@ class Variable:
     deprecated: str
     validations: tuple[Condition, ...]
 
+    @property
+    def is_secret(self) -> bool:
+        """Whether messages must leave out its value, and the keys in it."""
+        return self.sensitive or self.ephemeral
+
 
 @dataclass(frozen=True, slots=True, eq=False, kw_only=True)
 class Output:

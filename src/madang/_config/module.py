@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from madang._config.calls import provider_name, read_call, read_provider
 from madang._config.model import Import, Module, ResourceBlock
 from madang._config.named_values import read_output, read_variable
-from madang._config.overrides import overridden
+from madang._config.overrides import check_override, overridden
 from madang._config.refactoring import read_import, read_moved, read_removed
 from madang._config.resources import read_check, read_resource
 from madang._config.settings import SettingsReader, check_required_versions
@@ -23,7 +23,6 @@ _FILE = BodySchema(
     | dict.fromkeys(("resource", "data", "ephemeral", "action", "list"), _TYPED)
 )
 _NEVER_OVERRIDDEN = ("moved", "removed", "import", "check")
-_CONDITION_BLOCKS = {"variable": "validation", "output": "precondition"}
 
 
 def load_module(sources: Sequence[Source], default_host: str, diagnostics: Diagnostics) -> Module:
@@ -58,14 +57,6 @@ def _duplicate(what: str, first: Range, second: Range) -> DiagnosticError:
 
 def _nothing_to_override(what: str, where: Range) -> DiagnosticError:
     return failure("Nothing to override", f"No ordinary file of this module declares {what}.", where)
-
-
-def _check_override(block: Block) -> None:
-    conditions = {_CONDITION_BLOCKS[block.type]: ()} if block.type in _CONDITION_BLOCKS else {}
-    content, _ = block.body.partial_content(BodySchema({"depends_on"}, blocks=conditions))
-    places = [found.range for found in content.attributes.values()] + [found.range for found in content.blocks]
-    if places:
-        raise failure("Invalid override", "depends_on and conditions cannot be overridden.", places[0])
 
 
 class _ModuleReader:
@@ -123,7 +114,7 @@ class _ModuleReader:
         if earlier and not overrides:
             raise _duplicate(what, earlier.range, block.range)
         if earlier:
-            _check_override(block)
+            check_override(block, self._diagnostics)
             block = overridden(earlier, block)
         elif overrides and (block.type != "provider" or labels != block.labels):
             # A default provider configuration always exists, if only as an empty one.

@@ -98,8 +98,8 @@ def describe_dropped(value: Value, variable: Variable) -> str:
     if not dropped:
         return ""
     path, hint = next((item for item in dropped if item[1]), dropped[0])
-    # The keys on the way to it are part of a sensitive value.
-    what = "An attribute" if variable.sensitive else format_path(path)
+    # The keys on the way to it are part of a secret.
+    what = "An attribute" if variable.is_secret else format_path(path)
     others = f" So are {len(dropped) - 1} more." if len(dropped) > 1 else ""
     return f"{what} is left out, because the type of var.{variable.name} has no such attribute.{hint}{others}"
 

@@ -1,10 +1,22 @@
-"""Laying one body over another, as override files do."""
+"""Laying one body over another, as override files and `_` blocks do."""
 
 from __future__ import annotations
 
-from madang._diagnostics import Range, failure
+from madang._config import arguments
+from madang._diagnostics import DiagnosticError, Diagnostics, Range, failure, warning
 from madang._hcl.body import Attribute, Block, Body, BodySchema, Content
+from madang._hcl.body_errors import missing_attributes
+from madang._hcl.native_body import NativeBody
+from madang._hcl.static import as_keyword, as_list, as_map
 from madang._records import dataclass, replace
+
+_CONDITION_BLOCKS = {
+    "variable": ("validation",),
+    "output": ("precondition",),
+    "lifecycle": ("precondition", "postcondition"),
+}
+# The peers take no notice of these in an override, and to obey them could destroy an object.
+_FIXED_IN_LIFECYCLE = ("replace_triggered_by", "enabled")
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +25,7 @@ class OverriddenBody:
 
     base: Body
     override: Body
+    block_type: str = ""  # empty where the names are a provider's or a module's, and not the language's
 
     @property
     def range(self) -> Range:
@@ -35,20 +48,56 @@ class OverriddenBody:
         return self.base.written_as_block(name) or self.override.written_as_block(name)
 
     def _merge(self, base: Content, override: Content, schema: BodySchema) -> Content:
-        attributes = base.attributes | override.attributes
-        for name in schema.required:
-            if name not in attributes:
-                raise failure("Missing required argument", f'The argument "{name}" must be set.', self.range)
+        attributes = base.attributes | {
+            name: later for name, later in override.attributes.items() if self._wins(later, base.attributes.get(name))
+        }
+        if missing := missing_attributes(schema, attributes, self.range):
+            raise DiagnosticError(*missing)
         replaced = set(map(_produced_type, override.blocks))
         blocks = [block for block in base.blocks if _produced_type(block) not in replaced]
-        lifecycle = next((block for block in base.blocks if block.type == "lifecycle"), None)
         for block in override.blocks:
-            blocks.append(overridden(lifecycle, block) if lifecycle and block.type == "lifecycle" else block)
+            if self.block_type and block.type == "lifecycle":
+                empty = replace(block, body=NativeBody({}, [], block.body.range))
+                block = overridden(arguments.single_block(base, "lifecycle") or empty, block)
+            blocks.append(block)
         return Content(attributes, blocks)
+
+    def _wins(self, later: Attribute, earlier: Attribute | None) -> bool:
+        """As with the peers, an empty list or map of the language's own clears nothing, and `all` stays."""
+        match self.block_type, later.name:
+            case "lifecycle", "ignore_changes":
+                return as_list(later.expression) != () and not (earlier and as_keyword(earlier.expression) == "all")
+            case "lifecycle", name:
+                return name not in _FIXED_IN_LIFECYCLE
+            case "module", "providers":
+                return as_map(later.expression) != ()
+        return not (self.block_type and later.name == "depends_on")
+
+
+def with_escaped(rest: Body, content: Content) -> Body:
+    """Add what a `_` block holds: arguments whose names the language keeps for itself."""
+    escaped = arguments.single_body(content, "_")
+    return OverriddenBody(rest, escaped) if escaped else rest
 
 
 def overridden(base: Block, override: Block) -> Block:
-    return replace(base, body=OverriddenBody(base.body, override.body))
+    return replace(base, body=OverriddenBody(base.body, override.body, base.type))
+
+
+def check_override(override: Block, diagnostics: Diagnostics) -> None:
+    fixed = _FIXED_IN_LIFECYCLE if override.type == "lifecycle" else ("depends_on",)
+    blocks = _CONDITION_BLOCKS.get(override.type, () if override.type == "provider" else ("lifecycle",))
+    content, _ = override.body.partial_content(BodySchema(fixed, blocks=dict.fromkeys(blocks, ())))
+    for name, attribute in content.attributes.items():
+        if name != "depends_on":
+            detail = f"{name} has no effect in an override file. Set it in the block itself."
+            diagnostics.add(warning("Override ignored", detail, attribute.range))
+        elif as_list(attribute.expression) != () or override.type == "provider":
+            raise failure("Invalid override", "depends_on cannot be overridden.", attribute.range)
+    for block in content.blocks:
+        if block.type != "lifecycle":
+            raise failure("Invalid override", "Conditions cannot be overridden.", block.range)
+        check_override(block, diagnostics)
 
 
 def _produced_type(block: Block) -> str:

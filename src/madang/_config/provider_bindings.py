@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from madang._addresses import (
     BUILTIN_PROVIDER,
     ModulePath,
@@ -128,17 +130,19 @@ def module_requirements(module: Module) -> dict[ProviderSource, Constraints]:
         if not item.module and item.resource not in module.resources
     ]
     wanted += [(module.source_of(name.name), Constraints()) for name in used]
-    combined: dict[ProviderSource, Constraints] = {}
-    for source, constraints in wanted:
-        combined[source] = combined.get(source, Constraints()) & constraints
-    return combined
+    return _combined(wanted)
 
 
 def required_providers(root: ModuleTree) -> dict[ProviderSource, Constraints]:
     """What has to be installed."""
-    combined: dict[ProviderSource, Constraints] = {}
-    for module in {tree.module: None for tree in root.walk()}:
-        for source, constraints in module_requirements(module).items():
-            combined[source] = combined.get(source, Constraints()) & constraints
+    modules = dict.fromkeys(tree.module for tree in root.walk())
+    combined = _combined(pair for module in modules for pair in module_requirements(module).items())
     combined.pop(BUILTIN_PROVIDER, None)
+    return combined
+
+
+def _combined(wanted: Iterable[tuple[ProviderSource, Constraints]]) -> dict[ProviderSource, Constraints]:
+    combined: dict[ProviderSource, Constraints] = {}
+    for source, constraints in wanted:
+        combined[source] = combined.get(source, Constraints()) & constraints
     return combined

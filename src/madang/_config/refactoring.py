@@ -57,8 +57,7 @@ def read_removed(block: Block, diagnostics: Diagnostics) -> Removed:
         if source.resource is None or not provisioner.at_destroy:
             detail = "A provisioner here needs when = destroy, and the block must name a resource."
             raise failure("Invalid provisioner in a removed block", detail, provisioner.range)
-    connection = arguments.single_block(content, "connection")
-    return Removed(source, destroy, provisioners, connection.body if connection else None, block.range)
+    return Removed(source, destroy, provisioners, arguments.single_body(content, "connection"), block.range)
 
 
 def read_import(block: Block) -> Import:

@@ -32,6 +32,7 @@ class Reference(NamedTuple):
 
 
 _ROOTS = {kind.value: kind for kind in Kind} | {"tofu": Kind.TERRAFORM}
+RESERVED_ROOTS = frozenset({*_ROOTS, "data", "ephemeral"})  # any other is the type of a resource
 _FIXED_NAMES = {
     Kind.PATH: ("module", "root", "cwd"),
     Kind.TERRAFORM: ("workspace", "applying"),
@@ -70,7 +71,7 @@ def _name_at(traversal: Traversal, position: int) -> str:
             return step.name
         if isinstance(step.key, str) and traversal.root in ("var", "local"):
             return step.key
-    if traversal.root in _ROOTS or position or traversal.root in ("data", "ephemeral"):
+    if traversal.root in RESERVED_ROOTS:
         detail = f"{traversal.root} cannot be used as a whole: a dot and a name must follow."
     else:
         detail = f'"{traversal.root}" names nothing here. For text, put it in double quotes.'

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from madang._addresses import Mode, Resource
 from madang._config import arguments
 from madang._config.model import Check, Lifecycle, ProviderName, ProviderUse, Provisioner, ResourceBlock
-from madang._config.overrides import OverriddenBody
+from madang._config.overrides import with_escaped
+from madang._config.references import RESERVED_ROOTS
 from madang._diagnostics import failure, suggestion
-from madang._hcl.body import Attribute, Block, Body, BodySchema, Content
+from madang._hcl.body import Block, BodySchema, Content
 from madang._hcl.expressions import AttrStep, Expression, GetAttr, Index, Traversal
 from madang._hcl.static import as_keyword, as_native
 from madang._lang.address_syntax import is_provider_name
 from madang._lang.references import traversals
 from madang._values.paths import Key, Path, Step
 
-PROVISIONER_TYPES = ("local-exec", "remote-exec", "file")
+_PROVISIONER_TYPES = ("local-exec", "remote-exec", "file")
 
 _MODES = {"resource": Mode.MANAGED, "data": Mode.DATA, "ephemeral": Mode.EPHEMERAL}
 _META = {"count", "for_each", "provider", "depends_on"}
@@ -29,19 +29,7 @@ _LIFECYCLE = BodySchema(
 )
 _PROVISIONER = BodySchema({"when", "on_failure"}, blocks={"connection": (), "_": ()})
 _CHECK = BodySchema(blocks={"data": ("type", "name"), "assert": ()})
-_NOT_RESOURCES = {
-    "var",
-    "local",
-    "module",
-    "data",
-    "ephemeral",
-    "each",
-    "count",
-    "self",
-    "path",
-    "terraform",
-    "tofu",
-}
+_INVALID_TRIGGER = "Invalid replace_triggered_by argument"
 
 
 def read_resource(block: Block, check: str | None = None) -> ResourceBlock:
@@ -54,7 +42,6 @@ def read_resource(block: Block, check: str | None = None) -> ResourceBlock:
     if check and (lifecycle_block or repetition.expression):
         detail = "A data source inside a check takes no count, for_each or lifecycle."
         raise failure("Invalid scoped data source", detail, block.range)
-    connection = arguments.single_block(content, "connection")
     return ResourceBlock(
         resource=resource,
         range=block.range,
@@ -64,7 +51,7 @@ def read_resource(block: Block, check: str | None = None) -> ResourceBlock:
         depends_on=arguments.depends_on(content),
         lifecycle=_lifecycle(lifecycle, mode),
         provisioners=read_provisioners(arguments.blocks_of(content, "provisioner")),
-        connection=connection.body if connection else None,
+        connection=arguments.single_body(content, "connection"),
         check=check,
     )
 
@@ -78,21 +65,14 @@ def read_check(block: Block) -> Check:
     return Check(name, block.range, assertions, read_resource(data, name) if data else None)
 
 
-def with_escaped(rest: Body, content: Content) -> Body:
-    """Add what a `_` block holds: arguments whose names the language keeps for itself."""
-    escaped = arguments.single_block(content, "_")
-    return OverriddenBody(rest, escaped.body) if escaped else rest
-
-
 def read_provisioners(blocks: Iterable[Block]) -> tuple[Provisioner, ...]:
     found = []
     for block in blocks:
-        if block.labels[0] not in PROVISIONER_TYPES:
-            hint = suggestion(block.labels[0], PROVISIONER_TYPES)
-            detail = f"The provisioners are {', '.join(PROVISIONER_TYPES)}.{hint}"
+        if block.labels[0] not in _PROVISIONER_TYPES:
+            hint = suggestion(block.labels[0], _PROVISIONER_TYPES)
+            detail = f"The provisioners are {', '.join(_PROVISIONER_TYPES)}.{hint}"
             raise failure("Unknown provisioner", detail, block.label_ranges[0])
         content, rest = block.body.partial_content(_PROVISIONER)
-        connection = arguments.single_block(content, "connection")
         found.append(
             Provisioner(
                 type=block.labels[0],
@@ -100,7 +80,7 @@ def read_provisioners(blocks: Iterable[Block]) -> tuple[Provisioner, ...]:
                 body=with_escaped(rest, content),
                 at_destroy=arguments.keyword(content, "when", ("create", "destroy")) == "destroy",
                 continue_on_failure=arguments.keyword(content, "on_failure", ("fail", "continue")) == "continue",
-                connection=connection.body if connection else None,
+                connection=arguments.single_body(content, "connection"),
             )
         )
     return tuple(found)
@@ -121,26 +101,22 @@ def _provider(block: Block, content: Content) -> ProviderUse:
 
 
 def _lifecycle(content: Content, mode: Mode) -> Lifecycle:
-    for block in arguments.blocks_of(content, "action_trigger"):
-        raise failure("Unsupported block", "madang does not run Terraform's actions yet.", block.range)
+    if actions := arguments.blocks_of(content, "action_trigger"):
+        raise failure("Unsupported block", "madang does not run Terraform's actions yet.", actions[0].range)
     for name in _MANAGED_ONLY:
         if mode is not Mode.MANAGED and name in content.attributes:
             raise arguments.invalid(content.attributes[name], "It applies to resource blocks only.")
-    listed: dict[str, Any] = {}
-    if ignore := content.attributes.get("ignore_changes"):
-        if as_keyword(ignore.expression) == "all":
-            listed["ignore_all"] = True
-        else:
-            references = [arguments.reference(item, ignore) for item in arguments.items(ignore)]
-            listed["ignore_changes"] = tuple((_relative_path(found), found.range) for found in references)
-    if triggers := content.attributes.get("replace_triggered_by"):
-        listed["replace_triggered_by"] = tuple(_trigger(item, triggers) for item in arguments.items(triggers))
+    ignore, triggers = content.attributes.get("ignore_changes"), content.attributes.get("replace_triggered_by")
+    ignore_all = ignore is not None and as_keyword(ignore.expression) == "all"
+    ignored = arguments.references(ignore) if ignore and not ignore_all else ()
     return Lifecycle(
         create_before_destroy=arguments.flag(content, "create_before_destroy"),
         prevent_destroy=arguments.flag(content, "prevent_destroy"),
+        ignore_all=ignore_all,
+        ignore_changes=tuple((_relative_path(found), found.range) for found in ignored),
+        replace_triggered_by=tuple(map(_trigger, arguments.items(triggers))) if triggers else (),
         preconditions=arguments.conditions(arguments.blocks_of(content, "precondition")),
         postconditions=arguments.conditions(arguments.blocks_of(content, "postcondition")),
-        **listed,
     )
 
 
@@ -156,7 +132,7 @@ def _relative_path(traversal: Traversal) -> Path:
     return tuple(steps)
 
 
-def _trigger(written: Expression, attribute: Attribute) -> Expression:
+def _trigger(written: Expression) -> Expression:
     """A managed resource, an instance of one or an attribute; keys may use count.index and each.key."""
     native = inner = as_native(written)
     while isinstance(inner, GetAttr | Index):
@@ -164,13 +140,13 @@ def _trigger(written: Expression, attribute: Attribute) -> Expression:
             for found in traversals(inner.key):
                 if not _is_own_key(found):
                     detail = "A key here can use only count.index or each.key."
-                    raise failure(f"Invalid {attribute.name} argument", detail, found.range)
+                    raise failure(_INVALID_TRIGGER, detail, found.range)
         inner = inner.target if isinstance(inner, GetAttr) else inner.collection
-    if not isinstance(inner, Traversal) or inner.root in _NOT_RESOURCES or not inner.steps:
+    if not isinstance(inner, Traversal) or inner.root in RESERVED_ROOTS - {"resource"} or not inner.steps:
         detail = (
             "Only a managed resource, or an attribute of one, can be a trigger. Put other values in a terraform_data."
         )
-        raise failure(f"Invalid {attribute.name} argument", detail, written.range)
+        raise failure(_INVALID_TRIGGER, detail, written.range)
     return native
 
 

@@ -17,13 +17,15 @@ from madang._values.types import STRING
 from madang._version import OPENTOFU_LEVEL, TERRAFORM_LEVEL
 from madang._versions import Constraints, Version
 
-_UNSUPPORTED = {
-    "cloud": "madang does not work with a cloud block yet.",
-}
 _SETTINGS = BodySchema(
     {"required_version", "experiments", "language"},
-    blocks={"backend": ("type",), "required_providers": (), "encryption": (), "provider_meta": ("provider",)}
-    | dict.fromkeys(_UNSUPPORTED, ()),
+    blocks={
+        "backend": ("type",),
+        "provider_meta": ("provider",),
+        "required_providers": (),
+        "encryption": (),
+        "cloud": (),
+    },
 )
 _REQUIREMENT_FIELDS = ("source", "version", "configuration_aliases")
 
@@ -58,8 +60,8 @@ class SettingsReader:
         if (edition := content.attributes.get("language")) and as_keyword(edition.expression) != "TF2021":
             raise arguments.invalid(edition, "The only edition of the language is TF2021, without quotes.")
         for block in content.blocks:
-            if block.type in _UNSUPPORTED:
-                raise failure("Unsupported block", _UNSUPPORTED[block.type], block.range)
+            if block.type == "cloud":
+                raise failure("Unsupported block", "madang does not work with a cloud block yet.", block.range)
             if not overrides:
                 self._refuse_repeat(block)
             if block.type == "backend":
@@ -94,10 +96,7 @@ def _invalid(detail: str, where: Range) -> DiagnosticError:
 
 def _requirement(attribute: Attribute, default_host: str) -> Requirement:
     name, written = attribute.name, attribute.expression
-    if not is_provider_name(name) or name != name.lower():
-        raise _invalid(
-            "A provider's local name holds only lower-case letters, digits and dashes.", attribute.name_range
-        )
+    arguments.check_local_name(name, attribute.name_range)
     pairs = as_map(written)
     fields: dict[str, Expression] = {"version": written} if pairs is None else {}
     for key, value in pairs or ():

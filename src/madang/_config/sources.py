@@ -29,7 +29,7 @@ def _stem(name: str) -> tuple[str, str] | None:
     return None if ending is None or name.startswith(".") else (name.removesuffix(ending), ending)
 
 
-def configuration_names(names: Collection[str]) -> list[str]:
+def _configuration_names(names: Collection[str]) -> list[str]:
     stems = {name: stem for name in names if (stem := _stem(name))}
     return sorted(name for name, (stem, ending) in stems.items() if f"{stem}{_ENDINGS[ending]}" not in stems)
 
@@ -46,7 +46,7 @@ def read_folder(base: Path, folder: str) -> list[Source]:
     except OSError as problem:
         raise failure("Unreadable module folder", f"{folder} cannot be read: {problem.strerror}.") from None
     sources, diagnostics = [], Diagnostics()
-    for name in configuration_names(names):
+    for name in _configuration_names(names):
         with diagnostics.collecting():
             sources.append(read_source(base / folder / name, normpath(join(folder, name))))
     diagnostics.raise_errors()
