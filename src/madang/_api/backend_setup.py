@@ -14,7 +14,8 @@ from madang._config.model import BackendBlock
 from madang._config.overrides import OverriddenBody
 from madang._diagnostics import Source, failure, suggestion, warning
 from madang._hcl.body import Body
-from madang._hcl.files import is_identifier, parse_file, read_source
+from madang._hcl.files import parse_file, read_source
+from madang._hcl.tokens import is_identifier
 from madang._records import dataclass, replace
 from madang._values.types import Primitive
 

@@ -9,8 +9,8 @@ from madang._addresses import Resource, quote
 from madang._config.model import ProviderName
 from madang._config.resources import implied_provider
 from madang._diagnostics import Source
-from madang._hcl.files import is_identifier
 from madang._hcl.formatting import format_source
+from madang._hcl.tokens import is_identifier
 from madang._lang.functions.tfvars import encode_expr
 from madang._schema.model import AttributeSchema, BlockSchema, NestedSchema, Nesting
 from madang._schema.shapes import nested_items

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from madang._diagnostics import DiagnosticError, failure, warning
 from madang._files import write_atomically
-from madang._hcl.files import is_identifier
+from madang._hcl.tokens import is_identifier
 from madang._install.problems import explaining
 from madang._install.urls import redact
 from madang._lang.functions.tfvars import encode_assignments
