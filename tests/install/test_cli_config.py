@@ -1,7 +1,7 @@
 import pytest
 
 from madang._addresses import ProviderSource
-from madang._diagnostics import DiagnosticError
+from madang._diagnostics import DiagnosticError, Diagnostics
 from madang._install.cli_config import load_cli_config
 
 AWS = ProviderSource("registry.terraform.io", "hashicorp", "aws")
@@ -64,4 +64,5 @@ def test_mistakes(tmp_path, text, message):
 
 
 def test_a_missing_file_gives_a_warning(tmp_path):
-    assert "nowhere" in load_cli_config({"TF_CLI_CONFIG_FILE": "nowhere"}, tmp_path).warnings[0].detail
+    load_cli_config({"TF_CLI_CONFIG_FILE": "nowhere"}, tmp_path, warnings := Diagnostics())
+    assert ["nowhere" in item.detail for item in warnings] == [True]

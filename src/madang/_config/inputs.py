@@ -16,9 +16,9 @@ from madang._diagnostics import (
     Range,
     Severity,
     Source,
+    error,
     failure,
     suggestion,
-    warning,
 )
 from madang._hcl.files import parse_expression, parse_file, read_source
 from madang._lang.evaluator import evaluate
@@ -156,7 +156,7 @@ def _may_reveal(where: Range | None, variables: Collection[Variable]) -> bool:
 def _undeclared(name: str, variables: Iterable[str], severity: Severity, where: Range | None) -> Diagnostic:
     detail = f'The root module declares no variable "{name}".{suggestion(name, variables)}'
     # Nothing says whether the value beside the name is a secret.
-    return replace(warning("Value for an undeclared variable", detail, where), severity=severity, show_excerpt=False)
+    return Diagnostic(severity, "Value for an undeclared variable", detail, where, show_excerpt=False)
 
 
 def final_value(variable: Variable, given: Value | None, where: Range | None, origin: str = "") -> Value:
@@ -191,5 +191,5 @@ def _unsuitable(variable: Variable, reason: str, where: Range | None, origin: st
     source = f" from {origin}" if origin else ""
     detail = f"The value{source} does not fit var.{variable.name}, declared at {variable.range}: {reason}."
     hidden = where is not None and variable.is_secret
-    found = Diagnostic(Severity.ERROR, "Invalid variable value", detail, where or variable.range)
-    return DiagnosticError(replace(found, show_excerpt=not hidden))
+    found = error("Invalid variable value", detail, where or variable.range)
+    return DiagnosticError(found.without_excerpt() if hidden else found)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from madang._schema.model import BlockSchema, NestedSchema, Nesting
+from madang._schema.model import BlockSchema, NestedSchema
 from madang._values.equality import raw_equal
 from madang._values.model import (
     Null,
@@ -61,8 +61,7 @@ def _compare_items(earlier: Value, later: Value, path: Path, block: BlockSchema 
 
 def _is_excused(nested: NestedSchema, earlier: Value, later: Value) -> bool:
     """Providers are loose about null for "no blocks"."""
-    is_collection = nested.nesting not in (Nesting.SINGLE, Nesting.GROUP)
-    return is_collection and (isinstance(earlier, Null) or isinstance(later, Null | Unknown))
+    return not nested.is_single and (isinstance(earlier, Null) or isinstance(later, Null | Unknown))
 
 
 def _sets_agree(earlier: SetValue, later: SetValue, block: BlockSchema | None) -> bool:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from madang._schema.model import AttributeSchema, BlockSchema, NestedSchema, Nesting
+from madang._schema.model import AttributeSchema, BlockSchema, NestedSchema
 from madang._schema.shapes import nested_items
 from madang._values.equality import raw_equal
 from madang._values.model import NULL, Null, SetValue, Unknown, Value, is_wholly_known
@@ -49,7 +49,7 @@ def _attribute_problems(
 def _nested_problems(
     nested: NestedSchema, prior: Value, config: Value, planned: Value, path: Path
 ) -> Iterator[PathError]:
-    if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
+    if nested.is_single:
         yield from plan_problems(nested.block, prior, config, planned, path)
     elif _state(config) != _state(planned):
         yield PathError(f"is {_state(planned)} in the plan but {_state(config)} in the configuration", path)

@@ -32,7 +32,7 @@ _BEFORE_ARGUMENT = {
     STRING: "The name of an argument takes no quotes.",
     "}": "This brace closes nothing.",
     "{": 'A file in JSON syntax needs a name that ends with ".json".',
-    **dict.fromkeys(("?", ":", "&&", "||", "+"), "To continue an expression on the next line, put it in parentheses."),
+    **dict.fromkeys(("?", ":", "&&", "||", "+"), mistakes.MULTILINE_ADVICE),
 }
 
 

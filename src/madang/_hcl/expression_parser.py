@@ -28,16 +28,14 @@ from madang._hcl.expressions import (
     TupleConstructor,
     Unary,
 )
-from madang._hcl.literals import number_literal
+from madang._hcl.literals import KEYWORDS, number_literal
 from madang._hcl.template_parser import parse_delimited_template, parse_loop_names
 from madang._hcl.tokens import END, NAME, NEWLINE, NUMBER, OPEN_HEREDOC, OPEN_QUOTE, STRING
 from madang._limits import MAX_NESTING
-from madang._values.model import NULL, Value, make_string
+from madang._values.model import make_string
 
 _LEVELS: Final = ("||", "&&", "== !=", "< <= > >=", "+ -", "* / %")
 _PRECEDENCE: Final = {operator: rank for rank, level in enumerate(_LEVELS, 1) for operator in level.split()}
-_KEYWORDS: Final[dict[str, Value]] = {"true": True, "false": False, "null": NULL}
-_MULTILINE_ADVICE: Final = "To continue an expression on the next line, put it in parentheses."
 
 
 def parse_whole_expression(cursor: Cursor) -> Expression:
@@ -58,7 +56,7 @@ def expression(cursor: Cursor) -> Expression:
     cursor.advance()
     if_true = expression(cursor)
     if not cursor.accept(":"):
-        advice = _MULTILINE_ADVICE if cursor.kind == NEWLINE else ""
+        advice = mistakes.MULTILINE_ADVICE if cursor.kind == NEWLINE else ""
         raise cursor.unexpected('":" and the result for a false condition', advice=advice)
     if_false = expression(cursor)
     cursor.depth -= 1
@@ -80,7 +78,7 @@ def _operation(cursor: Cursor, first: Expression, lowest: int) -> Expression:
 def _operand(cursor: Cursor) -> Expression:
     parse = _TERMS.get(cursor.kind)
     if parse is None:
-        raise cursor.unexpected("an expression", advice=_MULTILINE_ADVICE if cursor.kind == NEWLINE else "")
+        raise cursor.unexpected("an expression", advice=mistakes.MULTILINE_ADVICE if cursor.kind == NEWLINE else "")
     outer_peak, cursor.peak = cursor.peak, cursor.depth
     result = parse(cursor)
     if cursor.kind == "." or cursor.kind == "[":
@@ -178,8 +176,8 @@ def _name(cursor: Cursor) -> Expression:
     where = cursor.take()
     if cursor.kind == "(" or cursor.kind == "::":
         return _call(cursor, name, where.start)
-    if name in _KEYWORDS:
-        return Literal(_KEYWORDS[name], where)
+    if name in KEYWORDS:
+        return Literal(KEYWORDS[name], where)
     return Traversal(name, (), where)
 
 

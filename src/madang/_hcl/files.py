@@ -5,24 +5,15 @@ from __future__ import annotations
 from functools import lru_cache
 from pathlib import Path
 
-from madang._diagnostics import Diagnostic, DiagnosticError, Range, Severity, Source, failure
+from madang._diagnostics import DiagnosticError, Range, Source, error, failure
 from madang._hcl.body import Body
 from madang._hcl.body_parser import parse_body
 from madang._hcl.cursor import Cursor
 from madang._hcl.expression_parser import expression, parse_whole_expression
 from madang._hcl.expressions import Expression, JsonObject, TupleConstructor
 from madang._hcl.template_parser import parse_bare_template
-from madang._hcl.tokens import Context, is_identifier, tokenize
+from madang._hcl.tokens import Context, tokenize
 from madang._limits import MAX_SOURCE_BYTES
-
-__all__ = [
-    "decode_source",
-    "is_identifier",
-    "parse_expression",
-    "parse_file",
-    "parse_template",
-    "read_source",
-]
 
 _SHARED_CHARACTERS = 200_000
 
@@ -88,4 +79,4 @@ def _not_utf8(name: str, line: int, found: str) -> DiagnosticError:
     # There is no text to quote, so the range points into a stand-in with as many lines.
     where = Range(Source(name, "\n" * (line - 1)), line - 1, line - 1)
     detail = f"The file must be UTF-8, but line {line} of {name} holds {found}. Save it again as UTF-8."
-    return DiagnosticError(Diagnostic(Severity.ERROR, "File is not UTF-8", detail, where, show_excerpt=False))
+    return DiagnosticError(error("File is not UTF-8", detail, where).without_excerpt())

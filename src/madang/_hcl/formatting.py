@@ -14,7 +14,6 @@ from madang._hcl.cursor import Cursor
 from madang._hcl.files import parse_expression
 from madang._hcl.layout import LINE_COMMENT, Word, lay_out, nesting_of
 from madang._hcl.static import as_quoted
-from madang._values.graphemes import graphemes
 
 _OLD_TYPES: Final = {
     "list": "list(any)",
@@ -35,22 +34,18 @@ def format_source(source: Source, *, modernise: bool = True) -> str:
     blanks = "" if words and words[-1].kind == LINE_COMMENT and words[-1].text[-1] != "\n" else source.text
     tail = " " * (len(blanks) - len(blanks.rstrip(" \t")))
     modern = list(_modernised(words)) if modernise else words
-    text = lay_out(modern, _width) + tail
+    text = lay_out(modern) + tail
     if modern != words:
         try:
             _parse(Source(source.name, text))
         except DiagnosticError:
             # Some line ends are harmless only between "${" and "}". The peers write the broken file.
-            return lay_out(words, _width) + tail
+            return lay_out(words) + tail
     return text
 
 
 def _parse(source: Source) -> None:
     parse_body(Cursor(source, kinds.tokenize(source.text)))
-
-
-def _width(text: str) -> int:
-    return len(graphemes(text))
 
 
 def _words(text: str) -> list[Word]:

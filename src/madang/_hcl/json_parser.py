@@ -11,16 +11,15 @@ from madang._diagnostics import DiagnosticError, Range, Source, failure
 from madang._hcl import mistakes
 from madang._hcl.cursor import Cursor
 from madang._hcl.expressions import Expression, JsonObject, JsonString, Literal, TupleConstructor
-from madang._hcl.literals import number_literal
+from madang._hcl.literals import KEYWORDS, number_literal
 from madang._hcl.tokens import END, INVALID, NAME, NUMBER, STRING, UNCLOSED, Token
-from madang._values.model import NULL, Value, make_string
+from madang._values.model import make_string
 
 _TOKEN: Final = re.compile(
     r'[ \t\r\n]*(?:("[^"\\\n]*(?:\\.[^"\\\n]*)*")|([][{}:,])'
     r"|(-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?(?:[eE][+-]?[0-9]+)?)|([A-Za-z_]\w*)|(\")|(.)|\Z)"
 )
 _KINDS: Final = (END, STRING, None, NUMBER, NAME, UNCLOSED, INVALID)
-_KEYWORDS: Final[dict[str, Value]] = {"true": True, "false": False, "null": NULL}
 _LONE_SURROGATE: Final = re.compile(r"[\ud800-\udfff]")
 
 
@@ -70,8 +69,8 @@ def _value(cursor: Cursor) -> Expression:
         return _array(cursor)
     if kind == NUMBER:
         return number_literal(text, cursor.take())
-    if text in _KEYWORDS:
-        return Literal(_KEYWORDS[text], cursor.take())
+    if text in KEYWORDS:
+        return Literal(KEYWORDS[text], cursor.take())
     advice = "The only bare words are true, false and null." if kind == NAME else ""
     raise _unexpected(cursor, "a JSON value", advice=advice)
 

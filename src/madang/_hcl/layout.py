@@ -8,6 +8,7 @@ from typing import Final, NamedTuple
 
 from madang._hcl import tokens as kinds
 from madang._records import dataclass
+from madang._values.graphemes import graphemes
 
 LINE_COMMENT: Final = "line comment"  # its text includes the line end, if there is one
 
@@ -16,34 +17,7 @@ _CLOSERS: Final = frozenset({")", "]", "}", kinds.CLOSE_SEQUENCE})
 _NOTHING_AFTER: Final = frozenset({".", kinds.TEXT, kinds.OPEN_QUOTE, kinds.OPEN_HEREDOC})
 _NOTHING_BEFORE: Final = frozenset({kinds.NEWLINE, ".", ",", "...", kinds.TEXT, kinds.CLOSE_TEMPLATE})
 # A minus after one of these is a sign. The peers leave out "=>" and "${", and so must we.
-_BEFORE_SIGN: Final = frozenset(
-    {
-        "",
-        *[
-            "(",
-            "[",
-            "{",
-            "=",
-            ":",
-            ",",
-            "?",
-            "+",
-            "-",
-            "*",
-            "/",
-            "%",
-            "==",
-            "!=",
-            "<",
-            "<=",
-            ">",
-            ">=",
-            "&&",
-            "||",
-            "!",
-        ],
-    }
-)
+_BEFORE_SIGN: Final = frozenset({"", *"([{=:,?+-*/%<>!", "==", "!=", "<=", ">=", "&&", "||"})
 
 
 class Word(NamedTuple):
@@ -60,7 +34,7 @@ class _Line:
     comment: str
 
 
-def lay_out(words: Iterable[Word], width_of: Callable[[str], int]) -> str:
+def lay_out(words: Iterable[Word]) -> str:
     lines, indentation = [], _Indentation()
     for row in _rows(words):
         comment = row.pop().text if len(row) > 1 and row[-1].kind in (LINE_COMMENT, kinds.COMMENT) else ""
@@ -69,11 +43,11 @@ def lay_out(words: Iterable[Word], width_of: Callable[[str], int]) -> str:
         margin = "" if row[0].kind == kinds.NEWLINE else indentation.of(_nesting(_before_heredoc(start)))
         lines.append(_Line(margin + _spaced(start), _spaced(assignment), comment))
     for run in _runs(lines, lambda line: line.assignment):
-        _pad(run, width_of)
+        _pad(run)
     for line in lines:
         line.start += line.assignment
     for run in _runs(lines, lambda line: line.comment):
-        _pad(run, width_of)
+        _pad(run)
     return "".join(line.start + line.comment for line in lines)
 
 
@@ -166,8 +140,8 @@ def _runs(lines: list[_Line], cell: Callable[[_Line], str]) -> list[list[_Line]]
     return [list(run) for has_cell, run in groupby(lines, key=lambda line: bool(cell(line))) if has_cell]
 
 
-def _pad(run: list[_Line], width_of: Callable[[str], int]) -> None:
-    widths = [width_of(line.start) for line in run]
+def _pad(run: list[_Line]) -> None:
+    widths = [len(graphemes(line.start)) for line in run]
     column = max(widths) + 1
     for line, width in zip(run, widths, strict=True):
         line.start += " " * (column - width)

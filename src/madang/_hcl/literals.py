@@ -1,4 +1,4 @@
-"""The values of number literals and of escaped text."""
+"""The values of keywords, of number literals and of escaped text."""
 
 from __future__ import annotations
 
@@ -7,8 +7,10 @@ from typing import Final
 
 from madang._diagnostics import Range, failure
 from madang._hcl.expressions import Literal
+from madang._values.model import NULL, Value
 from madang._values.numbers import parse_number
 
+KEYWORDS: Final[dict[str, Value]] = {"true": True, "false": False, "null": NULL}
 _MAX_HEX_DIGITS: Final = 128  # the 512 bits that a number holds exactly
 _ESCAPE: Final = re.compile(r"\\(?:u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|.)|\$\$\{|%%\{")
 _MEANINGS: Final = {"\\n": "\n", "\\r": "\r", "\\t": "\t", '\\"': '"', "\\\\": "\\", "$${": "${", "%%{": "%{"}

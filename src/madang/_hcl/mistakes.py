@@ -9,6 +9,7 @@ from typing import Final
 from madang._diagnostics import DiagnosticError, Range, failure
 from madang._limits import MAX_NESTING
 
+MULTILINE_ADVICE: Final = "To continue an expression on the next line, put it in parentheses."
 _CONFLICT_MARKER: Final = re.compile(r"(?:<{7}|={7}|>{7}|\|{7})(?:\s|\Z)")
 _CURLY_QUOTES: Final = "“”„‟‘’‚«»＂"
 _ADVICE: Final = {
@@ -24,7 +25,7 @@ _ADVICE: Final = {
     ),
     "\\": (
         "Backslash outside a string",
-        "To continue an expression on the next line, put it in parentheses. Quotes inside ${...} need no backslash.",
+        MULTILINE_ADVICE + " Quotes inside ${...} need no backslash.",
     ),
     "\r": (
         "Unsupported line ending",

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Final, NamedTuple
 
 from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, ProviderSource
-from madang._diagnostics import Diagnostic, failure, suggestion, warning
+from madang._diagnostics import Diagnostics, failure, suggestion, warning
 from madang._hcl.files import read_source
 from madang._install.cli_syntax import Setting, parse_settings
 from madang._install.urls import canonical_host
@@ -90,21 +90,20 @@ class CliConfig:
     request_retries: int = 2
     download_retries: int = 2
     request_timeout: int = 30  # seconds of silence
-    warnings: list[Diagnostic] = field(default_factory=list)
 
     def dev_override(self, source: ProviderSource) -> Path | None:
         return next((path for pattern, path in self.dev_overrides.items() if pattern.matches(source)), None)
 
 
-def load_cli_config(environment: Mapping[str, str], folder: Path) -> CliConfig:
-    """Relative paths start at `folder`. Raises DiagnosticError."""
+def load_cli_config(environment: Mapping[str, str], folder: Path, diagnostics: Diagnostics | None = None) -> CliConfig:
+    """Relative paths start at `folder`, and warnings go to `diagnostics`. Raises DiagnosticError."""
     folder = folder.absolute()
     config = CliConfig(implied_mirrors=[path for path in _implied_mirrors(environment, folder) if path.is_dir()])
     if chosen := environment.get("TF_CLI_CONFIG_FILE") or environment.get("TERRAFORM_CONFIG"):
         files = [folder / chosen]
-        if not files[0].exists():
+        if diagnostics is not None and not files[0].exists():
             detail = f"{chosen} does not exist, so the default settings apply."
-            config.warnings.append(warning("Missing CLI configuration file", detail))
+            diagnostics.add(warning("Missing CLI configuration file", detail))
     else:
         files = _usual_files(environment)
     for path in filter(Path.exists, files):

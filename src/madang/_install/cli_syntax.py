@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator
 from typing import Final, NamedTuple
 
-from madang._diagnostics import Diagnostic, DiagnosticError, Range, Severity, Source
+from madang._diagnostics import DiagnosticError, Range, Source, error
 
 _MAX_DEPTH: Final = 20
 _TOKEN: Final = re.compile(
@@ -49,8 +49,7 @@ class Setting(NamedTuple):
 
 def _mistake(detail: str, where: Range) -> DiagnosticError:
     # These files hold tokens, so their text is never shown.
-    summary = "Invalid CLI configuration"
-    return DiagnosticError(Diagnostic(Severity.ERROR, summary, detail, where, show_excerpt=False))
+    return DiagnosticError(error("Invalid CLI configuration", detail, where).without_excerpt())
 
 
 def parse_settings(source: Source) -> list[Setting]:

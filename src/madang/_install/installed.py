@@ -8,10 +8,10 @@ from pathlib import Path
 from madang._addresses import ProviderSource
 from madang._cache import Cache
 from madang._diagnostics import Diagnostics, failure, warning
-from madang._install.cli_config import CliConfig
+from madang._install.cli_config import CliConfig, load_cli_config
 from madang._install.lock_file import LOCK_FILE, Lock, read_locks
 from madang._install.packages import find_executable, folder_hash, package_folder
-from madang._install.problems import collecting, load_config
+from madang._install.problems import collecting
 from madang._records import dataclass
 from madang._versions import Constraints, Version
 
@@ -46,7 +46,7 @@ def locate_providers(
     if not requirements:
         return found
     with collecting(diagnostics, "Cannot find the installed providers"):
-        config, locks = load_config(environment, folder, diagnostics), read_locks(folder)
+        config, locks = load_cli_config(environment, folder, diagnostics), read_locks(folder)
         root, cache = folder / data_dir / "providers", Cache(environment)
         for source, constraints in sorted(requirements.items()):
             with collecting(diagnostics, f"Cannot read the provider {source.short}"):

@@ -10,10 +10,11 @@ from madang._addresses import ProviderSource
 from madang._cache import Cache
 from madang._diagnostics import Diagnostics, failure
 from madang._install.batch import Batch
+from madang._install.cli_config import load_cli_config
 from madang._install.lock_file import LOCK_FILE, Lock, read_locks, write_locks
 from madang._install.network_mirror import NetworkMirror
 from madang._install.packages import check_platforms, content_hashes, folder_hash
-from madang._install.problems import collecting, load_config
+from madang._install.problems import collecting
 from madang._install.provider_registry import ProviderRegistry
 from madang._install.selection import choose_version
 from madang._install.sources import FilesystemMirror, PackageSource
@@ -39,7 +40,7 @@ def lock_providers(
         if unused := [source.short for source in only if source not in requirements]:
             raise failure("Provider not required", f"The configuration does not use {', '.join(unused)}.")
         platforms, old = check_platforms(platforms), read_locks(folder)
-        batch = Batch(environment, load_config(environment, folder, diagnostics), report, diagnostics)
+        batch = Batch(environment, load_cli_config(environment, folder, diagnostics), report, diagnostics)
 
         def lock(source: ProviderSource) -> Lock:
             origin: PackageSource = ProviderRegistry(source.host, batch)

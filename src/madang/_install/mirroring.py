@@ -13,9 +13,10 @@ from madang._cache import Cache
 from madang._diagnostics import Diagnostics, failure
 from madang._files import write_atomically
 from madang._install.batch import Batch
+from madang._install.cli_config import load_cli_config
 from madang._install.lock_file import LOCK_FILE, Lock, read_locks
 from madang._install.packages import archive_hash, archive_name, check_platforms, content_hashes
-from madang._install.problems import collecting, load_config
+from madang._install.problems import collecting
 from madang._install.provider_registry import ProviderRegistry
 from madang._install.selection import choose_version
 from madang._install.sources import Package
@@ -37,7 +38,7 @@ def mirror_providers(
     """Every problem goes to `diagnostics`. Packages come from their registries, at the locked versions."""
     with collecting(diagnostics, "Cannot mirror providers"):
         platforms, locks, root = check_platforms(platforms), read_locks(folder) if use_locks else {}, folder / target
-        batch = Batch(environment, load_config(environment, folder, diagnostics), report, diagnostics)
+        batch = Batch(environment, load_cli_config(environment, folder, diagnostics), report, diagnostics)
 
         def mirror(source: ProviderSource) -> None:
             origin, lock, home = ProviderRegistry(source.host, batch), locks.get(source), root.joinpath(*source)

@@ -7,8 +7,9 @@ import hashlib
 import os
 import re
 from collections.abc import Iterable, Sequence
+from io import BufferedIOBase
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from madang._addresses import ProviderSource
 from madang._cache import Cache
@@ -49,10 +50,8 @@ def content_hashes(archive: Path, label: str) -> ContentHashes:
     digests = []
     with reading(label), zipfile.ZipFile(archive) as package:
         for item in package.infolist():
-            digest = hashlib.sha256()
             with package.open(item) as content:
-                while chunk := content.read(2**20):
-                    digest.update(chunk)
+                digest = hashlib.file_digest(cast("BufferedIOBase", content), "sha256")
             digests.append((os.fsencode(zip_name(item)), digest.hexdigest()))
     files = [entry for entry in digests if not entry[0].endswith(b"/")]
     return ContentHashes(_listing_hash(files), _listing_hash(digests))

@@ -2,18 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from madang._diagnostics import Diagnostics, failure
-from madang._install.cli_config import CliConfig, load_cli_config
-
-
-def load_config(environment: Mapping[str, str], folder: Path, diagnostics: Diagnostics) -> CliConfig:
-    config = load_cli_config(environment, folder)
-    diagnostics.add(*config.warnings)
-    return config
 
 
 @contextmanager

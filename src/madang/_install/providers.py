@@ -12,10 +12,11 @@ from madang._cache import Cache
 from madang._diagnostics import Diagnostics, failure, warning
 from madang._files import write_atomically
 from madang._install.batch import Batch
+from madang._install.cli_config import load_cli_config
 from madang._install.installed import dev_override
 from madang._install.installer import Installer
 from madang._install.lock_file import LOCK_FILE, read_locks, write_locks
-from madang._install.problems import collecting, load_config
+from madang._install.problems import collecting
 from madang._versions import Constraints
 
 
@@ -36,7 +37,7 @@ def install_providers(
     with collecting(diagnostics, "Cannot install providers"):
         if upgrade and readonly_lock:
             raise failure("Conflicting options", "-upgrade changes the lock file; -lockfile=readonly forbids that.")
-        config, old = load_config(environment, folder, diagnostics), read_locks(folder)
+        config, old = load_cli_config(environment, folder, diagnostics), read_locks(folder)
         # An entry that a peer wrote for the export of a Python provider stays, as the peer needs it.
         overridden = {item for item in requirements if item.is_python or dev_override(item, config, diagnostics)}
         wanted = sorted(requirements.keys() - overridden)

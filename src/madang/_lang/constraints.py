@@ -16,10 +16,10 @@ from madang._values.model import Marked, SetValue, Value, mapping_items, sequenc
 from madang._values.paths import Key, Path, PathError
 from madang._values.types import (
     BOOL,
+    COLLECTIONS,
     DYNAMIC,
     NUMBER,
     STRING,
-    CollectionType,
     ListType,
     MapType,
     ObjectType,
@@ -29,7 +29,6 @@ from madang._values.types import (
 )
 
 _PRIMITIVES: Final = {"string": STRING, "number": NUMBER, "bool": BOOL, "any": DYNAMIC}
-_COLLECTIONS: Final[dict[str, type[CollectionType]]] = {"list": ListType, "set": SetType, "map": MapType}
 _FORMS: Final = {
     "list": "list(string)",
     "set": "set(string)",
@@ -57,7 +56,7 @@ def parse_constraint(expression: Expression) -> Constraint:
     expression = as_native(expression)
     keyword = as_keyword(expression)
     if keyword in ("list", "map"):
-        return Constraint(_COLLECTIONS[keyword](DYNAMIC))
+        return Constraint(COLLECTIONS[keyword](DYNAMIC))
     return _constraint(expression)
 
 
@@ -109,10 +108,10 @@ def _constraint(expression: Expression) -> Constraint:
         raise _invalid(f'There is no type named "{name}".{hint}', expression)
     if call and len(call.arguments) == 1:
         argument = call.arguments[0]
-        if name in _COLLECTIONS:
+        if name in COLLECTIONS:
             element = _constraint(argument)
             defaults = Defaults(element=element.defaults) if element.defaults else None
-            return Constraint(_COLLECTIONS[name](element.type), defaults)
+            return Constraint(COLLECTIONS[name](element.type), defaults)
         if name == "object" and (attributes := as_map(argument)) is not None:
             return _object(attributes)
         if name == "tuple" and (elements := as_list(argument)) is not None:

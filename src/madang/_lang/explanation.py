@@ -25,7 +25,7 @@ def explained(problems: Sequence[Problem]) -> DiagnosticError:
     return DeferredError(lambda: _diagnostics(problems))
 
 
-def describe_value(value: Value) -> str:
+def _describe(value: Value) -> str:
     """The predicate of a sentence about the value, which reveals nothing marked."""
     if isinstance(value, Marked):
         return "has a sensitive value" if Mark.SENSITIVE in value.marks else "has an ephemeral value"
@@ -76,5 +76,5 @@ def values_in(expression: Expression, frame: Frame) -> tuple[tuple[str, str], ..
             traversal = replace(traversal, steps=traversal.steps[:-1], range=where)
             value, problems = quiet.attempt(traversal)
         if not problems:
-            values[traversal.range.text.strip()] = describe_value(value)
+            values[traversal.range.text.strip()] = _describe(value)
     return tuple(sorted(values.items()))

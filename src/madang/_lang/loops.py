@@ -12,11 +12,9 @@ from madang._values.model import (
     UNKNOWN,
     Mark,
     Null,
-    SetValue,
     Unknown,
     Value,
-    mapping_items,
-    sequence_items,
+    iteration,
     type_of,
 )
 from madang._values.types import BOOL, DYNAMIC, STRING, Primitive, Type, describe_type
@@ -28,7 +26,7 @@ def for_expression(node: For, frame: Frame) -> Value:
         return frame.fail("Iteration over a null value", "The collection is null.", node.collection)
     if isinstance(collection, Unknown) and collection.type is DYNAMIC:
         return UNKNOWN
-    entries = _entries(collection)
+    entries = iteration(collection)
     if entries is None and isinstance(type_ := type_of(collection), Primitive):
         detail = f"A {describe_type(type_)} has no elements to go through."
         return frame.fail("Iteration over a single value", detail, node.collection)
@@ -42,14 +40,6 @@ def for_expression(node: For, frame: Frame) -> Value:
         return with_marks(UNKNOWN, collection_marks | trial.marks)
     result = loop.run(entries)
     return with_marks(result, frozenset(loop.marks))
-
-
-def _entries(collection: Value) -> Iterable[tuple[Value, Value]] | None:
-    if (named := mapping_items(collection)) is not None:
-        return [(key, named[key]) for key in sorted(named)]
-    if (items := sequence_items(collection)) is not None:
-        return zip(items, items, strict=True) if isinstance(collection, SetValue) else enumerate(items)
-    return None
 
 
 class _Loop:

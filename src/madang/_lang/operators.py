@@ -11,12 +11,12 @@ from madang._hcl.expressions import Expression, Operation, Unary
 from madang._lang.frame import Frame
 from madang._values import numbers
 from madang._values.conversion import convert
-from madang._values.equality import equals
+from madang._values.equality import UNDECIDED, equals
 from madang._values.marks import unmark, with_marks
 from madang._values.model import NOT_NULL, Null, Number, Unknown, Value
 from madang._values.paths import PathError
 from madang._values.refinements import range_of
-from madang._values.types import BOOL, NUMBER, Type
+from madang._values.types import BOOL, NUMBER
 
 _ARITHMETIC: Final[dict[str, Callable[[Number, Number], Number]]] = {
     "+": numbers.add,
@@ -31,7 +31,6 @@ _ORDER: Final[dict[str, Callable[[int, int], bool]]] = {
     ">": operator.gt,
     ">=": operator.ge,
 }
-_UNDECIDED: Final = Unknown(BOOL, NOT_NULL)
 _INVALID: Final = "Invalid operand"
 
 
@@ -108,7 +107,7 @@ def _order_of_ranges(symbol: str, left: Value, right: Value) -> Value:
         return True
     if _lies_below(larger, smaller) and (len(symbol) == 1 or equals(left, right) is False):
         return False
-    return _UNDECIDED
+    return UNDECIDED
 
 
 def _lies_below(low: Value, high: Value) -> bool:
@@ -125,7 +124,7 @@ def _logical(decisive: bool, left: Value, nodes: tuple[Expression, Expression], 
     try:
         left, right = convert(left, BOOL), convert(right, BOOL)
     except PathError:
-        return _invalid_operands(BOOL, (left, right), nodes, frame)
+        return _not_bools((left, right), nodes, frame)
     (left, left_marks), (right, right_marks) = unmark(left), unmark(right)
     marks = left_marks | right_marks
     left_failed = len(frame.problems) > count
@@ -138,18 +137,16 @@ def _logical(decisive: bool, left: Value, nodes: tuple[Expression, Expression], 
         frame.problems[count:] = right_problems
         return with_marks(decisive, marks)
     if left_truth is None and not (left_failed and right_truth is None):
-        return with_marks(_UNDECIDED, marks)
+        return with_marks(UNDECIDED, marks)
     frame.problems.extend(right_problems)
     if left_truth is None or right_truth is None:
-        return with_marks(_UNDECIDED, marks)
+        return with_marks(UNDECIDED, marks)
     if isinstance(left, Null) or isinstance(right, Null):
-        return _invalid_operands(BOOL, (left, right), nodes, frame)
+        return _not_bools((left, right), nodes, frame)
     return with_marks(not decisive, marks)
 
 
-def _invalid_operands(
-    type_: Type, values: tuple[Value, Value], nodes: tuple[Expression, Expression], frame: Frame
-) -> Value:
+def _not_bools(values: tuple[Value, Value], nodes: tuple[Expression, Expression], frame: Frame) -> Value:
     for value, node in zip(values, nodes, strict=True):
-        frame.require(value, type_, _INVALID, node)
-    return Unknown(type_)
+        frame.require(value, BOOL, _INVALID, node)
+    return Unknown(BOOL)

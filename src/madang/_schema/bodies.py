@@ -70,7 +70,7 @@ class ShapedBody:
         nested, blocks = self.blocks.get(name, (None, []))
         if nested is None or not blocks:
             return None
-        if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
+        if nested.is_single:
             return blocks[0].body.range_of(path[1:]) or blocks[0].range
         position = step_key(path[1]) if len(path) > 1 else 0
         is_listed = nested.nesting is Nesting.LIST and not any(block.generator for block in blocks)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 
 from madang._diagnostics import DiagnosticError, Diagnostics, Range, failure, warning
 from madang._hcl.body import Attribute
@@ -10,7 +10,7 @@ from madang._lang.constraints import dropped_attributes
 from madang._lang.evaluator import evaluate
 from madang._lang.scope import Scope, VariableScope
 from madang._limits import MAX_INSTANCES
-from madang._schema.bodies import Generator, ShapedBlock, ShapedBody
+from madang._schema.bodies import ShapedBlock, ShapedBody
 from madang._schema.model import AttributeSchema, NestedSchema, Nesting
 from madang._schema.shapes import collect, empty_object, written_type
 from madang._values.conversion import convert
@@ -20,9 +20,9 @@ from madang._values.model import (
     Mark,
     Marks,
     Null,
-    SetValue,
     Unknown,
     Value,
+    iteration,
     mapping_items,
     sequence_items,
     type_of,
@@ -94,7 +94,7 @@ class _Decoder:
                 continue
             collection, own_marks = unmark(evaluate(block.generator.for_each, scope))
             is_unknown |= isinstance(collection, Unknown)
-            for key, item in _iterate(collection, block.generator):
+            for key, item in _iterate(collection, block.generator.for_each.range):
                 try:
                     found.append(self._generated(block, key, item, scope, marks | own_marks))
                 except DiagnosticError:
@@ -108,7 +108,7 @@ class _Decoder:
             # An attribute whose dynamic blocks make nothing is unset. Empty would tell the provider to clear it.
             return Null(nested.block_type)
         _check_count(name, nested, [where for _, _, where in found], parent.range)
-        if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
+        if nested.is_single:
             absent = empty_object(nested.block) if nested.nesting is Nesting.GROUP else Null(nested.block.type)
             return found[0][1] if found else absent
         if nested.nesting is not Nesting.MAP:
@@ -139,25 +139,17 @@ def _refuse_unknown_keys(value: Value, schema: AttributeSchema, attribute: Attri
         raise failure("Unsupported attribute", f"{what} is not expected there.{hint}", attribute.expression.range)
 
 
-def _iterate(collection: Value, generator: Generator) -> Iterator[tuple[Value, Value]]:
+def _iterate(collection: Value, where: Range) -> Iterable[tuple[Value, Value]]:
     """For an unknown collection, one unknown pair, so that the content is still checked."""
-    pairs, items = mapping_items(collection), sequence_items(collection)
-    type_ = DYNAMIC if pairs is not None or items is not None else type_of(collection)
+    if len(mapping_items(collection) or sequence_items(collection) or ()) > MAX_INSTANCES:
+        raise failure("Too many blocks", f"The limit is {MAX_INSTANCES:,}.", where)
+    if (pairs := iteration(collection)) is not None:
+        return pairs
+    type_ = type_of(collection)
     if isinstance(collection, Null) or (isinstance(type_, Primitive) and type_ is not DYNAMIC):
         what = "null" if isinstance(collection, Null) else f"a {describe_type(type_)}"
-        raise failure(
-            "Invalid dynamic block",
-            f"for_each needs a collection, and this is {what}.",
-            generator.for_each.range,
-        )
-    if len(pairs or items or ()) > MAX_INSTANCES:
-        raise failure("Too many blocks", f"The limit is {MAX_INSTANCES:,}.", generator.for_each.range)
-    if pairs is not None:
-        yield from ((key, pairs[key]) for key in sorted(pairs))
-    elif items is None:
-        yield UNKNOWN, UNKNOWN
-    else:
-        yield from zip(items, items, strict=True) if isinstance(collection, SetValue) else enumerate(items)
+        raise failure("Invalid dynamic block", f"for_each needs a collection, and this is {what}.", where)
+    return [(UNKNOWN, UNKNOWN)]
 
 
 def _label_text(label: Value | None, where: Range) -> str:
@@ -171,7 +163,7 @@ def _label_text(label: Value | None, where: Range) -> str:
 
 
 def _check_count(name: str, nested: NestedSchema, places: list[Range], parent: Range) -> None:
-    most = 1 if nested.nesting in (Nesting.SINGLE, Nesting.GROUP) else nested.max_items
+    most = 1 if nested.is_single else nested.max_items
     if len(places) < nested.min_items:
         raise failure("Missing block", f'At least {nested.min_items} "{name}" block must be given here.', parent)
     if most and len(places) > most:

@@ -52,6 +52,11 @@ class NestedSchema:
     max_items: int = 0  # 0 for no limit
 
     @cached_property
+    def is_single(self) -> bool:
+        """Whether its value is one object, and not a collection of them."""
+        return self.nesting in (Nesting.SINGLE, Nesting.GROUP)
+
+    @cached_property
     def block_type(self) -> Type:
         """As a block: items that may differ in type make a tuple or object, not a list or map."""
         element = self.block.type

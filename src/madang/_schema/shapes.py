@@ -65,7 +65,7 @@ def written_type(attribute: AttributeSchema) -> Type:
 
 def nested_items(nested: NestedSchema, value: Value) -> Iterator[tuple[Path, Value]]:
     """Each object in an unmarked nested value, with the steps to it. Set items are numbered."""
-    if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
+    if nested.is_single:
         yield (), value
     elif (pairs := mapping_items(value)) is not None:
         yield from (((Key(key),), item) for key, item in pairs.items())
@@ -75,7 +75,7 @@ def nested_items(nested: NestedSchema, value: Value) -> Iterator[tuple[Path, Val
 
 def map_nested(nested: NestedSchema, value: Value, change: Callable[[int | str | None, Value], Value]) -> Value:
     """Rebuild an unmarked nested value from `change(key, object)`. Null and unknown collections stay."""
-    if nested.nesting in (Nesting.SINGLE, Nesting.GROUP):
+    if nested.is_single:
         return change(None, value)
     if (pairs := mapping_items(value)) is not None:
         changed = {key: change(key, item) for key, item in pairs.items()}

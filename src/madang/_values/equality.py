@@ -26,7 +26,7 @@ from madang._values.refinements import conforms, may_become
 from madang._values.types import BOOL, has_dynamic
 
 _NUMBERS: Final = (int, Fraction, float)
-_UNDECIDED: Final = Unknown(BOOL, NOT_NULL)
+UNDECIDED: Final = Unknown(BOOL, NOT_NULL)
 
 
 def raw_equal(a: Value, b: Value) -> bool:
@@ -59,7 +59,7 @@ def equals(a: Value, b: Value) -> Value:
         return a == b
     (a, a_marks), (b, b_marks) = unmark_deep(a), unmark_deep(b)
     result = _decide(a, b)
-    return with_marks(_UNDECIDED if result is None else result, a_marks | b_marks)
+    return with_marks(UNDECIDED if result is None else result, a_marks | b_marks)
 
 
 def _decide(a: Value, b: Value) -> bool | None:

@@ -174,6 +174,15 @@ def mapping_items(value: Value) -> dict[str, Value] | None:
     return value.items if isinstance(value, MapValue) else None
 
 
+def iteration(value: Value) -> Iterable[tuple[Value, Value]] | None:
+    """The keys and items of an unmarked collection, as `for` and `dynamic` go through them."""
+    if (named := mapping_items(value)) is not None:
+        return [(key, named[key]) for key in sorted(named)]
+    if (items := sequence_items(value)) is not None:
+        return zip(items, items, strict=True) if isinstance(value, SetValue) else enumerate(items)
+    return None
+
+
 def children(value: Value) -> Iterable[Value]:
     """The values directly inside this one, looking through a mark."""
     if isinstance(value, dict):

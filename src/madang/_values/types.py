@@ -57,7 +57,7 @@ class ObjectType:
 CollectionType: TypeAlias = ListType | SetType | MapType
 Type: TypeAlias = Primitive | ListType | SetType | MapType | TupleType | ObjectType
 
-_COLLECTIONS: Final[dict[str, type[CollectionType]]] = {"list": ListType, "set": SetType, "map": MapType}
+COLLECTIONS: Final[dict[str, type[CollectionType]]] = {"list": ListType, "set": SetType, "map": MapType}
 _KINDS: Final = {ListType: "list", SetType: "set", MapType: "map", TupleType: "tuple", ObjectType: "object"}
 
 
@@ -108,7 +108,7 @@ def type_from_json(data: Any) -> Type:
         case str():
             return Primitive(data)
         case ["list" | "set" | "map" as kind, element]:
-            return _COLLECTIONS[kind](type_from_json(element))
+            return COLLECTIONS[kind](type_from_json(element))
         case ["tuple", list(elements)]:
             return TupleType(tuple(map(type_from_json, elements)))
         case ["object", dict(attributes)]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
+from madang._hcl.tokens import WHITESPACE
 from madang._lang.functions.definition import FunctionError
 from madang._lang.functions.family import (
     MAX_PADDING,
@@ -21,8 +22,6 @@ from madang._values.types import BOOL, STRING
 
 FAMILY = Family()
 _TEXT: Final = string("string")
-# Unicode's White_Space. Python's own idea of it also takes in four control characters.
-_SPACES: Final = "\t\n\v\f\r \x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
 
 
 def _one_for_one(char: str, *candidates: str) -> str:
@@ -41,7 +40,7 @@ def _lower(text: str) -> Value:
 
 
 def _ends_word(char: str) -> bool:
-    return not (char.isalnum() or char == "_") if char.isascii() else char in _SPACES
+    return not (char.isalnum() or char == "_") if char.isascii() else char in WHITESPACE
 
 
 @FAMILY.define("title", _TEXT, returns=STRING)
@@ -57,7 +56,7 @@ def _chomp(text: str) -> Value:
 
 @FAMILY.define("trimspace", _TEXT, returns=STRING)
 def _trimspace(text: str) -> Value:
-    return text.strip(_SPACES)
+    return text.strip(WHITESPACE)
 
 
 FAMILY.define("trim", _TEXT, string("cutset"), returns=STRING)(str.strip)

@@ -7,7 +7,8 @@ from typing import Final
 
 from madang._diagnostics import DiagnosticError, Source, suggestion
 from madang._hcl.expressions import Expression
-from madang._hcl.files import is_identifier, parse_template
+from madang._hcl.files import parse_template
+from madang._hcl.tokens import is_identifier
 from madang._lang.evaluator import evaluate
 from madang._lang.functions.definition import FunctionError
 from madang._lang.functions.family import Family, param

@@ -5,18 +5,17 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping
 from itertools import groupby
-from typing import Final
 
+from madang._addresses import quote
 from madang._diagnostics import DiagnosticError, Source
-from madang._hcl.files import is_identifier, parse_file
+from madang._hcl.files import parse_file
+from madang._hcl.tokens import is_identifier
 from madang._lang.evaluator import evaluate
 from madang._lang.functions.definition import FunctionError
 from madang._lang.scope import VariableScope
 from madang._values.graphemes import graphemes
 from madang._values.model import Number, Value, is_wholly_known, mapping_items, sequence_items
 from madang._values.numbers import format_number
-
-_ESCAPES: Final = {"\n": r"\n", "\r": r"\r", "\t": r"\t", '"': r"\"", "\\": r"\\"}
 
 
 def decode_tfvars(text: str) -> Value:
@@ -60,7 +59,7 @@ def _require_known(value: Value) -> None:
 
 def _assignments(items: Mapping[str, Value], margin: str) -> Iterator[str]:
     """The equals signs of neighbouring one-line values are aligned."""
-    pairs = [(key if is_identifier(key) else _quote(key), _expression(items[key], margin)) for key in sorted(items)]
+    pairs = [(key if is_identifier(key) else quote(key), _expression(items[key], margin)) for key in sorted(items)]
     for is_block, group in groupby(pairs, key=lambda pair: "\n" in pair[1]):
         run = [(name, len(graphemes(name)), text) for name, text in group]
         widest = 0 if is_block else max(width for _, width, _ in run)
@@ -70,7 +69,7 @@ def _assignments(items: Mapping[str, Value], margin: str) -> Iterator[str]:
 
 def _expression(value: Value, margin: str) -> str:
     if isinstance(value, str):
-        return _quote(value)
+        return quote(value)
     if isinstance(value, bool):
         return "true" if value else "false"
     if isinstance(value, Number):
@@ -80,13 +79,3 @@ def _expression(value: Value, margin: str) -> str:
     if (elements := sequence_items(value)) is not None:
         return f"[{', '.join(_expression(element, margin) for element in elements)}]"
     return "null"
-
-
-def _quote(text: str) -> str:
-    return '"' + re.sub(r"([$%])\{", r"\1\1{", "".join(map(_escape, text))) + '"'
-
-
-def _escape(char: str) -> str:
-    if char in _ESCAPES or char.isprintable():
-        return _ESCAPES.get(char, char)
-    return f"\\u{ord(char):04x}" if ord(char) < 0x10000 else f"\\U{ord(char):08x}"
