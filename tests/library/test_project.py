@@ -231,7 +231,6 @@ def test_errors_carry_their_place_and_what_was_made_is_kept(site):
     assert (found.severity, found.file, found.line, found.address) == ("error", "main.tf", 2, "demo_thing.b")
     assert list(site.project().state().resources) == ["demo_thing.a"]
     assert "main.tf line 1" in refusal(site.write('output "x" { value = var.nope }').project().validate)
-    assert "cannot be read" in refusal(madang.Project(site.folder / "none").plan)
 
 
 def test_secrets_are_usable_and_never_shown(site):
@@ -328,3 +327,19 @@ def test_reading_needs_no_provider(site):
     assert madang.evaluate("[for n in range(2) : n / 2]") == [0, 0.5]
     assert "<expression> line 1" in refusal(madang.evaluate, "1 +")
     assert "not available" in refusal(madang.evaluate, "aws_s3_bucket.it.id", folder=site.folder)
+
+
+@pytest.mark.parametrize(
+    ("call", "said"),
+    [
+        (lambda folder: madang.Project(folder, lock_timeout="5s"), "lock_timeout is a number"),
+        (lambda folder: madang.Project(folder, workspace=1), "workspace is given as text"),
+        (lambda folder: madang.Project(folder, environment={"TF_VAR_size": 1}), "TF_VAR_size"),
+        (lambda folder: madang.evaluate(5), "expression is given as text"),
+        (lambda folder: madang.Project(folder / "misspelt").plan(), "no folder .*misspelt"),
+        (lambda folder: madang.read_module(folder / "misspelt"), "no folder .*misspelt"),
+    ],
+)
+def test_a_wrong_argument_is_named(tmp_path, call, said):
+    with pytest.raises(madang.Error, match=said):
+        call(tmp_path)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 from madang._config.inputs import Assignment, InputSource, VariableFile
@@ -23,6 +24,19 @@ Variables: TypeAlias = Mapping[str, object]
 
 def invalid(detail: str) -> DiagnosticError:
     return failure("Invalid argument", detail)
+
+
+def text_of(given: object, what: str) -> str:
+    if not isinstance(given, str):
+        raise invalid(f"{what} is given as text.")
+    return given
+
+
+def existing(folder: Path) -> Path:
+    """The engine's own message would name it only by a dot."""
+    if not folder.is_dir():
+        raise failure("Unreadable module folder", f"There is no folder {folder}.")
+    return folder
 
 
 def texts(given: Paths) -> list[str]:

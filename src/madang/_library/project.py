@@ -29,9 +29,11 @@ from madang._library.arguments import (
     Variables,
     addresses,
     backend_settings,
+    existing,
     input_sources,
     invalid,
     plan_options,
+    text_of,
     texts,
 )
 from madang._library.errors import Diagnostic, Error, PolicyError, public
@@ -63,8 +65,10 @@ class _Folder(Workplace):
     ) -> None:
         super().__init__(folder, environment, policies, on_event, parallelism)
         with raising(Diagnostics()):
-            self._workspace = None if workspace is None else api.checked_workspace_name(workspace)
+            self._workspace = None if workspace is None else api.checked_workspace_name(text_of(workspace, "workspace"))
             self._sources = input_sources(variables, var_files)
+            if not isinstance(lock_timeout, int | float):
+                raise invalid("lock_timeout is a number of seconds.")
         self._lock_timeout = lock_timeout
 
     @property
@@ -98,6 +102,7 @@ class _Folder(Workplace):
         jobs.current.get().watch(project.halt)
         try:
             with raising(project.diagnostics):
+                existing(self.folder)
                 yield project
         except Error as problem:
             if not blocked:
@@ -245,7 +250,7 @@ class Project(_Folder):
     def evaluate(self, expression: str, *, variables: Variables | None = None) -> Any:
         """As `madang console` does: in the root module, against the state."""
         with self._open(input_sources(variables)) as project, open_evaluation(project, planned=False) as evaluation:
-            answer = evaluation.answer(expression)
+            answer = evaluation.answer(text_of(expression, "expression"))
         return format_type(answer.type) if isinstance(answer, TypeOf) else to_python(answer)
 
     @blocking

@@ -18,7 +18,7 @@ from madang._config.sources import ConfigSources
 from madang._diagnostics import Diagnostics, Source
 from madang._hcl.files import parse_expression
 from madang._lang import evaluator
-from madang._library.arguments import FilePath, Variables, input_sources, values_of
+from madang._library.arguments import FilePath, Variables, existing, input_sources, text_of, values_of
 from madang._library.workplace import raising
 from madang._values.types import type_to_json
 from madang._views.values import to_python
@@ -72,13 +72,14 @@ def evaluate(expression: str, *, variables: Variables | None = None, folder: Fil
             project.input_sources = input_sources(variables)
             configuration = Configuration.of_folder(project)
             _ = configuration.inputs  # A misspelt name is an error even if the expression uses no variable.
-        value = evaluator.evaluate(parse_expression(Source("<expression>", expression)), configuration.early_scope())
+        parsed = parse_expression(Source("<expression>", text_of(expression, "expression")))
+        value = evaluator.evaluate(parsed, configuration.early_scope())
     return to_python(value)
 
 
 def _project(folder: FilePath, diagnostics: Diagnostics) -> Project:
     return Project(
-        folder=Path(folder).resolve(),
+        folder=existing(Path(folder).resolve()),
         launch_folder=Path.cwd(),
         environment=dict(os.environ),
         emit=lambda _: None,

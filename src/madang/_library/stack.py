@@ -78,7 +78,7 @@ class _Host:
 
         outcome = self._engine.run(replace(call, adopt=adopt))
         if project := self.projects.get(call.unit):
-            self.report(call.unit, (item for item in project.diagnostics if not item.is_error))
+            self.report(call.unit, project.diagnostics)
         return outcome
 
     def show(self, unit: Path | None, text: str, stream: Stream = Stream.ERR) -> None:

@@ -11,7 +11,7 @@ from typing import TypeAlias
 
 from madang._diagnostics import Diagnostics, diagnostics_of
 from madang._library import jobs
-from madang._library.arguments import FilePath, Paths, invalid, texts
+from madang._library.arguments import FilePath, Paths, invalid, text_of, texts
 from madang._library.errors import Error, public
 from madang._library.results import Event
 from madang._policy.settings import PolicySettings
@@ -44,6 +44,9 @@ class Workplace:
             if not isinstance(parallelism, int) or parallelism < 1:
                 raise invalid("parallelism is a whole number from 1 up.")
             self._policy_paths = tuple(map(os.path.abspath, texts(policies)))
+            for name, value in dict(environment or {}).items():
+                if str(name).startswith("TF_VAR_"):
+                    text_of(value, f"environment[{name!r}]")
         self.folder: Path = Path(folder).resolve()
         self._launch_folder = Path.cwd()
         self._given_environment = None if environment is None else dict(environment)
