@@ -10,6 +10,7 @@ from typing import NamedTuple
 from madang._addresses import Mode, ModuleInstance, ModulePath, format_module, module_path
 from madang._diagnostics import Diagnostics, failure, warning
 from madang._engine.delete_order import Operation, Ordered, order_deletes
+from madang._engine.planned_changes import is_managed
 from madang._graph.analyses import Upstream, created_before_destroyed, frozen_needs, upstream_blocks
 from madang._graph.model import Graph, Node, NodeKind, provider_node, resource_node
 from madang._graph.ordering import find_cycle, reach
@@ -93,8 +94,7 @@ def _outdated_outputs(graph: Graph, upstream: Upstream, changes: Sequence[Change
 
 
 def _calls_provider(change: Change) -> bool:
-    is_managed = change.address.instance.resource.mode is Mode.MANAGED
-    return change.action.writes or (is_managed and change.action is Action.DELETE)
+    return change.action.writes or (is_managed(change) and change.action is Action.DELETE)
 
 
 def _add_nodes(actions: Actions, static: Mapping[Node, list[Node]], modules: Iterable[ModuleInstance]) -> None:

@@ -24,26 +24,16 @@ async def plan_destroy(walk: Walk, draft: Draft, options: PlanOptions, upstream:
     managed = [address for address in doomed if address.instance.resource.mode is Mode.MANAGED]
     providers = {provider_node(provider_for(graph, at.instance, draft.objects[at])) for at in managed}
     ephemerals = Ephemerals(walk.run)
+    removals = [partial(draft.plan_removal, walk, address, None, refresh=False) for address in managed]
     try:
-        finished = await walk_frozen(walk, draft.objects, providers, ephemerals) and await walk.run.attempt(
-            partial(
-                walk.run.run_all,
-                [partial(draft.plan_removal, walk, address, None, refresh=False) for address in managed],
-            )
-        )
+        finished = await walk_frozen(walk, draft.objects, providers, ephemerals)
+        finished = finished and await walk.run.attempt(partial(walk.run.run_all, removals))
     finally:
         draft.opened = ephemerals.opened
         await ephemerals.close_all()
     for address in doomed.difference(managed):
-        draft.add(
-            Change(
-                address=address,
-                provider=draft.objects[address].provider,
-                action=Action.DELETE,
-                before=NULL,
-                after=NULL,
-            )
-        )
+        provider = draft.objects[address].provider
+        draft.add(Change(address=address, provider=provider, action=Action.DELETE, before=NULL, after=NULL))
     if not options.targets and not options.excludes:
         for name, output in draft.outputs.items():
             draft.output_changes[name] = OutputChange(name, Action.DELETE, output.value, NULL, output.sensitive)

@@ -70,7 +70,7 @@ def _last_key(target: Target) -> InstanceKey:
     return target.key if target.resource else target.module[-1][1]
 
 
-def statements_of(root: ModuleTree) -> list[Statement]:
+def _statements_of(root: ModuleTree) -> list[Statement]:
     """Those that reach deepest come first: a resource leaves a module before the module is renamed."""
     found = [Statement(tree.path, block) for tree in root.walk() for block in tree.module.moved]
     _check_statements(found)
@@ -108,7 +108,7 @@ def _check_statements(statements: list[Statement]) -> None:
 def apply_moves(
     root: ModuleTree, objects: Mapping[ObjectAddress, StateObject], diagnostics: Diagnostics
 ) -> MovedObjects:
-    statements = statements_of(root)
+    statements = _statements_of(root)
     origins = {address.instance: address.instance for address in objects}
     used: set[tuple[Statement, InstanceAddress]] = set()
     blocked: dict[InstanceAddress, InstanceAddress] = {}
@@ -234,7 +234,7 @@ def check_vacated(
     root: ModuleTree, declared: set[InstanceAddress], modules: set[ModuleInstance], diagnostics: Diagnostics
 ) -> None:
     """What a moved block moves from must be gone from the configuration."""
-    for statement in statements_of(root):
+    for statement in _statements_of(root):
         for source in _sources(statement, modules):
             tree = root.find(module_path(source.module))
             if source.resource is None:

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import Protocol
 
-from madang._addresses import InstanceKey, ModuleInstance, Resource, format_key
+from madang._addresses import InstanceKey, Mode, ModuleInstance, Resource, format_key
 from madang._config.inputs import marked_as_declared
 from madang._config.model import ModuleTree, Repetition
 from madang._config.references import Kind, Reference, named_output, parse_reference
@@ -46,7 +46,7 @@ class World:
     references: dict[Traversal, Reference] = field(default_factory=dict)
 
 
-def aggregate(
+def _aggregate(
     repetition: Repetition, expansion: Expansion, value_of: Callable[[InstanceKey], Value], absent: Value
 ) -> Value:
     """What a block's bare name stands for: a tuple, an object, its one instance, or null if disabled."""
@@ -77,7 +77,7 @@ class ResourceValues:
 
     def whole(self) -> Value:
         if self._whole is None:
-            self._whole = aggregate(self._repetition, self._present(), self.get, Null(self._type))
+            self._whole = _aggregate(self._repetition, self._present(), self.get, Null(self._type))
         return self._whole
 
     def _present(self) -> Expansion:
@@ -122,7 +122,7 @@ class Namespace:
         if resource is not None:
             values = self.resources.get(resource)
             if values is None:
-                return (with_marks(UNKNOWN, EPHEMERAL) if resource.mode == "ephemeral" else UNKNOWN), length
+                return (with_marks(UNKNOWN, EPHEMERAL) if resource.mode is Mode.EPHEMERAL else UNKNOWN), length
             return values.whole(), length
         match kind:
             case Kind.VARIABLE:
@@ -162,7 +162,7 @@ class Namespace:
                 raise failure("Invalid reference", f"module.{name} {missing}.", traversal.range)
             return call.namespaces[named.key].outputs.get(named.output, UNKNOWN), named.length
         if call.whole is None:
-            call.whole = aggregate(repetition, call.expansion, lambda key: call.namespaces[key].all_outputs(), NULL)
+            call.whole = _aggregate(repetition, call.expansion, lambda key: call.namespaces[key].all_outputs(), NULL)
             if not child.module.outputs and repetition.is_keyed and call.expansion.known:
                 # Terraform gives a list or a map here. OpenTofu loses the instances altogether.
                 call.whole = convert(call.whole, (ListType if repetition.count else MapType)(ObjectType({})))

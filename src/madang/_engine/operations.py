@@ -65,11 +65,8 @@ class Operations:
             instance.publish(with_schema_marks(client.schema.block, value))
 
     async def _create_or_update(self, instance: Instance, change: Change) -> None:
-        client, config, creates = (
-            instance.client(),
-            _final_config(instance),
-            change.action is not Action.UPDATE,
-        )
+        client, config = instance.client(), _final_config(instance)
+        creates = change.action is not Action.UPDATE
         old = None if creates else self._state.objects[client.address]
         prior = RemoteObject(change.before, old.private, stored_identity(old, client.schema)) if old else client.absent
         decision = await self._plan_again(instance, client, change, prior, config)

@@ -14,7 +14,7 @@ from madang._plans.model import Reason
 from madang._state.model import StateObject
 
 
-def is_declared(root: ModuleTree, block: BlockAddress) -> bool:
+def _is_declared(root: ModuleTree, block: BlockAddress) -> bool:
     tree = root.find(block.module)
     return tree is not None and block.resource in tree.module.resources
 
@@ -47,7 +47,7 @@ def orphan_providers(
     problems = Diagnostics()
     for address, stored in objects.items():
         wanted, instance = stored.provider.block, address.instance
-        if wanted in found or instance.resource.mode is not Mode.MANAGED or is_declared(root, instance.block):
+        if wanted in found or instance.resource.mode is not Mode.MANAGED or _is_declared(root, instance.block):
             continue
         tree = root.find(wanted.module)
         binding = find_provider(tree, wanted.source, wanted.alias) if tree else None

@@ -27,7 +27,7 @@ from madang._lang.functions.table import FunctionContext
 from madang._limits import MAX_INSTANCES
 from madang._records import dataclass
 from madang._state.model import CheckKind
-from madang._values.marks import EPHEMERAL, SENSITIVE, unmark_deep, with_marks
+from madang._values.marks import EPHEMERAL, sensitive_if, unmark_deep, with_marks
 from madang._values.model import UNKNOWN, Mark, Value, is_null
 from madang._values.paths import PathError
 from madang._values.storability import why_unstorable
@@ -182,11 +182,7 @@ class Walk:
             expression = call.arguments[variable.name].expression
             value, where, origin = evaluate(expression, namespace.caller), expression.range, ""
             # Passing a whole resource or module for a few of its attributes is an idiom, not a slip.
-            is_narrowing = isinstance(expression, Traversal) and expression.root not in (
-                "var",
-                "local",
-                "each",
-            )
+            is_narrowing = isinstance(expression, Traversal) and expression.root not in ("var", "local", "each")
         else:
             return final_value(variable, None, call.range)
         final = final_value(variable, value, where, origin)
@@ -219,7 +215,7 @@ class Walk:
         if namespace is self.root and (reason := why_unstorable(value)):
             raise failure("Invalid output value", f"It cannot be stored in state: {reason}.", output.value.range)
         _check_exposure(output, value, is_root=namespace is self.root)
-        value = with_marks(value, SENSITIVE) if output.sensitive else value
+        value = sensitive_if(output.sensitive, value)
         return with_marks(value, EPHEMERAL) if output.ephemeral else value
 
 

@@ -123,10 +123,8 @@ def _check_place(traversal: Traversal, reference: Reference, place: Place) -> No
     kind = reference.kind
     if place.at_destroy:
         # The rest of the configuration may be gone by then.
-        if kind not in (Kind.SELF, Kind.COUNT, Kind.PATH, Kind.TERRAFORM) and reference[:2] != (
-            Kind.EACH,
-            "key",
-        ):
+        is_key = kind is Kind.COUNT or (kind is Kind.EACH and reference.name == "key")
+        if not is_key and kind not in (Kind.SELF, Kind.PATH, Kind.TERRAFORM):
             detail = "A destroy provisioner and its connection can use only self, count.index, each.key and path."
             raise _invalid(traversal, detail)
     elif kind is Kind.COUNT and place.repetition.count is None:

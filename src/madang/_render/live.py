@@ -8,11 +8,10 @@ from typing import Final
 from madang._addresses import ObjectAddress
 from madang._engine.events import Progress, Stage, Step
 from madang._plans.model import Action, Plan
-from madang._render.progress import STEP_WORDS, duration
+from madang._render.progress import CHANGE_STEPS, STEP_WORDS, duration
 from madang._render.style import BOLD, GREEN, RED, Style
 from madang._render.summary import count_changes
 
-_COUNTED: Final = (Step.CREATE, Step.UPDATE, Step.DELETE, Step.READ)
 _BAR: Final = 24
 _MAX_RUNNING, _MAX_FAILED = 10, 3
 
@@ -32,7 +31,7 @@ class LiveProgress:
     def note(self, event: Progress) -> bool:
         """Whether these lines say all that the event has to say."""
         key = (event.address, event.step)
-        if event.step not in _COUNTED:
+        if event.step not in CHANGE_STEPS:
             return False
         if event.stage is Stage.STARTED:
             self._running[key] = time.monotonic()

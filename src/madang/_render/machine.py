@@ -13,7 +13,7 @@ from madang._plans.model import Action, Change, Plan, Reason
 from madang._render.diagnostics import diagnostic_json
 from madang._render.plain_forms import Json, present
 from madang._render.policy_results import policy_json, verdict
-from madang._render.progress import STEP_WORDS, duration, label_suffix
+from madang._render.progress import CHANGE_STEPS, STEP_WORDS, duration, label_suffix, output_lines
 from madang._render.summary import count_changes, reported_changes, reported_drift
 from madang._render.value_text import outputs_json
 from madang._state.model import StateOutput
@@ -39,24 +39,24 @@ _STAGES: Final = {
 }
 
 
-def _message(type_: str, text: str, level: str = "info", **fields: Any) -> Json:
+def typed_message(type_: str, text: str, level: str = "info", **fields: Any) -> Json:
     now = datetime.now().astimezone().isoformat(timespec="microseconds").replace("+00:00", "Z")
     head = {"@level": level, "@message": text, "@module": "tofu.ui", "@timestamp": now}
     return head | dict(sorted((fields | {"type": type_}).items()))
 
 
 def version_message() -> Json:
-    return _message("version", f"madang {VERSION}", madang=VERSION, tofu=OPENTOFU_LEVEL, ui="1.2")
+    return typed_message("version", f"madang {VERSION}", madang=VERSION, tofu=OPENTOFU_LEVEL, ui="1.2")
 
 
 def log_message(text: str) -> Json:
-    return _message("log", text)
+    return typed_message("log", text)
 
 
 def diagnostic_message(diagnostic: Diagnostic) -> Json:
     text = f"{diagnostic.severity.capitalize()}: {diagnostic.summary}"
     level = "error" if diagnostic.is_error else "warn"
-    return _message("diagnostic", text, level, diagnostic=diagnostic_json(diagnostic))
+    return typed_message("diagnostic", text, level, diagnostic=diagnostic_json(diagnostic))
 
 
 def _resource(address: InstanceAddress) -> Json:
@@ -73,7 +73,7 @@ def _resource(address: InstanceAddress) -> Json:
 
 def _hook(type_: str, event: Progress | ProvisionerLine, text: str, **fields: Any) -> Json:
     address = event.address.instance
-    return _message(type_, f"{address}: {text}", hook={"resource": _resource(address), **fields})
+    return typed_message(type_, f"{address}: {text}", hook={"resource": _resource(address), **fields})
 
 
 def event_messages(event: Event) -> list[Json]:
@@ -83,10 +83,9 @@ def event_messages(event: Event) -> list[Json]:
         name = event.provisioner
         return [
             _hook("provision_progress", event, f"({name}): {line}", provisioner=name, output=line)
-            for line in map(str.rstrip, event.text.replace("\r", "\n").split("\n"))
-            if line
+            for line in output_lines(event)
         ]
-    if event.step in (Step.CREATE, Step.UPDATE, Step.DELETE, Step.READ):
+    if event.step in CHANGE_STEPS:
         return [_apply_message(event)]
     message = None if event.stage is Stage.RUNNING else _side_message(event)
     return [message] if message else []
@@ -145,14 +144,14 @@ def plan_messages(plan: Plan) -> list[Json]:
     ):
         for data in map(_change, changes):
             text = wording.format(data["resource"]["addr"], data["action"])
-            messages.append(_message(type_, text, change=data))
+            messages.append(typed_message(type_, text, change=data))
     counts = count_changes(plan)
     summary = counts.json() | {"operation": "plan"}
-    messages.append(_message("change_summary", f"Plan: {counts.planned()}", changes=summary))
+    messages.append(typed_message("change_summary", f"Plan: {counts.planned()}", changes=summary))
     for result in plan.policies:
         level = "info" if result.passed else "error" if result.blocks else "warn"
         text = f"Policy {result.name}: {verdict(result)}"
-        messages.append(_message("policy_result", text, level, policy=policy_json(result)))
+        messages.append(typed_message("policy_result", text, level, policy=policy_json(result)))
     outputs = {
         output.name: {
             "sensitive": output.sensitive,
@@ -166,7 +165,7 @@ def plan_messages(plan: Plan) -> list[Json]:
 def applied_messages(plan: Plan, outputs: Mapping[str, StateOutput], *, destroy_command: bool = False) -> list[Json]:
     counts = count_changes(plan)
     summary = counts.json() | {"operation": "destroy" if destroy_command else "apply"}
-    message = _message("change_summary", counts.applied(destroy_command), changes=summary)
+    message = typed_message("change_summary", counts.applied(destroy_command), changes=summary)
     return [message] if destroy_command else [message, outputs_message(outputs)]
 
 
@@ -179,4 +178,4 @@ def outputs_message(outputs: Mapping[str, StateOutput]) -> Json:
 
 
 def _outputs(outputs: Json) -> Json:
-    return _message("outputs", f"Outputs: {len(outputs)}", outputs=outputs)
+    return typed_message("outputs", f"Outputs: {len(outputs)}", outputs=outputs)

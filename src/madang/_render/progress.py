@@ -21,6 +21,7 @@ STEP_WORDS: Final = {
     Step.IMPORT: ("Importing", "Import"),
     Step.PROVISION: ("Provisioning", "Provisioning"),
 }
+CHANGE_STEPS: Final = (Step.CREATE, Step.UPDATE, Step.DELETE, Step.READ)
 _SILENT_AT_END: Final = (Step.REFRESH, Step.FETCH_IMPORT, Step.PROVISION)
 _MAX_LABEL: Final = 80
 
@@ -33,8 +34,7 @@ def progress_line(event: Event, style: Style, *, concise: bool = False) -> str |
         return None
     if isinstance(event, ProvisionerLine):
         prefix = style.paint(f"{event.address.instance} ({event.provisioner}):", BOLD)
-        lines = [line.rstrip() for line in event.text.replace("\r", "\n").split("\n")]
-        return "\n".join(f"{prefix} {line}" for line in lines if line) or None
+        return "\n".join(f"{prefix} {line}" for line in output_lines(event)) or None
     report = _report(event)
     subject = event.address if event.stage is Stage.STARTED else event.address.instance
     return None if report is None else style.paint(f"{subject}: {report}", BOLD)
@@ -55,6 +55,10 @@ def _report(event: Progress) -> str | None:
         return None
     took = "" if event.step is Step.IMPORT else f" after {duration(event.seconds)}"
     return f"{done} complete{took}{label_suffix(event)}"
+
+
+def output_lines(event: ProvisionerLine) -> list[str]:
+    return [line for line in map(str.rstrip, event.text.replace("\r", "\n").split("\n")) if line]
 
 
 def label_suffix(event: Progress) -> str:

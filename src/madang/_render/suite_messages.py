@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from madang._render.machine import diagnostic_message, log_message
+from madang._render.machine import diagnostic_message, typed_message
 from madang._render.plain_forms import Json
 from madang._render.plan_json import plan_json
 from madang._render.state_json import state_json
@@ -18,17 +18,18 @@ def abstract_message(runs: Mapping[str, Sequence[str]]) -> Json:
         return f"{number} {noun}{'' if number == 1 else 's'}"
 
     text = f"Found {counted(len(runs), 'file')} and {counted(sum(map(len, runs.values())), 'run block')}"
-    return _message("test_abstract", text, test_abstract={name: list(found) or None for name, found in runs.items()})
+    return typed_message(
+        "test_abstract", text, test_abstract={name: list(found) or None for name, found in runs.items()}
+    )
 
 
 def file_messages(file: FileResult) -> Iterator[Json]:
     text = f"{file.name}... {file.status.label(Style())}"
-    yield _message("test_file", text, test_file={"path": file.name, "status": file.status.value}) | {
-        "@testfile": file.name
-    }
+    status = {"path": file.name, "status": file.status.value}
+    yield typed_message("test_file", text, test_file=status) | {"@testfile": file.name}
     for run in file.runs:
         place, status = _place(file.name, run.name), {"path": file.name, "run": run.name, "status": run.status.value}
-        yield _message("test_run", f'  "{run.name}"... {run.status.label(Style())}', test_run=status) | place
+        yield typed_message("test_run", f'  "{run.name}"... {run.status.label(Style())}', test_run=status) | place
         if run.outcome:
             yield _outcome_message(run.outcome) | place
         yield from (diagnostic_message(item) | place for item in run.diagnostics)
@@ -41,9 +42,8 @@ def clean_up_messages(file: str, clean_up: CleanUp) -> Iterator[Json]:
             {"instance": str(at.instance), **({"deposed_key": at.deposed} if at.deposed else {})}
             for at in clean_up.left
         ]
-        yield (
-            _message("test_cleanup", clean_up.headline(file), "error", test_cleanup={"failed_resources": left}) | place
-        )
+        text = clean_up.headline(file)
+        yield typed_message("test_cleanup", text, "error", test_cleanup={"failed_resources": left}) | place
     yield from (diagnostic_message(item) | place for item in clean_up.diagnostics)
 
 
@@ -51,11 +51,7 @@ def summary_message(files: Sequence[FileResult], status: Status) -> Json:
     counts = count_runs(files)
     names = {"passed": Status.PASS, "failed": Status.FAIL, "errored": Status.ERROR, "skipped": Status.SKIP}
     summary = {"status": status.value, **{name: counts[counted] for name, counted in names.items()}}
-    return _message("test_summary", summary_line(files, status, Style()), test_summary=summary)
-
-
-def _message(type_: str, text: str, level: str = "info", **fields: object) -> Json:
-    return log_message(text) | {"@level": level, "type": type_, **fields}
+    return typed_message("test_summary", summary_line(files, status, Style()), test_summary=summary)
 
 
 def _place(file: str, run: str) -> Json:
@@ -64,9 +60,9 @@ def _place(file: str, run: str) -> Json:
 
 def _outcome_message(outcome: Outcome) -> Json:
     if isinstance(outcome.shown, State):
-        return _message(
+        return typed_message(
             "test_state", "The state after this run", test_state=state_json(Snapshot(outcome.shown), outcome.schemas)
         )
-    return _message(
+    return typed_message(
         "test_plan", "The plan of this run", test_plan=plan_json(outcome.shown, outcome.root, outcome.schemas)
     )

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import field
 from datetime import UTC, datetime
 from enum import StrEnum
 
-from madang._addresses import ObjectAddress, ProviderSource
+from madang._addresses import ObjectAddress
 from madang._config.model import ModuleTree
 from madang._diagnostics import Diagnostic
 from madang._plans.model import Plan
 from madang._records import dataclass
 from madang._render.style import GREEN, GREY, RED, Style
-from madang._schema.model import ProviderSchema
+from madang._render.typed_objects import Schemas
 from madang._state.model import State
 
 
@@ -42,7 +42,7 @@ class Outcome:
 
     shown: Plan | State
     root: ModuleTree
-    schemas: Mapping[ProviderSource, ProviderSchema]
+    schemas: Schemas
 
 
 @dataclass(slots=True)

@@ -54,6 +54,13 @@ def reported_changes(plan: Plan) -> list[Change]:
     ]
 
 
+def kind_of(change: Change) -> str:
+    """One word for a reported change."""
+    if change.action is Action.NO_OP:
+        return "import" if change.importing else "move"
+    return "replace" if change.action.is_replace else change.action.value
+
+
 def reported_drift(plan: Plan) -> list[Change]:
     if plan.options.mode is PlanMode.DESTROY:
         return []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -10,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Final
 
-from madang._addresses import Mode, ObjectAddress
+from madang._addresses import Mode, ObjectAddress, quote
 from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._api.requirements import requirements_of
@@ -96,7 +95,9 @@ class _Trial:
         source = f'{self.name} = {{ source = "madang.local/python/{self.name}" }}'
         text = f"{self.text}\n{more}\nterraform {{\n  required_providers {{\n    {source}\n  }}\n}}\n"
         (self.folder / _FILE).write_text(text, encoding="utf-8")
-        project = Project(folder=self.folder, launch_folder=self.folder, environment=self.environment, emit=_ignore)
+        project = Project(
+            folder=self.folder, launch_folder=self.folder, environment=self.environment, emit=lambda _: None
+        )
         with _failing_as(step):
             configuration = Configuration.of_folder(project).load_calls()
             requirements = requirements_of(configuration.root, [store.snapshot.state])
@@ -123,10 +124,10 @@ class _Trial:
         # One at a time, so that a difference in one does not show in those that refer to it.
         for address in chosen:
             remote_id = ids[address.instance.resource.type](dict(objects[address].attributes or {}))
-            quoted = json.dumps(str(remote_id), ensure_ascii=False).replace("${", "$${").replace("%{", "%%{")
+            block = f"import {{\nto = {address}\nid = {quote(str(remote_id))}\n}}"
             others = {at: stored for at, stored in objects.items() if at != address}
             past = replace(snapshot, state=replace(snapshot.state, objects=others))
-            plan = self.run("Import", PlanOptions(), past=past, more=f"import {{\nto = {address}\nid = {quoted}\n}}")
+            plan = self.run("Import", PlanOptions(), past=past, more=block)
             changes = [item for item in _pending(plan) if item.address == address]
             faults = [item for item in changes if item.action.is_replace or _differences(item) - set(ignored)]
             advice = "Do import_id and read set every argument? List those that they cannot in import_ignore."
@@ -155,10 +156,6 @@ def _failing_as(step: str) -> Iterator[None]:
         errors = [item for item in problem.diagnostics if item.is_error]
         lines = (": ".join(map(str, filter(None, (it.address, it.subject, it.summary, it.detail)))) for it in errors)
         raise AssertionError(f"{step} failed:\n" + "\n".join(lines)) from None
-
-
-def _ignore(event: object) -> None:
-    pass
 
 
 def _is_managed(address: ObjectAddress) -> bool:

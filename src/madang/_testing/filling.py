@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from hashlib import sha256
 
-from madang._schema.model import BlockSchema
+from madang._schema.model import BlockSchema, Nesting
 from madang._schema.shapes import map_nested
 from madang._values.conversion import convert
 from madang._values.model import Null, Unknown, Value, mapping_items, sequence_items
@@ -32,14 +32,14 @@ class Filler:
             if attribute.write_only:
                 filled[name] = Null(attribute.type)
             elif attribute.computed and isinstance(value[name], Unknown if self.only_unknown else Null):
-                made = self.make(attribute.type, given.get(name), (*path, name))
+                made = self._make(attribute.type, given.get(name), (*path, name))
                 filled[name] = Unknown(attribute.type) if self.deferred else made
         for name in schema.nested:
             if filled[name] is value[name]:
                 filled[name] = self._fill_nested(schema, name, value[name], given.get(name), path)
         return filled
 
-    def make(self, type_: Type, given: Value | None, path: Path) -> Value:
+    def _make(self, type_: Type, given: Value | None, path: Path) -> Value:
         """`given`, with whatever it leaves out made up."""
         made = self._complete(type_, given, path)
         try:
@@ -55,7 +55,7 @@ class Filler:
             own = None if given is None or key is None else value_at(given, (Key(key),))
             chosen = given if own is None or mapping_items(own) is None else own
             # A set's order changes as its items become known.
-            steps = () if key is None or nested.nesting == "set" else (Key(key),)
+            steps = () if key is None or nested.nesting is Nesting.SET else (Key(key),)
             return self.fill(nested.block, item, mapping_items(chosen or {}) or {}, (*path, name, *steps))
 
         return map_nested(nested, value, fill_item)

@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from madang._api.project import Project
 from madang._diagnostics import Diagnostics
-from madang._engine.events import Event
 
 
 class Interruption:
@@ -31,12 +30,9 @@ class Interruption:
     @contextmanager
     def quiet_project(self, *, cleaning: bool) -> Iterator[Project]:
         """The project for one run or clean-up: with diagnostics of its own, no progress lines and no prompts."""
-        project = replace(self._project, emit=_ignore, prompts=None, diagnostics=Diagnostics())
+        project = replace(self._project, emit=lambda _: None, prompts=None, diagnostics=Diagnostics())
         self._working[id(project)] = project, cleaning
         try:
             yield project
         finally:
             del self._working[id(project)]
-
-
-def _ignore(event: Event) -> None: ...

@@ -14,7 +14,7 @@ from madang._testing.expectations import expecting, is_check_block, unexpected
 from madang._testing.preparing import Prepared
 from madang._testing.scopes import AssertionScope
 from madang._testing.stand_ins import RunStandIns
-from madang._values.marks import SENSITIVE, with_marks
+from madang._values.marks import sensitive_if
 from madang._values.model import NULL, UNKNOWN, Value
 
 
@@ -95,4 +95,4 @@ def _stored_output(state: State, name: str, applied: bool) -> Value:
     if name not in state.outputs:
         return NULL if applied else UNKNOWN
     stored = state.outputs[name]
-    return with_marks(stored.value, SENSITIVE) if stored.sensitive else stored.value
+    return sensitive_if(stored.sensitive, stored.value)

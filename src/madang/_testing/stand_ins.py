@@ -16,7 +16,7 @@ from madang._plugins.protocol import Provider
 from madang._schema.model import BlockSchema, ResourceSchema
 from madang._state.model import State
 from madang._testing.fake_provider import FAKE, FakeProvider
-from madang._values.marks import SENSITIVE, unmark, unmark_deep, with_marks
+from madang._values.marks import sensitive_if, unmark, unmark_deep, with_marks
 from madang._values.model import NULL, Null, Value, is_wholly_known, mapping_items
 
 
@@ -72,10 +72,7 @@ class RunStandIns:
             return None
         given, declared = self._evaluate(fake), tree.module.outputs
         self._warn_of_extras(fake, given, declared, "an output of the module")
-        return {
-            name: with_marks(given.get(name, NULL), SENSITIVE) if output.sensitive else given.get(name, NULL)
-            for name, output in declared.items()
-        }
+        return {name: sensitive_if(output.sensitive, given.get(name, NULL)) for name, output in declared.items()}
 
     def _override(self, exact: Target, mock: Mock | None) -> FakeValues | None:
         for overrides in (*self.overrides, mock.overrides if mock else {}):

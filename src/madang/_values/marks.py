@@ -21,6 +21,10 @@ def with_marks(value: Value, marks: Marks) -> Value:
     return Marked(value, marks)
 
 
+def sensitive_if(is_sensitive: bool, value: Value) -> Value:
+    return with_marks(value, SENSITIVE) if is_sensitive else value
+
+
 def unmark(value: Value) -> tuple[Value, Marks]:
     """Take off the outermost marks only."""
     return (value.value, value.marks) if isinstance(value, Marked) else (value, NO_MARKS)

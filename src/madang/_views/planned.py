@@ -12,15 +12,16 @@ from madang._config.inputs import final_value
 from madang._config.model import ModuleTree
 from madang._diagnostics import DiagnosticError, Range
 from madang._plans import model as engine
-from madang._render.summary import reported_changes
+from madang._render.summary import kind_of, reported_changes
 from madang._render.typed_objects import Schemas, change_values, stored_value, without_echo
 from madang._state.model import StateObject
 from madang._values.json_form import format_json, parse_json
+from madang._values.marks import SENSITIVE, sensitive_if, with_marks
 from madang._values.model import Marked, Value, children
 from madang._values.numbers import format_number
 from madang._values.redaction import redactor
-from madang._views.objects import Action, Change, Resource
-from madang._views.values import DiscreetDict, secret_if, to_python
+from madang._views.objects import Change, Resource
+from madang._views.values import DiscreetDict, to_python
 
 
 def block_range(root: ModuleTree, address: InstanceAddress) -> Range | None:
@@ -29,7 +30,7 @@ def block_range(root: ModuleTree, address: InstanceAddress) -> Range | None:
     return block.range if block else None
 
 
-def place_of(where: Range | None) -> dict[str, Any]:
+def _place_of(where: Range | None) -> dict[str, Any]:
     return {"file": where.source.name, "line": where.source.line_at(where.start)} if where else {}
 
 
@@ -41,7 +42,7 @@ def stored_resource(address: ObjectAddress, stored: StateObject, root: ModuleTre
         values = DiscreetDict(raw, raw)
     else:
         values = to_python(value)
-    return Resource(str(address), values, **place_of(block_range(root, address.instance)))
+    return Resource(str(address), values, **_place_of(block_range(root, address.instance)))
 
 
 def _stored(address: ObjectAddress, stored: StateObject, schemas: Schemas) -> Value | None:
@@ -73,11 +74,11 @@ class Planned:
         return [
             Change(
                 str(change.address),
-                _action(change),
+                kind_of(change),
                 *map(to_python, self._sides(change)),
                 moved_from=str(change.moved_from) if change.moved_from else None,
                 importing=change.importing is not None,
-                **place_of(block_range(self.root, change.address.instance)),
+                **_place_of(block_range(self.root, change.address.instance)),
             )
             for change in reported_changes(self.plan)
         ]
@@ -87,7 +88,7 @@ class Planned:
         values = [side for change in self.plan.changes for side in self._sides(change)]
         values += [_stored(address, stored, self.schemas) or "" for address, stored in self._unplanned()]
         values += [self._variables(), self._outputs()]
-        return redactor([*values, *(secret_if(True, text) for text in _secret_numbers(values, False))])
+        return redactor([*values, *(with_marks(text, SENSITIVE) for text in _secret_numbers(values, False))])
 
     def _sides(self, change: engine.Change) -> list[Value]:
         return without_echo(change.provider.source, *change_values(change, self.schemas)[1:])
@@ -96,7 +97,7 @@ class Planned:
         for change in self.plan.changes:
             is_idle = change.action is engine.Action.NO_OP and not change.moved_from and not change.importing
             if is_idle and _is_current(change.address):
-                place = place_of(block_range(self.root, change.address.instance))
+                place = _place_of(block_range(self.root, change.address.instance))
                 yield Resource(str(change.address), to_python(self._sides(change)[1]), **place)
         for address, stored in self._unplanned():
             yield stored_resource(address, stored, self.root, self.schemas)
@@ -112,17 +113,11 @@ class Planned:
 
     def _outputs(self) -> dict[str, Value]:
         staying = (item for item in self.plan.outputs if item.action is not engine.Action.DELETE)
-        return {item.name: secret_if(item.sensitive, item.after) for item in staying}
+        return {item.name: sensitive_if(item.sensitive, item.after) for item in staying}
 
 
 def _is_current(address: ObjectAddress) -> bool:
     return address.instance.resource.mode is Mode.MANAGED and not address.deposed
-
-
-def _action(change: engine.Change) -> Action:
-    if change.action is engine.Action.NO_OP:
-        return Action.IMPORT if change.importing else Action.MOVE
-    return Action.REPLACE if change.action.is_replace else Action(change.action.value)
 
 
 def _secret_numbers(values: Iterable[Value], is_secret: bool) -> Iterator[str]:

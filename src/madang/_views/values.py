@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any, Final
 
 from madang._state.model import StateOutput
-from madang._values.marks import SENSITIVE, with_marks
+from madang._values.marks import sensitive_if
 from madang._values.model import NULL, Marked, Null, Unknown, Value, make_string, mapping_items, sequence_items
 from madang._values.numbers import parse_number, to_float, whole_number
 from madang._views.unknown import UNKNOWN
@@ -63,12 +63,9 @@ def to_python(value: Value, is_secret: bool = False) -> Any:
     return (DiscreetList if has_secret else list)(to_python(item, is_secret) for item in items)
 
 
-def secret_if(sensitive: bool, value: Value) -> Value:
-    return with_marks(value, SENSITIVE) if sensitive else value
-
-
 def outputs_to_python(outputs: Mapping[str, StateOutput]) -> dict[str, Any]:
-    plain: dict[str, Any] = to_python({name: secret_if(item.sensitive, item.value) for name, item in outputs.items()})
+    marked = {name: sensitive_if(item.sensitive, item.value) for name, item in outputs.items()}
+    plain: dict[str, Any] = to_python(marked)
     return plain
 
 

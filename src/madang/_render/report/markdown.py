@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Final
 
 from madang._render.policy_results import verdict
-from madang._render.report.model import DESTRUCTIVE, Entry, UnitReport, gravest_first, headline
+from madang._render.report.model import DESTRUCTIVE, Entry, UnitReport, gravest_first, headline, policies_worst_first
 
 # GitHub refuses a comment of over 65,536 characters, so each part has a share.
 _LIST_CHARACTERS: Final = 6_000
@@ -56,8 +56,7 @@ def _within(items: Iterable[str], room: int, separator: str, more: str) -> str:
 
 
 def _policies(units: Sequence[UnitReport]) -> Iterator[str]:
-    results = [(unit, result) for unit in units for result in unit.policies]
-    for unit, result in sorted(results, key=lambda pair: (pair[1].passed, not pair[1].blocks)):
+    for unit, result in policies_worst_first(units):
         yield f"- {_unit(unit)}{_code(result.name)} ({result.level}): **{verdict(result)}**"
         yield from (f"  - {_code(str(violation))}" for violation in result.violations)
 

@@ -10,13 +10,13 @@ from typing import Final
 from madang._addresses import BlockAddress
 from madang._graph.analyses import upstream_blocks
 from madang._graph.model import Graph
-from madang._plans.model import Action, Change, Deferral, Plan, Reason
+from madang._plans.model import Action, Change, Deferral, Plan, PlanMode, Reason
 from madang._plans.verdicts import PolicyResult
 from madang._records import dataclass
 from madang._render.headings import cause_of
 from madang._render.plan_text import PlanWriter
 from madang._render.style import Style
-from madang._render.summary import reported_changes, reported_drift
+from madang._render.summary import kind_of, reported_changes, reported_drift
 from madang._render.typed_objects import Schemas, change_values
 from madang._values.marks import unmark_paths
 from madang._values.paths import format_path
@@ -55,8 +55,8 @@ class UnitReport:
 
 def report_of(plan: Plan, schemas: Schemas, graph: Graph, name: str = "", needs: Iterable[str] = ()) -> UnitReport:
     writer = PlanWriter(plan, schemas, Style(), show_sensitive=False)
-    drift = reported_drift(plan) if plan.options.mode == "refresh-only" else []
-    entries = [_entry(item, _kind(item), _why(item, schemas), writer.change(item)) for item in reported_changes(plan)]
+    drift = reported_drift(plan) if plan.options.mode is PlanMode.REFRESH_ONLY else []
+    entries = [_entry(item, kind_of(item), _why(item, schemas), writer.change(item)) for item in reported_changes(plan)]
     entries += [_entry(item, "drift", "", writer.change(item, is_drift=True)) for item in drift]
     notes = ["Planning failed part way, so this plan is incomplete."] if plan.errored else []
     notes += [f"It rests on {reason}, and cannot be applied." for reason in sorted({*plan.presumed.stand_ins.values()})]
@@ -77,6 +77,11 @@ def gravest_first(units: Iterable[UnitReport]) -> list[tuple[UnitReport, Entry]]
     return sorted(((unit, entry) for unit in units for entry in unit.entries), key=lambda at: KINDS.index(at[1].kind))
 
 
+def policies_worst_first(units: Iterable[UnitReport]) -> list[tuple[UnitReport, PolicyResult]]:
+    results = ((unit, result) for unit in units for result in unit.policies)
+    return sorted(results, key=lambda pair: (pair[1].passed, not pair[1].blocks))
+
+
 def totals(units: Iterable[UnitReport]) -> dict[str, int]:
     counts = Counter(entry.kind for unit in units for entry in unit.entries)
     return {kind: counts[kind] for kind in KINDS if counts[kind]}
@@ -94,12 +99,6 @@ def headline(units: Sequence[UnitReport]) -> str:
 
 def _entry(change: Change, kind: str, why: str, diff: str) -> Entry:
     return Entry(str(change.address), str(change.address.instance.block), kind, why, diff)
-
-
-def _kind(change: Change) -> str:
-    if change.action is Action.NO_OP:
-        return "import" if change.importing else "move"
-    return "replace" if change.action.is_replace else change.action.value
 
 
 def _why(change: Change, schemas: Schemas) -> str:

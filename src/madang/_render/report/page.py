@@ -13,7 +13,15 @@ from typing import Final
 
 from madang._render.policy_results import verdict
 from madang._render.report.drawing import drawing
-from madang._render.report.model import DESTRUCTIVE, Entry, UnitReport, gravest_first, headline, totals
+from madang._render.report.model import (
+    DESTRUCTIVE,
+    Entry,
+    UnitReport,
+    gravest_first,
+    headline,
+    policies_worst_first,
+    totals,
+)
 
 _SYMBOL: Final = re.compile(r"^ *(-/\+|\+/-|[-+~]) .*", re.MULTILINE)
 _LINE_STYLES: Final = {"+": "create", "-": "delete", "~": "update", "-/+": "replace", "+/-": "replace"}
@@ -103,8 +111,7 @@ def _diff(text: str) -> str:
 
 
 def _policies(units: Sequence[UnitReport]) -> Iterator[str]:
-    results = [(unit, result) for unit in units for result in unit.policies]
-    for unit, result in sorted(results, key=lambda pair: (pair[1].passed, not pair[1].blocks)):
+    for unit, result in policies_worst_first(units):
         style = "create" if result.passed else "delete" if result.blocks else "update"
         title = f'<span class="tag {style}">{verdict(result)}</span> {_unit(unit)}<code>{escape(result.name)}</code>'
         title += f' <span class="why">{escape(result.level)}</span>'
