@@ -3,13 +3,17 @@ import io
 import shutil
 import subprocess
 import tarfile
+import threading
 from pathlib import Path
 
 import pytest
 
 from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY
-from madang._diagnostics import DiagnosticError
+from madang._config.surroundings import Surroundings
+from madang._config.tree import TreeLoader
+from madang._diagnostics import DiagnosticError, Diagnostics
 from madang._install.module_copy import copy_module
+from madang._install.modules import ModuleInstaller
 from tests.support.registry import zip_of
 from tests.support.web_server import Answer
 
@@ -110,6 +114,50 @@ def test_the_manifest_is_the_peers(site, registry, repository, tmp_path, peer, h
     site.command(peer, "validate")
     theirs.command("madang", "get")
     assert (site.manifest(), registry.requests) == (theirs.manifest(), [])
+
+
+def load(site, calls):
+    (site.folder / "main.tf").write_text("".join(f'module "{name}" {{ source = "{at}" }}\n' for name, at in calls))
+    installer = ModuleInstaller(
+        site.folder, site.folder / ".terraform", site.environment, upgrade=False, report=site.lines.append
+    )
+    loader = TreeLoader(installer, OPENTOFU_REGISTRY, Diagnostics())
+    loader.load_calls(loader.load_root(), Surroundings(site.folder, site.folder, {}), lambda _: None)
+
+
+def test_the_packages_of_one_depth_download_together_and_once(site, registry):
+    together = threading.Barrier(2, timeout=10)
+
+    def package():
+        together.wait()
+        return Answer(zip_of({"main.tf": "", "sub/main.tf": ""}))
+
+    registry.answers |= {"/a.zip": package, "/b.zip": package}
+    registry.add_module("acme/net/aws", "1.0.0", "/a.zip")
+    sources = {"a": f"{registry.host}/acme/net/aws", "a2": f"{registry.host}/acme/net/aws//sub"}
+    sources |= {"b": f"{registry.url}/b.zip", "missing": f"{registry.url}/missing.zip"}
+    for name, source in sources.items():
+        (site.folder / name).mkdir()
+        (site.folder / name / "main.tf").write_text(f'module "m" {{ source = "{source}" }}')
+    with refused("missing/main.tf line 1.*status 404"):
+        load(site, [(name, f"./{name}") for name in sources])
+    assert [registry.count(ending) for ending in ("/versions", "/a.zip", "/b.zip")] == [1, 1, 1]
+    installed = {path.name for path in (site.folder / ".terraform/modules").iterdir()}
+    assert installed == {"a.m", "a2.m", "b.m", "modules.json"}
+
+
+def test_git_asks_for_one_password_at_a_time(site, repository, tmp_path):
+    git = tmp_path / "bin/git"  # stands in for a server that wants a password
+    git.parent.mkdir()
+    git.write_text(
+        f'#!/bin/sh\necho "${{GIT_TERMINAL_PROMPT:-may ask}}" >> {tmp_path}/log\n'
+        f'[ -z "$GIT_TERMINAL_PROMPT" ] && exec {shutil.which("git")} "$@"\n'
+    )
+    git.chmod(0o755)
+    site.environment["PATH"] = f"{git.parent}:{site.environment['PATH']}"
+    load(site, [("a", f"{repository.url}?depth=1"), ("b", f"{repository.url}?depth=1&ref=v1")])
+    assert (tmp_path / "log").read_text().splitlines() == ["0", "0", "may ask", "may ask"]
+    assert [(site.folder / f".terraform/modules/{name}/main.tf").read_text() for name in "ab"] == ["# 2", "# 1"]
 
 
 def test_a_registry_module_stays_until_it_no_longer_fits(site, registry):

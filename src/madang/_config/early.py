@@ -29,7 +29,7 @@ class EarlyScope:
         root_input: Callable[[Variable], Value | None],
         parent: EarlyScope | None = None,
     ) -> None:
-        self._tree = tree
+        self.tree = tree
         self._surroundings = surroundings
         self._root_input = root_input
         self._parent = parent
@@ -41,9 +41,9 @@ class EarlyScope:
         return EarlyScope(tree, self._surroundings, self._root_input, self)
 
     def resolve(self, traversal: Traversal) -> tuple[Value, int]:
-        kind, name, length, _ = parse_reference(traversal, self._tree.module)
+        kind, name, length, _ = parse_reference(traversal, self.tree.module)
         if kind is Kind.PATH:
-            return self._surroundings.path_attribute(name, self._tree), length
+            return self._surroundings.path_attribute(name, self.tree), length
         if kind is Kind.TERRAFORM and name == "workspace":
             return self._surroundings.workspace, length
         if kind not in (Kind.VARIABLE, Kind.LOCAL):
@@ -67,10 +67,10 @@ class EarlyScope:
         return found
 
     def _local(self, name: str) -> Value:
-        return evaluate(self._tree.module.locals[name].expression, self)
+        return evaluate(self.tree.module.locals[name].expression, self)
 
     def _variable(self, name: str) -> Value:
-        variable, call = self._tree.module.variables[name], self._tree.call
+        variable, call = self.tree.module.variables[name], self.tree.call
         if call is None:
             return final_value(variable, self._root_input(variable), None)
         argument = call.arguments.get(name)

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Protocol
+from contextlib import AbstractContextManager, nullcontext
+from typing import NamedTuple, Protocol, runtime_checkable
 
 from madang._addresses import ModulePath, format_module_path
 from madang._config.early import EarlyScope
@@ -40,6 +41,20 @@ class ModuleStore(Protocol):
     def read(self, folder: str) -> Sequence[Source]: ...
 
 
+@runtime_checkable
+class _Downloader(Protocol):
+    """A store that gains from knowing what it will be asked for."""
+
+    def expecting(self, requests: Sequence[ModuleRequest]) -> AbstractContextManager[None]:
+        """The requests are located within the context."""
+
+
+class _PendingCall(NamedTuple):
+    scope: EarlyScope  # the caller's
+    call: ModuleCall
+    request: ModuleRequest
+
+
 class SavedModules:
     def __init__(self, sources: ConfigSources) -> None:
         self._sources = sources
@@ -67,7 +82,15 @@ class TreeLoader:
         self, root: ModuleTree, surroundings: Surroundings, root_input: Callable[[Variable], Value | None]
     ) -> None:
         problems = Diagnostics()
-        self._load_calls(root, EarlyScope(root, surroundings, root_input), problems)
+        # A level at a time, so that its modules can download side by side.
+        pending = _calls_of(EarlyScope(root, surroundings, root_input), problems)
+        while pending:
+            level, pending = pending, []
+            requests = [item.request for item in level]
+            with self._store.expecting(requests) if isinstance(self._store, _Downloader) else nullcontext():
+                for item in level:
+                    with problems.collecting():
+                        pending += _calls_of(self._load_call(*item, problems), problems)
         problems.raise_errors()
         check_providers(root, problems)
         problems.raise_errors()
@@ -80,20 +103,27 @@ class TreeLoader:
             self._modules[folder] = load_module(sources, self.sources.default_host, self._diagnostics)
         return self._modules[folder]
 
-    def _load_calls(self, tree: ModuleTree, scope: EarlyScope, problems: Diagnostics) -> None:
-        for name, call in sorted(tree.module.calls.items()):
-            with problems.collecting():
-                path = (*tree.path, name)
-                source = early_text(call.source, scope, "source")
-                version = early_text(call.version, scope, "version") if call.version else ""
-                folder = self._store.locate(ModuleRequest(path, source, version, tree.folder, call.source.range))
-                _refuse_recursion(tree, folder, call)
-                self.sources.folders[".".join(path)] = folder
-                child = tree.children[name] = ModuleTree(
-                    path, self._module(folder), folder, tree, call, source, version
-                )
-                _check_call(child, call, problems)
-                self._load_calls(child, scope.child(child), problems)
+    def _load_call(
+        self, scope: EarlyScope, call: ModuleCall, request: ModuleRequest, problems: Diagnostics
+    ) -> EarlyScope:
+        caller, folder = scope.tree, self._store.locate(request)
+        _refuse_recursion(caller, folder, call)
+        self.sources.folders[".".join(request.path)] = folder
+        child = ModuleTree(request.path, self._module(folder), folder, caller, call, request.source, request.version)
+        caller.children[call.name] = child
+        _check_call(child, call, problems)
+        return scope.child(child)
+
+
+def _calls_of(scope: EarlyScope, problems: Diagnostics) -> list[_PendingCall]:
+    tree, found = scope.tree, []
+    for name, call in sorted(tree.module.calls.items()):
+        with problems.collecting():
+            source = early_text(call.source, scope, "source")
+            version = early_text(call.version, scope, "version") if call.version else ""
+            request = ModuleRequest((*tree.path, name), source, version, tree.folder, call.source.range)
+            found.append(_PendingCall(scope, call, request))
+    return found
 
 
 def early_text(expression: Expression, scope: Scope, argument: str) -> str:

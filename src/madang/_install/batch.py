@@ -1,18 +1,23 @@
-"""Working on several providers at once, so that one's failure does not stop the others."""
+"""Working on several downloads at once, so that one's failure does not stop the others."""
 
 from __future__ import annotations
 
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import Final, TypeVar
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Final, TypeVar
 
 from madang._addresses import ProviderSource
 from madang._diagnostics import Diagnostic, Diagnostics
 from madang._install.cli_config import CliConfig
 from madang._install.problems import collecting
 from madang._install.services import Services
+from madang._install.web import Web
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
 
 _PARALLEL_DOWNLOADS: Final = 6
+K = TypeVar("K")
 T = TypeVar("T")
 
 
@@ -43,18 +48,24 @@ class Batch:
 
     def run(self, sources: Sequence[ProviderSource], work: Callable[[ProviderSource], T]) -> dict[ProviderSource, T]:
         """The results of those that succeeded."""
-        from concurrent.futures import ThreadPoolExecutor
-
-        results, problems = {}, Diagnostics()
-        pool = ThreadPoolExecutor(_PARALLEL_DOWNLOADS)
-        try:
-            for source, future in [(source, pool.submit(work, source)) for source in sources]:
-                with collecting(problems, f"Cannot get {source.short}"):
-                    results[source] = future.result()
-        except BaseException:
-            self.services.web.cancel()
-            raise
-        finally:
-            pool.shutdown(cancel_futures=True)
-        self._diagnostics.add(*problems)
+        results = {}
+        for source, future in in_parallel(sources, work, self.services.web).items():
+            with collecting(self._diagnostics, f"Cannot get {source.short}"):
+                results[source] = future.result()
         return results
+
+
+def in_parallel(items: Iterable[K], work: Callable[[K], T], web: Web) -> dict[K, Future[T]]:
+    """Returns when all have ended. An interruption cancels what `web` is doing."""
+    from concurrent.futures import ThreadPoolExecutor, wait
+
+    pool = ThreadPoolExecutor(_PARALLEL_DOWNLOADS)
+    try:
+        futures = {item: pool.submit(work, item) for item in items}
+        wait(futures.values())
+    except BaseException:
+        web.cancelled.set()
+        raise
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return futures

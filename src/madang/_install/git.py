@@ -8,7 +8,10 @@ import shlex
 import shutil
 import subprocess
 import tempfile
+import threading
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Final
 from urllib.parse import unquote
@@ -24,9 +27,16 @@ _REPOSITORY_VARIABLES: Final = (
     "GIT_OBJECT_DIRECTORY",
     "GIT_COMMON_DIR",
 )
+# With these, git and ssh fail where they would ask for a password or about a host's key.
+NO_PROMPTS: Final = {
+    "GIT_TERMINAL_PROMPT": "0",
+    "GCM_INTERACTIVE": "never",
+    "SSH_ASKPASS": "false",
+    "SSH_ASKPASS_REQUIRE": "force",
+}
 
 
-def clone(address: str, target: Path, environment: Mapping[str, str]) -> None:
+def clone(address: str, target: Path, environment: Mapping[str, str], cancelled: threading.Event) -> None:
     """`address` may have the arguments ref, depth and sshkey. Raises DiagnosticError or OSError."""
     url, arguments = take_arguments(address, ("ref", "depth", "sshkey"))
     ref, depth = arguments.get("ref", ""), arguments.get("depth") or "0"
@@ -40,12 +50,13 @@ def clone(address: str, target: Path, environment: Mapping[str, str]) -> None:
         if "sshkey" in arguments:
             key = _write_key(arguments["sshkey"], Path(private, "key"))
             variables["GIT_SSH_COMMAND"] = f"{variables.get('GIT_SSH_COMMAND') or 'ssh'} -i {key}"
+        git = partial(_git, url=url, environment=variables, cancelled=cancelled)
         branch = [f"--branch={ref}"] if shallow and ref else []
-        _git(["clone", "--quiet", *shallow, *branch, "--", url, target.name], target.parent, url, variables)
+        git(["clone", "--quiet", *shallow, *branch, "--", url, target.name], target.parent)
         if ref and not shallow:
-            _git(["checkout", "--quiet", ref, "--"], target, url, variables)
+            git(["checkout", "--quiet", ref, "--"], target)
         if (target / ".gitmodules").exists():
-            _git(["submodule", "--quiet", "update", "--init", "--recursive", *shallow], target, url, variables)
+            git(["submodule", "--quiet", "update", "--init", "--recursive", *shallow], target)
 
 
 def _write_key(encoded: str, path: Path) -> str:
@@ -58,15 +69,24 @@ def _write_key(encoded: str, path: Path) -> str:
     return shlex.quote(str(path))
 
 
-def _git(arguments: list[str], folder: Path, url: str, environment: Mapping[str, str]) -> None:
+def _git(
+    arguments: list[str], folder: Path, url: str, environment: Mapping[str, str], cancelled: threading.Event
+) -> None:
     program = shutil.which("git", path=environment.get("PATH", ""))
     if program is None:
         raise failure("git is not installed", f"{redact(url)} is a git repository, but PATH has no git.")
     # The ext:: transport runs a command that the address names.
     command = [str(Path(program).absolute()), "-c", "protocol.ext.allow=never", *arguments]
-    done = subprocess.run(command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        output = redact(done.stderr.decode(errors="replace").strip())
+    errors, null = b"", subprocess.DEVNULL
+    with subprocess.Popen(command, cwd=folder, env=environment, stdin=null, stdout=null, stderr=subprocess.PIPE) as git:
+        try:
+            while git.returncode is None and not cancelled.is_set():
+                with suppress(subprocess.TimeoutExpired):
+                    errors = git.communicate(timeout=0.2)[1]
+        finally:
+            git.terminate()
+    if git.returncode:
+        output = redact(errors.decode(errors="replace").strip())
         if password := re.match(r"[^/]*//[^/:]*:([^/]+)@", url):
             output = output.replace(password[1], "...").replace(unquote(password[1]), "...")
         raise failure("Cannot get the module", f"git {arguments[0]} failed for {redact(url)}:\n{output}")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import copy
 import glob
 import hashlib
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from html.parser import HTMLParser
 from pathlib import Path
 from posixpath import join, normpath
@@ -14,9 +15,10 @@ from urllib.parse import unquote, urlsplit
 
 from madang._diagnostics import failure
 from madang._install.archives import unpack
+from madang._install.batch import in_parallel
 from madang._install.cli_config import load_cli_config
 from madang._install.credentials import netrc_authorization
-from madang._install.git import clone
+from madang._install.git import NO_PROMPTS, clone
 from madang._install.module_registry import ModuleRegistries
 from madang._install.module_sources import RegistrySource, RemoteSource, parse_remote_source
 from madang._install.services import Services
@@ -53,7 +55,7 @@ class ModuleFetcher:
     def fetch(self, source: RemoteSource, target: Path, redirects: int = 0) -> None:
         """Create `target` with the whole package. Its parent is scratch space."""
         if source.kind == "git":
-            clone(source.url, target, self._environment)
+            clone(source.url, target, self._environment, self._services.web.cancelled)
         elif source.kind in ("http", "https") or (source.kind == "file" and not redirects):
             self._fetch_url(source, target, redirects)
         elif source.kind in _NOT_YET:
@@ -65,6 +67,30 @@ class ModuleFetcher:
         else:
             hint = ' For a repository, put "git::" in front.' if source.kind == "ssh" else ""
             raise failure("Invalid module source", f'Modules cannot come from "{redact(source.url)}".{hint}')
+
+    def fetch_ahead(
+        self,
+        wanted: Iterable[tuple[RegistrySource | RemoteSource, Constraints]],
+        held: Container[RemoteSource],
+        scratch: Path,
+    ) -> dict[RemoteSource, Path]:
+        """The packages that are not `held` yet, side by side and without a question to the user.
+
+        One that fails is left out. `fetch` then meets its error, or asks for its password, in its turn.
+        """
+        quiet = copy.copy(self)
+        quiet._environment, quiet._report = {**self._environment, **NO_PROMPTS}, lambda _: None
+        web = self._services.web
+        places = in_parallel(wanted, lambda item: self.resolve(*item)[1].package, web).values()
+        packages = [place.result() for place in places if not place.exception() and place.result() not in held]
+        targets = {package: scratch / str(number) / "package" for number, package in enumerate(packages)}
+        if len(targets) < 2:
+            return {}
+        self._report(f"- Fetching {len(targets)} module packages")
+        for target in targets.values():
+            target.parent.mkdir()
+        outcomes = in_parallel(targets, lambda package: quiet.fetch(package, targets[package]), web)
+        return {package: target for package, target in targets.items() if not outcomes[package].exception()}
 
     def _fetch_url(self, source: RemoteSource, target: Path, redirects: int) -> None:
         url, arguments = take_arguments(source.url, ("archive", "checksum"))

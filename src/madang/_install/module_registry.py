@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import threading
+
 from madang._diagnostics import failure
 from madang._install.module_sources import RegistrySource, RemoteSource, parse_remote_source
 from madang._install.services import Services
@@ -11,21 +13,23 @@ from madang._versions import Constraints, Version
 
 
 class ModuleRegistries:
-    """Each question is asked once, however many calls share a module."""
+    """Each question is asked once, however many calls and threads share a module."""
 
     def __init__(self, services: Services) -> None:
         self._services = services
         self._versions: dict[tuple[str, str], list[Version]] = {}
         self._locations: dict[tuple[str, str, Version], RemoteSource] = {}
+        self._locks: dict[tuple[str, str], threading.Lock] = {}
 
     def find(self, source: RegistrySource, constraints: Constraints) -> tuple[Version, RemoteSource]:
         module = (source.host, source.name)
-        if module not in self._versions:
-            self._versions[module] = self._list(source)
-        version = _newest(source, constraints, self._versions[module])
-        if (*module, version) not in self._locations:
-            self._locations[*module, version] = self._locate(source, version)
-        return version, self._locations[*module, version]
+        with self._locks.setdefault(module, threading.Lock()):
+            if module not in self._versions:
+                self._versions[module] = self._list(source)
+            version = _newest(source, constraints, self._versions[module])
+            if (*module, version) not in self._locations:
+                self._locations[*module, version] = self._locate(source, version)
+            return version, self._locations[*module, version]
 
     def _list(self, source: RegistrySource) -> list[Version]:
         reply = self._services.find(source.host, "modules.v1").get(f"{source.name}/versions")

@@ -49,6 +49,11 @@ class RemoteSource:
     def kind(self) -> str:
         return self.forced or self.url.partition(":")[0].lower()
 
+    @property
+    def package(self) -> RemoteSource:
+        """The same for all of its subfolders."""
+        return RemoteSource(self.kind, self.url, "")
+
     def __str__(self) -> str:
         base, mark, query = self.url.partition("?")
         subfolder = self.subfolder and f"//{self.subfolder}"

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
 from posixpath import join, normpath
 from typing import TYPE_CHECKING, Final
@@ -16,7 +17,7 @@ from madang._diagnostics import DiagnosticError, Source, failure
 from madang._install.module_manifest import Record, read_manifest, write_manifest
 from madang._install.module_sources import LocalSource, RegistrySource, RemoteSource, parse_module_source
 from madang._install.problems import explaining
-from madang._install.staging import replacing
+from madang._install.staging import replacing, scratch_folder
 from madang._install.urls import redact
 from madang._versions import Constraints
 
@@ -67,21 +68,43 @@ class ModuleInstaller:
         self._default_host = default_host
         self._manifest = folder / data_dir / _MANIFEST
         self._records = read_manifest(self._manifest)
-        self._fetcher: ModuleFetcher | None = None
-        self._fetched: dict[tuple[str, str], Path] = {}  # packages that further calls can copy
+        self._fetched: dict[RemoteSource, Path] = {}  # packages that further calls can copy
+        self._ahead: dict[RemoteSource, Path] = {}  # packages that wait for their first call
+
+    @cached_property
+    def _fetcher(self) -> ModuleFetcher:
+        from madang._install.module_packages import ModuleFetcher
+
+        return ModuleFetcher(self._folder, self._environment, self._report)
+
+    @contextmanager
+    def expecting(self, requests: Sequence[ModuleRequest]) -> Iterator[None]:
+        wanted = []
+        for request in requests:
+            with suppress(DiagnosticError):  # `locate` reports it
+                source = parse_module_source(request.source, self._default_host)
+                if not isinstance(source, LocalSource) and self._is_due(request):
+                    wanted.append((source, _constraints(request)))
+        with ExitStack() as stack:
+            stack.callback(self._ahead.clear)
+            if len(wanted) > 1:
+                with suppress(DiagnosticError, OSError), closing(self._fetcher) as fetcher:
+                    scratch = stack.enter_context(scratch_folder(self._manifest.parent))
+                    self._ahead |= fetcher.fetch_ahead(wanted, self._fetched, scratch)
+            yield
 
     def locate(self, request: ModuleRequest) -> str:
         key = ".".join(request.path)
         with _about(request):
             source = parse_module_source(request.source, self._default_host)
-            stale = _mismatch(self._records.get(key), request, self._folder, self._default_host)
+            is_due = self._is_due(request)
             if isinstance(source, LocalSource):
                 record = Record(str(source), self._local_folder(request, source))
                 if self._records.get(key) != record:
                     self._forget(key)
                     self._records[key] = record
                     self._report(f"- {key} in {record.folder}")
-            elif stale or self._upgrade:
+            elif is_due:
                 self._install(key, source, _constraints(request))
         return self._records[key].folder
 
@@ -92,6 +115,10 @@ class ModuleInstaller:
         if self._records or self._manifest.exists():
             with explaining("Cannot record the installed modules"):
                 write_manifest(self._manifest, self._records)
+
+    def _is_due(self, request: ModuleRequest) -> bool:
+        record = self._records.get(".".join(request.path))
+        return _mismatch(record, request, self._folder, self._default_host) is not None or self._upgrade
 
     def _forget(self, key: str) -> None:
         self._records = {name: item for name, item in self._records.items() if not f"{name}.".startswith(f"{key}.")}
@@ -104,22 +131,23 @@ class ModuleInstaller:
         return _follow_links(self._folder, path)
 
     def _install(self, key: str, source: RegistrySource | RemoteSource, constraints: Constraints) -> None:
-        from madang._install.module_packages import ModuleFetcher, copy_package, find_subfolder
+        from madang._install.module_packages import copy_package, find_subfolder
 
-        self._fetcher = self._fetcher or ModuleFetcher(self._folder, self._environment, self._report)
         home = self._data_dir / "modules" / key
         with closing(self._fetcher) as fetcher, replacing(self._folder / home, self._manifest.parent) as staged:
             version, place = fetcher.resolve(source, constraints)
             self._report(f"- Downloading {redact(str(source))}{f' v{version}' if version else ''} for {key}")
-            if earlier := self._fetched.get((place.kind, place.url)):
+            if earlier := self._fetched.get(place.package):
                 copy_package(earlier, staged)
+            elif waiting := self._ahead.pop(place.package, None):
+                waiting.rename(staged)
             else:
                 fetcher.fetch(place, staged)
             subfolder = find_subfolder(staged, place.subfolder)
             # If this run ends early, the manifest must not pass the new files off as the old source.
             self._forget(key)
             self.save()
-        self._fetched[place.kind, place.url] = self._folder / home
+        self._fetched[place.package] = self._folder / home
         self._records[key] = Record(str(source), normpath(home / subfolder), version)
         self.save()
         self._report(f"- {key} in {self._records[key].folder}")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import fcntl
 import os
-import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -12,11 +11,17 @@ from pathlib import Path
 
 
 @contextmanager
+def scratch_folder(root: Path) -> Iterator[Path]:
+    """Inside `root`, so that what is built in it can be renamed into place."""
+    root.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=root, prefix=".installing-", ignore_cleanup_errors=True) as name:
+        yield Path(name)
+
+
+@contextmanager
 def replacing(target: Path, root: Path) -> Iterator[Path]:
     """A path to build at. If the block succeeds, what it left there replaces `target`, inside `root`."""
-    root.mkdir(parents=True, exist_ok=True)
-    staging = Path(tempfile.mkdtemp(dir=root, prefix=".installing-"))
-    try:
+    with scratch_folder(root) as staging:
         yield staging / "new"
         if os.path.lexists(staging / "new"):
             target.parent.mkdir(parents=True, exist_ok=True)
@@ -24,8 +29,6 @@ def replacing(target: Path, root: Path) -> Iterator[Path]:
                 if os.path.lexists(target):
                     target.rename(staging / "old")
                 (staging / "new").rename(target)
-    finally:
-        shutil.rmtree(staging)
 
 
 @contextmanager

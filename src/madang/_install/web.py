@@ -86,13 +86,9 @@ class Web:
         self._environment = environment
         self._config = config
         self._lock = threading.Lock()
-        self._cancelled = threading.Event()
+        self.cancelled = threading.Event()  # set it to make the downloads of other threads fail soon
         self._tls: ssl.SSLContext | None = None
         self._transports: dict[str | None, httpx.HTTPTransport] = {}  # by proxy
-
-    def cancel(self) -> None:
-        """Make the requests of other threads fail soon."""
-        self._cancelled.set()
 
     def close(self) -> None:
         while self._transports:
@@ -132,7 +128,7 @@ class Web:
                     return response
             except _TransientError as problem:
                 pause = min(max(problem.pause, _FIRST_PAUSE * 2 ** min(attempt, 8)), _LONGEST_PAUSE)
-                if attempt >= retries or self._cancelled.wait(pause):
+                if attempt >= retries or self.cancelled.wait(pause):
                     tries = f" ({attempt + 1} attempts)" if attempt else ""
                     raise _failed(url, problem.reason + tries) from None
                 if progress:
@@ -172,7 +168,7 @@ class Web:
         # Some servers label a .tar.gz as gzip-encoded, and its checksum is that of the bytes as sent.
         for chunk in response.iter_raw() if progress else response.iter_bytes():
             sink.write(chunk)
-            if self._cancelled.is_set():
+            if self.cancelled.is_set():
                 raise _TransientError("interrupted")
             if max(size, sink.tell()) > limit:
                 raise _failed(str(response.url), f"the answer is over the limit of {limit >> 20} MiB")
