@@ -3,6 +3,7 @@ import os
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -102,21 +103,31 @@ def test_a_long_temporary_folder_does_not_break_the_socket(peer_env, tmp_path):
 
 
 def test_providers_end_with_a_killed_parent(scripted):
-    program = (
-        "import os, sys, pathlib; from tests.support.plugins import *\n"
-        "scenario = lambda f: create(f, f.create(), 'scripted_thing', name='a', script=['sleep_create'])\n"
-        "drive(scenario, pathlib.Path(sys.argv[1]), pathlib.Path('.'), os.environ)"
-    )
+    program = """
+import asyncio, os, sys, pathlib
+from tests.support.plugins import create, drive
+
+async def scenario(factory):
+    await create(factory, gone := factory.create(), "scripted_thing", name="gone")
+    calls = [create(factory, factory.create(), "scripted_thing", name=name, script=["sleep_create"]) for name in "ab"]
+    await asyncio.gather(*calls, gone.close())
+
+drive(scenario, pathlib.Path(sys.argv[1]), pathlib.Path("."), os.environ)
+"""
     command = [sys.executable, "-c", program, scripted.executable]
-    with subprocess.Popen(command, env=scripted.environment, cwd=Path(__file__).parents[2]) as parent:
-        try:
-            scripted.wait_for("create a")
-        finally:
-            parent.kill()
-    deadline = time.monotonic() + 30
-    while is_running(scripted.log()[0]["pid"]):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+    with tempfile.TemporaryDirectory(prefix="it's $(a) ", dir="/tmp") as sockets:
+        environment = scripted.environment | {"TMPDIR": sockets}
+        with subprocess.Popen(command, env=environment, cwd=Path(__file__).parents[2]) as parent:
+            try:
+                scripted.wait_for("create a")
+                scripted.wait_for("create b")
+                assert os.listdir(sockets)
+            finally:
+                parent.kill()
+        deadline = time.monotonic() + 30
+        while any(is_running(entry["pid"]) for entry in scripted.log()) or os.listdir(sockets):
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
 
 def test_importing_the_factory_loads_no_slow_library():

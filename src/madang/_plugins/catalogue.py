@@ -39,7 +39,7 @@ async def load_catalogue(connection: Connection) -> Catalogue:
     """From the cache, or else from the connection, which is only then opened."""
     launch = connection.launch
     try:
-        memory, known = await asyncio.to_thread(_recall, launch)
+        memory, known = _recall(launch)
     except OSError as problem:
         raise launch.cannot_run(problem) from None
     if known is None:

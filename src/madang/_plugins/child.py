@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import selectors
+import stat
 import subprocess
 import tempfile
 import threading
@@ -19,18 +20,16 @@ from madang._diagnostics import DiagnosticError, failure
 from madang._log import Log
 from madang._plugins.dialects import PROTOCOLS
 from madang._plugins.output import Output, printable
+from madang._plugins.watchdog import WATCHDOG
 from madang._records import dataclass
 
 COOKIE: Final = {"TF_PLUGIN_MAGIC_COOKIE": "d602bf8f470bc67ca7faa0386276bbdd4330efaf76d1a219cb4d6991ca9872b2"}
 _HANDSHAKE_SECONDS: Final = 60
 _HANDSHAKE_BYTES: Final = 8192
-_GRACE_SECONDS: Final = 2
+GRACE_SECONDS: Final = 2
 _SMALL_BYTES: Final = 48 << 20
 # A socket's path holds 104 bytes on macOS, and our folder and the plugin's file name need 33.
 _MAX_BASE_BYTES: Final = 68
-# Its input closes when we die, however that happens. Unlike Linux's parent-death signal, this works on
-# macOS too, and does not fire when the thread that started the provider ends.
-_WATCHDOG: Final = 'read _; kill -s KILL -- "-$1"; rm -f "$2"/plugin*; rmdir "$2"'
 
 
 @dataclass(frozen=True, slots=True, repr=False)
@@ -63,7 +62,9 @@ class Child:
         self._launch = launch
         self.output = Output(launch.folder, launch.environment)
         self.endpoint: Future[Endpoint] = Future()
-        self.endpoint.set_running_or_notify_cancel()
+        self.silence: Future[None] = Future()  # ends with its output, and so nearly always with the process
+        for future in (self.endpoint, self.silence):
+            future.set_running_or_notify_cancel()
         try:
             self._start()
         except OSError as problem:
@@ -73,12 +74,13 @@ class Child:
 
     def _start(self) -> None:
         launch = self._launch
-        self._sockets = Path(tempfile.mkdtemp(prefix="madang-", dir=_socket_base(launch.environment)))
+        self._sockets = tempfile.mkdtemp(prefix="madang-", dir=_socket_base(launch.environment))
         with ExitStack() as undo:
-            undo.callback(self._sockets.rmdir)
+            undo.callback(os.rmdir, self._sockets)
             # A session of its own keeps Ctrl-C away, and makes a prompt on the terminal fail, not hang.
             self._process = subprocess.Popen(
                 [launch.executable.absolute()],
+                bufsize=0,
                 cwd=launch.folder,
                 env=_child_environment(launch, self._sockets),
                 stdin=subprocess.DEVNULL,
@@ -87,15 +89,7 @@ class Child:
                 start_new_session=True,
             )
             undo.callback(self._process.kill)
-            self._watchdog = subprocess.Popen(
-                ["/bin/sh", "-c", _WATCHDOG, "madang-watchdog", str(self._process.pid), self._sockets],
-                cwd="/",
-                env={"PATH": os.defpath},
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-                start_new_session=True,
-            )
+            WATCHDOG.watch(self._process.pid, self._sockets)
             undo.pop_all()
 
     def _read(self) -> None:
@@ -103,7 +97,7 @@ class Child:
         stdout, stderr = self._process.stdout, self._process.stderr
         assert stdout and stderr
         greeting, deadline = b"", time.monotonic() + _HANDSHAKE_SECONDS
-        with stdout, stderr, selectors.DefaultSelector() as selector:
+        with stdout, stderr, selectors.PollSelector() as selector:
             selector.register(stdout, selectors.EVENT_READ)
             selector.register(stderr, selectors.EVENT_READ)
             while selector.get_map():
@@ -123,7 +117,9 @@ class Child:
                 if time.monotonic() > deadline:
                     self._refuse(f"did not answer within {_HANDSHAKE_SECONDS} seconds.")
         self.output.add(b"\n")
-        self._refuse(f"{self._ending() or 'closed its output'} before it answered.{self._last_words()}")
+        if not self.endpoint.done():
+            self._refuse(f"{self._ending() or 'closed its output'} before it answered.{self._last_words()}")
+        self.silence.set_result(None)
 
     def _accept(self, greeting: bytes) -> None:
         match os.fsdecode(greeting).strip().split("|"):
@@ -145,7 +141,7 @@ class Child:
 
     def _ending(self) -> str | None:
         try:
-            status = self._process.wait(_GRACE_SECONDS)
+            status = self._process.wait(GRACE_SECONDS)
         except subprocess.TimeoutExpired:
             return None
         return f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
@@ -158,32 +154,28 @@ class Child:
         """Why the connection was lost, as the end of a sentence. Blocks for a moment."""
         ending = self._ending()
         if ending:
-            self._reader.join(_GRACE_SECONDS)
+            self._reader.join(GRACE_SECONDS)
         return f"{ending or 'stopped answering'} in the middle of its work.{self._last_words()}"
 
-    def end(self, *, asked_to_exit: bool) -> None:
+    def end(self) -> None:
         """Blocks until the process has gone. What it started, or left in its TMPDIR, stays."""
-        if asked_to_exit:
-            self._ending()
-        for process in (self._process, self._watchdog):
-            process.kill()
-            process.wait()
-        assert self._watchdog.stdin
-        self._watchdog.stdin.close()
+        self._process.kill()
+        self._process.wait()
         with suppress(OSError):
-            for path in self._sockets.iterdir():
-                if path.is_socket():
-                    path.unlink()
-            self._sockets.rmdir()
+            WATCHDOG.forget(self._process.pid)
+            for entry in os.scandir(self._sockets):
+                if stat.S_ISSOCK(entry.stat().st_mode):
+                    os.unlink(entry)
+            os.rmdir(self._sockets)
 
 
 def _socket_base(environment: Mapping[str, str]) -> str:
     base = environment.get("TMPDIR", "")
-    usable = os.path.isabs(base) and len(os.fsencode(base)) <= _MAX_BASE_BYTES and os.access(base, os.W_OK)
-    return base if usable else "/tmp"
+    usable = os.path.isabs(base) and base.isprintable() and len(os.fsencode(base)) <= _MAX_BASE_BYTES
+    return base if usable and os.access(base, os.W_OK) else "/tmp"
 
 
-def _child_environment(launch: Launch, sockets: Path) -> dict[str, str]:
+def _child_environment(launch: Launch, sockets: str) -> dict[str, str]:
     environment = dict(launch.environment)
     if not Log(launch.folder, environment, "PROVIDER").is_on:
         # Providers trace everything by default, which costs more than the calls themselves.
@@ -199,6 +191,6 @@ def _child_environment(launch: Launch, sockets: Path) -> dict[str, str]:
         **environment,
         **COOKIE,
         "PLUGIN_PROTOCOL_VERSIONS": ",".join(map(str, PROTOCOLS)),
-        "PLUGIN_UNIX_SOCKET_DIR": str(sockets),
-        "TMPDIR": str(sockets),  # older plugins put the socket here
+        "PLUGIN_UNIX_SOCKET_DIR": sockets,
+        "TMPDIR": sockets,  # older plugins put the socket here
     }

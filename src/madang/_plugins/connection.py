@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final
 
 from madang._diagnostics import DiagnosticError, error, failure
 from madang._log import Log
-from madang._plugins.child import Child, Launch
+from madang._plugins.child import GRACE_SECONDS, Child, Launch
 from madang._plugins.dialects import method_path
 
 if TYPE_CHECKING:
@@ -100,6 +100,8 @@ class Connection:
         await asyncio.shield(self._closing)
 
     async def _close(self) -> None:
+        if self._child is None:
+            return
         if self._channel is not None:
             from madang._plugins.http2 import CallError
 
@@ -109,8 +111,8 @@ class Connection:
                 async with asyncio.timeout(_SHUTDOWN_SECONDS):
                     await self._channel.call("/plugin.GRPCController/Shutdown", b"")
             await self._channel.close()
-        if self._child is not None:
-            await asyncio.to_thread(self._child.end, asked_to_exit=self._channel is not None)
+            await asyncio.wait([asyncio.wrap_future(self._child.silence)], timeout=GRACE_SECONDS)
+        self._child.end()
 
 
 def _log_output(child: Child, message: bytes) -> None:
