@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from madang._cli.catalogue import COMMANDS, GLOBAL_FLAGS, STACK_COMMANDS, load_command, load_stack_command
+from madang._cli.routing import stack_command
 from madang._cli.stack_call import GLOBAL, NO_EFFECT
 
 PAGE = Path(__file__).parents[2] / "docs/commands.md"
@@ -58,6 +59,12 @@ def long_table(flags):
 
 def test_the_page_is_current():
     assert PAGE.read_text().partition(MARK)[2] == reference(), "Run: python tests/commands/test_reference.py"
+
+
+def test_any_global_flag_may_come_before_a_command_for_units():
+    for flag in GLOBAL:
+        words = [f"--{flag.name}", *(["value"] if flag.value else [])]
+        assert stack_command([*words, "find"], ".", {}) == ("find", words)
 
 
 if __name__ == "__main__":

@@ -57,6 +57,8 @@ def test_a_dependencys_hook_selects_its_workspace(madang, add):
     applied(madang, "up", STAGE="dev"), applied(madang, "up", STAGE="prod")
     shown = applied(madang, "down", STAGE="dev")
     assert 'v = "dev"' in shown and "chatter" not in shown
+    rendered = madang.run("render", "--json", "--working-dir", "down", env={"STAGE": "prod"}).stdout
+    assert json.loads(rendered)["inputs"] == {"v": "prod"}
 
 
 def test_settings_that_name_another_state_are_followed_or_refused(madang, add):

@@ -100,7 +100,7 @@ def test_render_agrees_and_its_hcl_reads_back(site):
     site.ours("render --json -w --filter web")
     assert json.loads(web.read("terragrunt.rendered.json")) == merged
     assert "the unit's own file" in web.complaint("render --write --out terragrunt.hcl")
-    assert "--all renders" in site.complaint("render")
+    assert "add --all" in site.complaint("render")
 
 
 def test_render_needs_no_applied_dependency(site):

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from madang._addresses import TERRAFORM_REGISTRY
-from madang._api.configuration import Configuration, default_host
+from madang._api.configuration import Configuration, host_of
 from madang._api.project import Project
 from madang._backends.catalogue import (
     backend_schema,
@@ -21,7 +21,6 @@ from madang._config.model import BackendBlock
 from madang._diagnostics import failure
 from madang._files import write_atomically
 from madang._hcl.body import Body
-from madang._install.lock_file import locked_sources
 from madang._plans.model import StateLocation
 from madang._records import dataclass, replace
 from madang._schema.bodies import shape_body
@@ -85,7 +84,7 @@ def record_of(block: BackendBlock, configuration: Configuration, extended: Body 
     own = _decoded(block, block.body, configuration)
     whole = _decoded(block, extended, configuration) if extended else own
     # The hash depends on the schema, so it can suit only one peer: the one whose providers the folder uses.
-    is_terraform = default_host(locked_sources(configuration.project.folder)) == TERRAFORM_REGISTRY
+    is_terraform = host_of(configuration.project) == TERRAFORM_REGISTRY
     settings = to_json(whole, backend_schema(block.type).type)
     if is_terraform:
         own, settings = _as_terraform(block.type, own, NULL), _as_terraform(block.type, settings, None)

@@ -31,6 +31,10 @@ def default_host(sources: Iterable[ProviderSource]) -> str:
     return TERRAFORM_REGISTRY if hosts == {TERRAFORM_REGISTRY} else OPENTOFU_REGISTRY
 
 
+def host_of(project: Project) -> str:
+    return default_host(locked_sources(project.folder))
+
+
 class Configuration:
     """The root module is loaded at once; the modules that it calls, by `load_calls`."""
 
@@ -49,7 +53,7 @@ class Configuration:
 
     @classmethod
     def of_folder(cls, project: Project) -> Configuration:
-        host = default_host(locked_sources(project.folder))
+        host = host_of(project)
         return cls(project, InstalledModules(project.folder, project.data_dir, default_host=host), host)
 
     @classmethod

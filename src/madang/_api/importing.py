@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from madang._addresses import InstanceAddress, Mode, ObjectAddress
-from madang._api.configuration import Configuration, default_host
+from madang._api.configuration import Configuration, host_of
 from madang._api.outline import outline_graph
 from madang._api.project import Project
 from madang._api.session import open_session
@@ -15,7 +15,6 @@ from madang._diagnostics import Source, failure
 from madang._engine.adoption import adopt
 from madang._engine.planning import now
 from madang._engine.walk import Phase, Walk, WalkSettings
-from madang._install.lock_file import locked_sources
 from madang._install.modules import InstalledModules
 
 
@@ -46,7 +45,7 @@ class _RootElsewhere(InstalledModules):
 
 
 def _configuration(project: Project, config_folder: str | None) -> Configuration:
-    host = default_host(locked_sources(project.folder))
+    host = host_of(project)
     store = _RootElsewhere(project.folder, project.data_dir, default_host=host)
     store.root = os.path.relpath(project.folder / (config_folder or "."), project.folder)
     configuration = Configuration(project, store, host).load_calls()

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import field
-from tempfile import mkstemp
 
 from madang._addresses import ObjectAddress, ProviderSource, Target
 from madang._api.backend_record import state_location
 from madang._api.configuration import Configuration
 from madang._api.requirements import requirements_of
+from madang._api.rescue import rescue
 from madang._api.runtime import Runtime
 from madang._api.state_access import held, store_at
 from madang._backends.history import History
@@ -18,17 +18,13 @@ from madang._backends.recovery import describe_doubts
 from madang._config.provider_bindings import required_providers
 from madang._diagnostics import DiagnosticError, error, failure
 from madang._engine.planning import PlanRequest, make_plan
-from madang._files import write_atomically
 from madang._graph.building import build_graph
 from madang._graph.model import Graph
 from madang._plans.model import Applied, Plan, PlanMode, PlanOptions, Presumed, StateLocation
 from madang._policy.settings import FOLDER, PolicySettings
 from madang._records import dataclass, replace
 from madang._schema.model import ProviderSchema
-from madang._state.encoding import seal_snapshot
 from madang._state.model import Snapshot, State
-
-_RESCUE_FILE = "errored.tfstate"
 
 
 @dataclass(slots=True)
@@ -146,12 +142,7 @@ class Session:
             raise failure("Acknowledgement needed", detail)
         self._check_interruption()
         run, configuration = self.runtime.run, self.configuration
-        graph = self._graph or build_graph(
-            configuration.root,
-            self.schemas,
-            plan.managed_providers,
-            run.diagnostics,
-        )
+        graph = self._graph or build_graph(configuration.root, self.schemas, plan.managed_providers, run.diagnostics)
         applied = self.runtime.wait(
             apply_plan(run, graph, plan, configuration.inputs, self.history, self._save_finally)
         )
@@ -163,30 +154,8 @@ class Session:
         try:
             self.history.end_changes(state)
         except DiagnosticError as problem:
-            self.runtime.run.diagnostics.add(
-                *problem.diagnostics, error("State could not be saved", self._rescue(state))
-            )
-
-    def _rescue(self, state: State) -> str:
-        """The objects exist, so their record must get to the user somehow."""
-        project = self.configuration.project
-        data = seal_snapshot(self.history.successor(state), project.backend_context.cipher)
-        advice = (
-            'with "madang state push FILE" once the backend works, and before anyone applies elsewhere. '
-            "The next command in this folder also recovers it, from the journal."
-        )
-        with suppress(OSError):
-            write_atomically(project.folder / _RESCUE_FILE, data)
-            return f"It is in {_RESCUE_FILE} instead. Store that {advice}"
-        with suppress(OSError):
-            descriptor, name = mkstemp(
-                prefix="madang-", suffix=f"-{_RESCUE_FILE}", dir=project.environment.get("TMPDIR")
-            )
-            with open(descriptor, "wb") as file:
-                file.write(data)
-            return f"It is in {name} instead. Store that {advice}"
-        project.notify(data.decode())
-        return f"No file could be written, so it is printed above, secrets included. Save it and store it {advice}"
+            advice = rescue(self.configuration.project, self.history.successor(state))
+            self.runtime.run.diagnostics.add(*problem.diagnostics, error("State could not be saved", advice))
 
 
 def _is_misnamed(name: str) -> bool:

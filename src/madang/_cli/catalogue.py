@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -57,7 +57,7 @@ COMMANDS = {
 STACK_COMMANDS = {
     "run": ("running.RUN", "Run a command in a Terragrunt unit, or with --all in a tree of them"),
     "run-all": ("running.RUN_ALL", "The same as run --all"),
-    "exec": ("running.EXEC", "Run a program with a unit's inputs"),
+    "exec": ("unit.EXEC", "Run a program with a unit's inputs"),
     "find": ("finding.FIND", "Name the units, for programs"),
     "list": ("finding.LIST", "Name the units, for people"),
     "dag graph": ("finding.DAG_GRAPH", "Draw the units' dependencies, for Graphviz"),
@@ -68,8 +68,8 @@ STACK_COMMANDS = {
     "stack run": ("running.RUN_ALL", "Make them, and run a command in each"),
     "stack output": ("stacks.OUTPUT", "Show their outputs"),
     "stack clean": ("stacks.CLEAN", "Remove them again"),
-    "backend bootstrap": ("running.BOOTSTRAP", "Create the S3 bucket that a unit keeps its state in"),
-    "info print": ("running.INFO", "Show where a unit's working copy is"),
+    "backend bootstrap": ("unit.BOOTSTRAP", "Create the S3 bucket that a unit keeps its state in"),
+    "info print": ("unit.INFO", "Show where a unit's working copy is"),
 }
 # The peers' commands that madang does not have, with what they are for.
 UNSUPPORTED = {
@@ -81,6 +81,7 @@ UNSUPPORTED = {
     "backend migrate": 'this command. Use "state pull" in one unit and "state push" in the other',
     "info strict": "Terragrunt's strict controls",
 }
+HELP_FLAGS = frozenset({"-help", "--help", "-h"})
 GLOBAL_FLAGS = {
     "-chdir": "As -chdir=DIR, run the command in that folder",
     "-help": "Show this list or, with a command, its flags",
@@ -90,8 +91,8 @@ GLOBAL_FLAGS = {
 }
 
 
-def find_command(words: Sequence[str]) -> str | None:
-    return next((name for name in (" ".join(words[:2]), " ".join(words[:1])) if name in COMMANDS), None)
+def find_command(words: Sequence[str], among: Container[str] = COMMANDS) -> str | None:
+    return next((name for name in (" ".join(words[:2]), " ".join(words[:1])) if name in among), None)
 
 
 def load_command(name: str) -> Command:

@@ -29,9 +29,9 @@ def completions(environment: Mapping[str, str]) -> list[str]:
 
 def _candidates(words: Sequence[str], last: str, folder: Path, environment: Mapping[str, str]) -> Iterable[str]:
     name = find_command(words)
-    for_units = STACK_COMMANDS.keys() & {" ".join(words[:1]), " ".join(words[:2])}
+    for_units = find_command(words, STACK_COMMANDS)
     if last.startswith("-") and for_units:
-        return [f"--{flag.name}" for flag in load_stack_command(*for_units).flags]
+        return [f"--{flag.name}" for flag in load_stack_command(for_units).flags]
     if last.startswith("-"):
         return [f"-{flag.name}" for flag in load_command(name).all_flags] if name else GLOBAL_FLAGS
     depth, names = len(words), [command.split() for command in COMMANDS | STACK_COMMANDS]

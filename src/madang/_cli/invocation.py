@@ -10,6 +10,7 @@ from madang._backends.context import StatePaths
 from madang._cli.flags import Options, usage_error
 from madang._cli.view import View
 from madang._config.inputs import Assignment, InputSource, VariableFile
+from madang._diagnostics import failure
 from madang._policy.settings import PolicySettings
 from madang._records import dataclass
 
@@ -22,6 +23,12 @@ class Invocation:
 
     def show_diagnostics(self) -> None:
         self.view.diagnostics(self.project.diagnostics)
+
+    def is_approved(self, question: str, otherwise: str, notice: str = "Only 'yes' approves.") -> bool:
+        """`otherwise` says how to approve where nobody can be asked."""
+        if self.project.prompts is None:
+            raise failure("Approval needed", f"Input is off, so {otherwise}.")
+        return self.project.prompts.ask(question, notice).strip() == "yes"
 
 
 def describe_project(

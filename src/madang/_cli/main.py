@@ -8,11 +8,10 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 
-from madang._cli.catalogue import COMMANDS, STACK_COMMANDS, UNSUPPORTED, find_command, overview
+from madang._cli.catalogue import COMMANDS, HELP_FLAGS, STACK_COMMANDS, UNSUPPORTED, find_command, overview
 from madang._cli.routing import stack_command
 from madang._limits import RECURSION_LIMIT
 
-_HELP = ("-help", "--help", "-h")
 _VERSION = ("-version", "--version", "-v")
 _COMPLETION = {"-install-autocomplete": True, "-uninstall-autocomplete": False}
 _UNKNOWN_COMMAND = 127
@@ -56,7 +55,7 @@ def main(words: Sequence[str], environment: Mapping[str, str]) -> int:
             return 1
     if words and words[0] in _VERSION:
         words = ["version", *words[1:]]
-    if words and words[0] in _HELP and len(words) > 1:
+    if words and words[0] in HELP_FLAGS and len(words) > 1:
         words = [*words[1:], words[0]]
     if words and words[0] == "env":  # the old name
         words = ["workspace", *words[1:]]
@@ -78,7 +77,7 @@ def main(words: Sequence[str], environment: Mapping[str, str]) -> int:
 
     from madang._cli.dispatch import dispatch
 
-    return dispatch(name, rest, folder, environment, wants_help=any(word in _HELP for word in rest))
+    return dispatch(name, rest, folder, environment, wants_help=not HELP_FLAGS.isdisjoint(rest))
 
 
 def _is_plain_version(flags: Sequence[str], folder: str, environment: Mapping[str, str]) -> bool:
@@ -104,12 +103,12 @@ def _set_up_completion(environment: Mapping[str, str], *, install: bool) -> int:
 
 
 def _no_command(words: Sequence[str]) -> int:
-    for name in UNSUPPORTED.keys() & {" ".join(words[:1]), " ".join(words[:2])}:
+    if name := find_command(words, UNSUPPORTED):
         print(f'"{name}" is not supported: madang does not have {UNSUPPORTED[name]}.', file=sys.stderr)
         return 1
-    group = f"{words[0]} " if words and words[0] not in _HELP else ""
+    group = f"{words[0]} " if words and words[0] not in HELP_FLAGS else ""
     if any(name.startswith(group) for name in COMMANDS | STACK_COMMANDS):
-        wants_help = any(word in _HELP for word in words)
+        wants_help = not HELP_FLAGS.isdisjoint(words)
         print(overview(group), file=sys.stdout if wants_help else sys.stderr)
         return 0 if wants_help else 1 if group else _UNKNOWN_COMMAND
     from madang._diagnostics import suggestion

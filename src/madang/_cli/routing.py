@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping, Sequence
 
-from madang._cli.catalogue import COMMANDS, STACK_COMMANDS
+from madang._cli.catalogue import COMMANDS, HELP_FLAGS, STACK_COMMANDS, find_command
 
 _ALIASES = {"fd": "find", "ls": "list", "hcl format": "hcl fmt"}
 _GLOBAL_WITH_VALUE = {
@@ -28,10 +28,8 @@ def stack_command(words: Sequence[str], folder: str, environment: Mapping[str, s
     while size < len(words) and _is_global_flag(words[size]):
         size += 2 if words[size].lstrip("-") in _GLOBAL_WITH_VALUE else 1
     leading, rest = words[:size], words[size:]
-    for length in (2, 1):
-        typed = " ".join(rest[:length])
-        if (name := _ALIASES.get(typed, typed)) in STACK_COMMANDS:
-            return name, [*leading, *rest[length:]]
+    if typed := find_command(rest, STACK_COMMANDS.keys() | _ALIASES):
+        return _ALIASES.get(typed, typed), [*leading, *rest[len(typed.split()) :]]
     if not rest or rest[0] in _NEVER_FOR_UNITS or not any(name.split()[0] == rest[0] for name in COMMANDS):
         return None
     is_report = rest[0] == "show" and {"html", "markdown"}.intersection(word.lstrip("-") for word in rest)
@@ -41,7 +39,7 @@ def stack_command(words: Sequence[str], folder: str, environment: Mapping[str, s
     is_asked = is_asked or any(environment.get(name, "") not in ("", "false", "0") for name in _ASKING_VARIABLES)
     if environment.get("MADANG_NO_TERRAGRUNT") or _is_working_copy(folder) or not (is_asked or _is_unit(folder)):
         return None
-    if {"-help", "--help", "-h"}.intersection(rest):
+    if HELP_FLAGS.intersection(rest):
         return None
     return "run", [*leading, *rest]
 

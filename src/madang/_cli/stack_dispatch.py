@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from madang._cli.catalogue import load_stack_command
+from madang._cli.catalogue import HELP_FLAGS, load_stack_command
 from madang._cli.command import help_text
 from madang._cli.console import Console
 from madang._cli.flags import Options, usage_error
@@ -16,8 +16,6 @@ from madang._cli.stack_call import GLOBAL, StackCall
 from madang._cli.view import View
 from madang._diagnostics import Diagnostics, diagnostics_of, error
 
-_HELP = {"-help", "--help", "-h"}
-
 
 def dispatch_stack(name: str, words: Sequence[str], folder: str, environment: Mapping[str, str]) -> int:
     command, console, diagnostics = load_stack_command(name), Console(), Diagnostics()
@@ -25,7 +23,7 @@ def dispatch_stack(name: str, words: Sequence[str], folder: str, environment: Ma
     interrupters: list[Callable[[], bool]] = []
     try:
         flags = [*command.flags, *GLOBAL]
-        if _HELP.intersection(words[: words.index("--")] if "--" in words else words):
+        if HELP_FLAGS.intersection(words[: words.index("--")] if "--" in words else words):
             console.out(help_text(f"madang {name} [FLAGS] {command.arguments}".rstrip(), command.description, flags))
             return 0
         options = LongOptions(flags, words, environment, forwarding=command.forwarding)

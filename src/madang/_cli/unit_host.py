@@ -7,9 +7,10 @@ import threading
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import field
 from datetime import datetime
+from functools import cache
 from pathlib import Path
 
-from madang._cli.catalogue import COMMANDS, find_command, load_command
+from madang._cli.catalogue import COMMANDS, HELP_FLAGS, find_command, load_command
 from madang._cli.console import Lines, Terminal
 from madang._cli.dispatch import run_command
 from madang._cli.flags import Options, usage_error
@@ -40,7 +41,7 @@ class UnitHost:
             raise usage_error(f'The engine has no command "{words[0]}".{hint}')
         terminal = _UnitTerminal(self, call.unit, call.capture)
         rest = words[len(name.split()) :]
-        if {"-help", "--help", "-h"}.intersection(rest):
+        if HELP_FLAGS.intersection(rest):
             terminal.out(load_command(name).help(name))
             return EngineResult(0)
         status, diagnostics = run_command(
@@ -53,8 +54,9 @@ class UnitHost:
             self.write(unit, f"{text}\n", stream)
 
     def report(self, unit: Path | None, diagnostics: Iterable[Diagnostic]) -> None:
-        view = View(_UnitTerminal(self, unit), Options((), ()), self.environment, json_lines=False)
-        view.diagnostics(diagnostics, beside_data=True)
+        if found := list(diagnostics):
+            view = View(_UnitTerminal(self, unit), Options((), ()), self.environment, json_lines=False)
+            view.diagnostics(found, beside_data=True)
 
     def confirm(self, question: str) -> bool:
         return self.assume_yes or self.ask(None, question, "'yes' or 'y' agrees.").strip().lower() in ("y", "yes")
@@ -80,7 +82,12 @@ class UnitHost:
     def prefix(self, unit: Path | None) -> str:
         if unit is None or not self.names_lines:
             return ""
-        return f"[{os.path.relpath(unit, self.root) if self.root else unit}] "
+        return _prefix(unit, self.root)
+
+
+@cache
+def _prefix(unit: Path, root: Path | None) -> str:
+    return f"[{os.path.relpath(unit, root) if root else unit}] "
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,6 +11,7 @@ from madang._cli.console import Terminal
 from madang._cli.flags import Options
 from madang._diagnostics import Diagnostic
 from madang._engine.events import Event, Progress
+from madang._render.progress import progress_line
 from madang._render.style import Style
 from madang._values.json_form import format_json
 
@@ -29,6 +30,7 @@ class View:
         color = is_terminal and not options.switch("no-color") and not environment.get("NO_COLOR")
         self.style = Style(color, shutil.get_terminal_size().columns - 1) if is_terminal else Style()
         self._options = options
+        self._is_concise = options.switch("concise")
         # -no-color is how scripts ask for no escape codes at all.
         is_plain = json_lines or environment.get("TERM") == "dumb" or any(map(options.switch, ("no-color", "concise")))
         self._may_be_live = is_terminal and not is_plain
@@ -69,11 +71,9 @@ class View:
 
             self.documents(event_messages(event))
             return
-        from madang._render.progress import progress_line
-
         if self._live and isinstance(event, Progress) and self._live.note(event):
             return
-        if (line := progress_line(event, self.style, concise=self._options.switch("concise"))) is not None:
+        if (line := progress_line(event, self.style, concise=self._is_concise)) is not None:
             self.console.out(line)
 
     def unshown(self, diagnostics: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -10,11 +10,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from madang._diagnostics import Diagnostics, failure, warning
+from madang._install.lock_file import LOCK_FILE
 from madang._stack.manifest import read_manifest, write_manifest
 from madang._units.context import CACHE_NAME
 from madang._values.json_form import parse_json
-
-LOCK_FILE = ".terraform.lock.hcl"
 
 
 def files_to_copy(folder: Path, included: Sequence[str], excluded: Sequence[str], avoid: Path) -> dict[str, Path]:
@@ -22,8 +21,9 @@ def files_to_copy(folder: Path, included: Sequence[str], excluded: Sequence[str]
     wanted, unwanted = _matches(folder, included), _matches(folder, excluded)
     on_the_way = {str(parent) for name in wanted for parent in Path(name).parents}
 
-    def walk(at: Path, prefix: str, is_hidden: bool, is_wanted: bool, above: Collection[Path]) -> Iterator[str]:
-        if (real := at.resolve()) in above:
+    def walk(at: Path, prefix: str, is_hidden: bool, is_wanted: bool, above: Collection[object]) -> Iterator[str]:
+        status = at.stat()
+        if (real := (status.st_dev, status.st_ino)) in above:
             return  # a link to a folder that holds it
         for entry in os.scandir(at):
             name, hidden = prefix + entry.name, is_hidden or entry.name.startswith(".")

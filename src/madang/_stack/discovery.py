@@ -16,6 +16,7 @@ from madang._stack.git_ranges import Changes
 from madang._stack.selection import Queue, Selection
 from madang._stack.tree import Tree, is_stack
 from madang._units.context import STACK_NAME, Context
+from madang._units.locations import unit_name
 from madang._units.model import Edge
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def refuse_cycle(tree: Tree, needs: Mapping[Path, Collection[Path]]) -> None:
         start = cycle.index(min(cycle))
         cycle = cycle[start:] + cycle[: start + 1]
         where = next(edge.where for edge in tree.outline(cycle[0]).edges if edge.config == cycle[1])
-        chain = " -> ".join(_name(tree.reader.context, config) for config in cycle)
+        chain = " -> ".join(unit_name(config, tree.reader.context.folder) for config in cycle)
         raise failure(
             "Units depend on each other", f"None of these can go first, as each needs the next: {chain}", where
         )
@@ -68,10 +69,6 @@ def refuse_cycle(tree: Tree, needs: Mapping[Path, Collection[Path]]) -> None:
 def _refuse_broken(tree: Tree, units: Iterable[Path]) -> None:
     if found := [item for config in units if config in tree.broken for item in tree.broken[config].diagnostics]:
         raise DiagnosticError(*dict.fromkeys(found))
-
-
-def _name(context: Context, config: Path) -> str:
-    return os.path.relpath(config.parent, context.folder)
 
 
 def _no_unit(tree: Tree, config: Path, edge: Edge) -> Diagnostic:
@@ -118,7 +115,7 @@ def _check_range(context: Context, changes: Changes, picked: Collection[Path], a
     if not changes.is_checked_out:
         detail = "Units run from the files that are checked out. Check out the end of the range first."
         raise failure("The git range does not end at HEAD", detail)
-    if names := ", ".join(_name(context, config) for config in picked if config in changes.removed):
+    if names := ", ".join(unit_name(config, context.folder) for config in picked if config in changes.removed):
         detail = f"The git range removes {names}. Check out its start and destroy them there."
         if allow_destroy:
             raise failure("Destroying removed units is not supported", detail)

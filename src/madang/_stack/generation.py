@@ -20,7 +20,7 @@ from madang._stack.filtering import Picker, asks_for_stacks, filters_of
 from madang._stack.selection import Selection
 from madang._stack.sources import Packages
 from madang._stack.tree import GENERATED_NAME, Tree, walk
-from madang._units.context import CONFIG_NAME, STACK_NAME
+from madang._units.context import CONFIG_NAME, STACK_NAME, VALUES_NAME
 from madang._units.layout import chosen_source, origin_of
 
 if TYPE_CHECKING:
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 
 MAX_DEPTH = 32
 _MANIFEST = ".terragrunt-stack-manifest"
-_VALUES_NAME = "terragrunt.values.hcl"
 _VALUES_HEADER = f"# Generated from {STACK_NAME}. Changes made here are lost.\n"
 _NOT_COPIED = (".git", ".terraform", GENERATED_NAME, _MANIFEST)
 
@@ -100,9 +99,9 @@ class _Generator:
                 steps = _descend(ancestry, component.name, source, values)
             except DiagnosticError as problem:
                 raise DiagnosticError(*(item.located(component.where) for item in problem.diagnostics)) from None
-            covered = () if values is None else [folder / _VALUES_NAME]
+            covered = () if values is None else [folder / VALUES_NAME]
             synchronise(folder / _MANIFEST, files, self._context.diagnostics, covered)
-            _store_values(folder / _VALUES_NAME, values, files)
+            _store_values(folder / VALUES_NAME, values, files)
             inner = sorted(
                 (folder / name for name in files if Path(name).name == STACK_NAME), key=lambda p: len(p.parts)
             )
@@ -155,7 +154,7 @@ def _values_text(component: Component) -> str | None:
         return None
     for name in component.values:
         if not is_identifier(name):
-            raise failure("Invalid name in values", f'"{name}" cannot be the name of an argument in {_VALUES_NAME}.')
+            raise failure("Invalid name in values", f'"{name}" cannot be the name of an argument in {VALUES_NAME}.')
     return _VALUES_HEADER + encode_assignments(component.values)
 
 

@@ -16,6 +16,7 @@ from madang._stack.discovery import is_destroying, refuse_cycle
 from madang._stack.filtering import Picker, filters_of
 from madang._stack.selection import Selection
 from madang._stack.tree import Tree, by_folder, is_stack
+from madang._units.locations import unit_name
 from madang._units.model import Exclude, Outline
 
 if TYPE_CHECKING:
@@ -50,9 +51,9 @@ def _in_waves(tree: Tree, configs: Collection[Path], *, backwards: bool) -> list
 def _describe(outline: Outline, base: Path, command: str) -> Listed:
     exclude = outline.exclude
     return Listed(
-        path=os.path.relpath(outline.config.parent, base),
+        path=unit_name(outline.config, base),
         kind="stack" if is_stack(outline.config) else "unit",
-        dependencies=sorted({os.path.relpath(edge.config.parent, base) for edge in outline.edges}),
+        dependencies=sorted({unit_name(edge.config, base) for edge in outline.edges}),
         includes={name: os.path.relpath(file, base) for name, file in sorted(outline.includes.items())},
         reading=[os.path.relpath(file, base) for file in sorted(outline.files_read, key=str)],
         exclude=_exclude_json(exclude) if exclude else None,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,11 +25,9 @@ from madang._stack.credentials import from_command, with_role
 from madang._stack.discovery import missing_units
 from madang._stack.inputs import as_variables
 from madang._stack.mocks import reads_state, with_mocks
-from madang._stack.recorded_backend import location_for
 from madang._stack.settings import RunSettings
-from madang._stack.sources import Packages
 from madang._stack.tree import Tree
-from madang._stack.working_copy import locate_dependency, refresh
+from madang._stack.working_copy import locate_dependency, refresh_alone
 from madang._state.model import Snapshot, StateOutput
 from madang._units.layout import WorkingCopy
 from madang._units.model import Dependency, OutputSource, RemoteState, Unit
@@ -46,20 +45,21 @@ class NoOutputs(DiagnosticError):
 
 
 class Outputs:
-    def __init__(self, reader: Reader, settings: RunSettings | None = None, as_output: AsOutput | None = None) -> None:
+    def __init__(self, reader: Reader, settings: RunSettings, as_output: AsOutput) -> None:
+        self.key_of: Callable[[Path], Path] = cache(Path.resolve)  # the same whichever link leads to the unit
         self._as_output = as_output
         self._reader = reader
-        self._settings = settings or RunSettings(in_tree=True)
+        self._settings = settings
         self._known: dict[Path, Mapping[str, StateOutput]] = {}
         self._locks: dict[Path, threading.RLock] = {}
         self._reading: set[Path] = set()
 
     def lock_of(self, config: Path) -> threading.RLock:
         """For whoever changes the unit's working copy."""
-        return self._locks.setdefault(config.resolve(), threading.RLock())
+        return self._locks.setdefault(self.key_of(config), threading.RLock())
 
     def stored(self, config: Path) -> Mapping[str, StateOutput]:
-        key = config.resolve()
+        key = self.key_of(config)
         if (known := self._known.get(key)) is not None:
             return known
         with self.lock_of(config):
@@ -77,9 +77,9 @@ class Outputs:
     def learn(self, config: Path, outputs: Mapping[str, StateOutput] | None) -> None:
         """None if they have to be read again."""
         if outputs is None:
-            self._known.pop(config.resolve(), None)
+            self._known.pop(self.key_of(config), None)
         else:
-            self._known[config.resolve()] = outputs
+            self._known[self.key_of(config)] = outputs
 
     def values(self, config: Path, dependency: Dependency) -> dict[str, Value]:
         if not reads_state(dependency):
@@ -114,13 +114,12 @@ class Outputs:
                 if not read_journal(store.journal).checkpoints:
                     return store.read()
         unit, found = self._reader.unit(config, self.source_for(config)), list[Snapshot | None]()
-        if self._as_output and _hooks_may_choose_state(unit):
+        if _hooks_may_choose_state(unit):
             self._as_output(unit, lambda: found.append(self._read_in_copy(unit)))
             if not found:
                 raise failure("Cannot read outputs", f"A hook of {unit.folder} failed.")
             return found[-1]
-        with closing(Packages()) as packages:
-            refresh(self._copy(unit), unit, packages, self._project(unit).environment, Diagnostics())
+        refresh_alone(self._copy(unit), unit, self._project(unit).environment, Diagnostics())
         return self._read_in_copy(unit)
 
     def _store(self, unit: Unit, remote: RemoteState) -> StateStore:
@@ -129,6 +128,8 @@ class Outputs:
         return open_remote_backend(remote.backend, backend_settings(remote), context).store(project.workspace)
 
     def _read_in_copy(self, unit: Unit) -> Snapshot | None:
+        from madang._stack.recorded_backend import location_for
+
         project = self._project(unit)
         project.state_paths = StatePaths(state_flag(unit, project.environment))
         location = location_for(Configuration.of_folder(project), backend_flags(unit, project.environment))

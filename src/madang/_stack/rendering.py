@@ -27,17 +27,10 @@ if TYPE_CHECKING:
 
 
 class Renderer:
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, reader: Reader, outputs: Outputs) -> None:
         self._reader = reader
         self._tree = Tree(reader)
-        self._outputs = Outputs(reader)
-
-    def own_unit(self) -> Path:
-        context = self._reader.context
-        config = Path(os.path.normpath(context.folder / context.config_name)).with_name(self._tree.names[0])
-        if not config.is_file():
-            raise failure("Not a unit", f"There is no {config}. --all renders the units below the working folder.")
-        return config
+        self._outputs = outputs
 
     def units(self, selection: Selection) -> list[Path]:
         picked = Picker(self._tree).pick(filters_of(self._reader.context, selection), self._tree.members)

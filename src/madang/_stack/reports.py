@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import os
 from collections import Counter
 from collections.abc import Sequence
 from datetime import datetime
@@ -14,6 +13,7 @@ from typing import Any
 from madang._render.style import BOLD, GREEN, RED, YELLOW, Style
 from madang._render.summary import count_changes
 from madang._stack.results import Outcome, UnitResult
+from madang._units.locations import unit_name
 from madang._values.json_form import format_json
 
 _COLOURS = {Outcome.SUCCEEDED: GREEN, Outcome.FAILED: RED}
@@ -23,7 +23,7 @@ _REQUIRED = _COLUMNS[:4]
 
 
 def result_table(results: Sequence[UnitResult], folder: Path, style: Style) -> str:
-    names = [os.path.relpath(result.config.parent, folder) for result in results]
+    names = [unit_name(result.config, folder) for result in results]
     width = max(map(len, ["Unit", *names]))
     lines = ["", style.paint(f"{'Unit':{width}}  {'Result':9}  {'Time':>7}  Details", BOLD)]
     for name, result in zip(names, results, strict=True):
@@ -71,7 +71,7 @@ def report_schema() -> dict[str, Any]:
 def _row(result: UnitResult, folder: Path, command: str) -> dict[str, str]:
     """The flags are left out, since -var can hold a secret."""
     started, ended = (datetime.fromtimestamp(at).astimezone().isoformat() for at in (result.started, result.ended))
-    name, outcome = os.path.relpath(result.config.parent, folder), _IN_REPORTS.get(result.outcome, result.outcome.value)
+    name, outcome = unit_name(result.config, folder), _IN_REPORTS.get(result.outcome, result.outcome.value)
     return dict(
         zip(_COLUMNS, (name, started, ended, outcome, result.reason, result.cause, "", command, ""), strict=True)
     )

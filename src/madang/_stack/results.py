@@ -38,6 +38,5 @@ class UnitResult:
 
 def exit_status(results: Collection[UnitResult]) -> int:
     """2 stands for changes, so any failure goes before it."""
-    if any(result.outcome in (Outcome.FAILED, Outcome.SKIPPED) for result in results):
-        return max(1, *(result.status for result in results if result.outcome is Outcome.FAILED), 1)
-    return max((result.status for result in results), default=0)
+    failures = [max(result.status, 1) for result in results if result.outcome in (Outcome.FAILED, Outcome.SKIPPED)]
+    return max(failures or (result.status for result in results), default=0)

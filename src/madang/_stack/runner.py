@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 import time
 import weakref
@@ -26,6 +25,7 @@ from madang._stack.settings import RunSettings
 from madang._stack.sources import Packages
 from madang._stack.unit_run import UnitRun
 from madang._units.context import Context
+from madang._units.locations import unit_name
 from madang._units.model import Exclude, NotKnownYet, Unit
 from madang._units.reader import Reader
 from madang._values.model import UNKNOWN, Value
@@ -44,6 +44,7 @@ class Runner:
         self.bootstrapper = Bootstrapper(settings, host)
         self.budget = ProviderBudget(settings.provider_limit)
         self.stopping = threading.Event()
+        self.has_threads = False  # whether units have been handed to other threads
         self._projects: list[weakref.ref[Project]] = []
         self._planned: dict[Path, Value | None] = {}
         self._is_planning = context.command == "plan" and not is_destroying(context.arguments)
@@ -102,7 +103,7 @@ class Runner:
                 self.outputs.learn(config, None)
         if self._is_planning and result.planned and not result.planned.plan.errored:
             plan = result.planned.plan
-            self._planned[config.resolve()] = outputs_after(plan)
+            self._planned[self.outputs.key_of(config)] = outputs_after(plan)
             # Variables such as TF_WORKSPACE may give plan another state than output.
             if evaluated.presumed != Presumed() or not any(
                 extra.environment for extra in unit.terraform.extra_arguments
@@ -113,7 +114,7 @@ class Runner:
 
     def _run_command(self, work: UnitRun, result: UnitResult) -> None:
         words, settings, command = list(self.context.arguments), self.settings, self.context.command
-        name = os.path.relpath(result.config.parent, self.context.folder)
+        name = unit_name(result.config, self.context.folder)
         saved = settings.out_dir / name / _PLAN_FILE if settings.out_dir else None
         if settings.json_out_dir and command in ("plan", "show"):
             saved = saved or work.copy.module_dir / _PLAN_FILE
@@ -146,7 +147,7 @@ class Runner:
     def _planned_outputs(self, config: Path) -> Value | None:
         if self.settings.in_tree and self.context.command == "show":
             return UNKNOWN  # A saved plan has its own variables.
-        key = config.resolve()
+        key = self.outputs.key_of(config)
         if self.settings.planned_outputs and self._is_planning:
             # Another unit's thread may be planning it just now.
             with self.outputs.lock_of(config):
@@ -156,21 +157,21 @@ class Runner:
 
     def _plan_unseen(self, config: Path) -> None:
         """A dependency that is not part of the run."""
-        self._planned[config.resolve()] = None
+        self._planned[self.outputs.key_of(config)] = None
         self.host.show(config.parent, "Planning, only to learn its outputs.", Stream.NOTE)
         result = self._attempt(
             config, lambda work, _: work.run(["plan", "-input=false"], lambda _: None), is_dependency=True
         )
         if result.outcome is Outcome.FAILED:
-            del self._planned[config.resolve()]
+            del self._planned[self.outputs.key_of(config)]
             raise failure("Dependency could not be planned", f"--planned-outputs needs a plan of {config.parent}.")
 
     def _defer(self, result: UnitResult, problem: NotKnownYet) -> None:
         result.outcome, result.status = Outcome.DEFERRED, 2 * has_flag(self.context.arguments, "detailed-exitcode")
-        self._planned[result.config.resolve()] = UNKNOWN
+        self._planned[self.outputs.key_of(result.config)] = UNKNOWN
         self.outputs.learn(result.config, {})
         if self.settings.out_dir:
-            name = os.path.relpath(result.config.parent, self.context.folder)
+            name = unit_name(result.config, self.context.folder)
             (self.settings.out_dir / name / _PLAN_FILE).unlink(missing_ok=True)
         found = [warning("Unit deferred", item.detail or item.summary, item.subject) for item in problem.diagnostics]
         self.host.report(result.config.parent, found)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import time
 from collections import deque
 from collections.abc import Collection, Mapping
@@ -16,6 +15,7 @@ from madang._stack.generation import generate_stacks
 from madang._stack.results import Outcome, UnitResult
 from madang._stack.runner import Runner
 from madang._stack.selection import Selection
+from madang._units.locations import unit_name
 
 _FOR_ONE_UNIT = ("import", "taint", "untaint", "console", "force-unlock")
 _CONFIRMED = ("apply", "destroy", "state")
@@ -45,7 +45,7 @@ def run_tree(
         needs = inverted({config: set(others) - kept for config, others in needs.items() if config not in kept})
     order = list(sorted_by_need({config: sorted(needs[config]) for config in sorted(needs)}))
     if order and context.command in _CONFIRMED:
-        names = "".join(f"\n  {os.path.relpath(config.parent, context.folder)}" for config in order)
+        names = "".join(f"\n  {unit_name(config, context.folder)}" for config in order)
         if not runner.host.confirm(f'"{context.command}" would run in these units:{names}\nGo ahead?'):
             return None
     results = _Schedule(
@@ -82,7 +82,7 @@ class _Schedule:
 
     def run(self) -> dict[Path, UnitResult]:
         limit, running = self._runner.settings.parallelism, set[Future[UnitResult]]()
-        pace = _Pace()
+        pace, self._runner.has_threads = _Pace(), True
         with ThreadPoolExecutor(limit, "unit") as pool:
             while self._ready or running:
                 room = min(limit, max(_ALWAYS_AT_ONCE, len(running) + pace.is_idle()))
@@ -112,7 +112,7 @@ class _Schedule:
         blocker = None if settings.ignore_errors else min(stopped, default=None)
         blocker = blocker or (self._first_failure if settings.fail_fast else None)
         if blocker:
-            cause = os.path.relpath(blocker.parent, self._runner.context.folder)
+            cause = unit_name(blocker, self._runner.context.folder)
             return UnitResult(config, Outcome.SKIPPED, reason="ancestor error", cause=cause, started=now, ended=now)
         if self._runner.stopping.is_set():
             return UnitResult(config, Outcome.SKIPPED, cause="interrupted", started=now, ended=now)

@@ -21,7 +21,9 @@ if TYPE_CHECKING:
     from madang._units.reader import Reader
 
 
-def stack_outputs(reader: Reader, selection: Selection, index: Sequence[str]) -> dict[str, Value] | None:
+def stack_outputs(
+    reader: Reader, outputs: Outputs, selection: Selection, index: Sequence[str]
+) -> dict[str, Value] | None:
     """Only what is under `index`, but with the names that lead there. None, with a warning, if nothing is."""
     stacks = StackFilter(reader, selection).among(stack_files(reader.context.folder))
     if not stacks:
@@ -29,7 +31,7 @@ def stack_outputs(reader: Reader, selection: Selection, index: Sequence[str]) ->
         return None
     units = [*_named_units(reader, stacks)]
     excluded = excluded_among(Tree(reader), [config for _, config in units], "output")
-    outputs, whole = Outputs(reader), dict[str, Any]()
+    whole: dict[str, Any] = {}
     for names, config in units:
         holder = whole
         for name in names[:-1]:

@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING
 from madang._diagnostics import DiagnosticError, failure
 from madang._records import replace
 from madang._stack.repository import repository_root
-from madang._units.context import CACHE_NAME, CONFIG_NAME, STACK_NAME
+from madang._units.context import CACHE_NAME, CONFIG_NAME, JSON_CONFIG_NAME, STACK_NAME
 from madang._units.model import Edge, Outline
 
 if TYPE_CHECKING:
     from madang._units.reader import Reader
 
 GENERATED_NAME = ".terragrunt-stack"
-_JSON_NAME = f"{CONFIG_NAME}.json"
 _NEVER_ENTERED = (".git", ".terraform", CACHE_NAME)
 
 
@@ -62,8 +61,8 @@ class Tree:
         self._real_root = os.path.realpath(self.root)
         chosen = Path(reader.context.config_name).name
         # Terragrunt looks for the JSON form only if the working folder itself has one.
-        if chosen == CONFIG_NAME and (reader.context.folder / _JSON_NAME).is_file():
-            chosen = _JSON_NAME
+        if chosen == CONFIG_NAME and (reader.context.folder / JSON_CONFIG_NAME).is_file():
+            chosen = JSON_CONFIG_NAME
         self.names = (chosen, CONFIG_NAME)
 
     @cached_property
@@ -113,7 +112,7 @@ class Tree:
         """One name for a unit, whichever link leads to it."""
         folder = config.parent if config.parent in self._by_folder else self._spelt(config.parent)
         member = self._by_folder.get(folder)
-        is_usual = config.name in (*self.names, _JSON_NAME)
+        is_usual = config.name in (*self.names, JSON_CONFIG_NAME)
         return member if member and is_usual else folder / config.name
 
     @cached_property

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,12 +10,13 @@ from madang._graph.ordering import reach
 from madang._render.report.model import UnitReport
 from madang._stack.results import Outcome, UnitResult
 from madang._stack.tree import Tree
+from madang._units.locations import unit_name
 from madang._units.reader import Reader
 
 
 def unit_reports(reader: Reader, results: Sequence[UnitResult]) -> list[UnitReport]:
     def name(config: Path) -> str:
-        return os.path.relpath(config.parent, reader.context.folder)
+        return unit_name(config, reader.context.folder)
 
     tree, shown = Tree(reader), [result for result in results if result.outcome is not Outcome.EXCLUDED]
     configs = {result.config for result in shown}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,18 +13,17 @@ from madang._api.configuration import Configuration
 from madang._api.project import Project
 from madang._diagnostics import DiagnosticError, Diagnostics, failure, warning
 from madang._files import write_atomically
+from madang._install.lock_file import LOCK_FILE
 from madang._plans.model import Plan
 from madang._records import replace
 from madang._stack.arguments import backend_flags, extra_environment, extra_flags, with_flags
 from madang._stack.backend_settings import init_settings
-from madang._stack.copying import LOCK_FILE
 from madang._stack.discovery import is_destroying
 from madang._stack.evaluation import Evaluated
 from madang._stack.failures import StepFailed, rule_for
 from madang._stack.hooks import Hooks
 from madang._stack.host import EngineCall, Stream
 from madang._stack.inputs import as_variables, pending_among, with_nulls, write_for_debugging
-from madang._stack.recorded_backend import has_moved
 from madang._stack.results import UnitResult
 from madang._stack.state_places import check_backend_block, state_in_cache, warn_of_stranded_state
 from madang._stack.working_copy import INIT_REQUIRED, locate, locate_dependency, refresh
@@ -54,6 +52,7 @@ class UnitRun:
             runner.context, unit, in_tree=runner.settings.in_tree
         )
         self._is_dependency = is_dependency
+        self._variables = as_variables(unit.inputs)
         self._environment = runner.outputs.environment_of(unit)
 
     def prepare(self) -> None:
@@ -172,7 +171,7 @@ class UnitRun:
         folder = self.copy.module_dir
         if words[0] in _WITHOUT_INIT or not self._runner.settings.auto_init:
             return
-        environment = self._hooks(words[0], folder).environment
+        environment = self._environment_for(words[0], folder)
         project = Project(folder=folder, launch_folder=folder, environment=environment, emit=lambda _: None)
         is_ready = (project.data_dir / "providers").exists() and (folder / LOCK_FILE).exists()
         if not is_ready or (folder / INIT_REQUIRED).exists() or self._backend_has_moved(project):
@@ -181,10 +180,13 @@ class UnitRun:
 
     def _backend_has_moved(self, project: Project) -> bool:
         """No file in the copy shows a change in flags, and this unit's inputs would meet the state of another."""
-        settings = backend_flags(self._unit, project.environment)
+        if not (settings := backend_flags(self._unit, project.environment)):
+            return False
+        from madang._stack.recorded_backend import has_moved
+
         # A file of settings that only a hook of init writes may be missing, and the command reports other mistakes.
         with suppress(DiagnosticError):
-            return bool(settings) and has_moved(Configuration.of_folder(project), settings)
+            return has_moved(Configuration.of_folder(project), settings)
         return False
 
     def _adopt(self, project: Project) -> None:
@@ -204,10 +206,11 @@ class UnitRun:
 
     def _hooks(self, command: str, folder: Path) -> Hooks:
         unit, runner = self._unit, self._runner
-        environment = as_variables(unit.inputs) | self._environment | extra_environment(unit, command)
-        environment["PWD"] = os.fspath(folder)
-        has_terminal = not runner.settings.in_tree
+        environment, has_terminal = self._environment_for(command, folder), not runner.settings.in_tree
         return Hooks(unit, command, folder, environment, runner.host, has_terminal, is_quiet=self._is_dependency)
+
+    def _environment_for(self, command: str, folder: Path) -> dict[str, str]:
+        return {**self._variables, **self._environment, **extra_environment(self._unit, command), "PWD": str(folder)}
 
     def _note(self, text: str) -> None:
         self._runner.host.show(self._unit.folder, text, Stream.NOTE)

@@ -20,6 +20,7 @@ from madang._stack.selection import Selection
 from madang._stack.tree import Tree, is_stack
 from madang._stack.working_copy import prepare
 from madang._units.context import Context
+from madang._units.locations import unit_name
 from madang._units.model import NotKnownYet, Unit
 from madang._values.model import UNKNOWN
 
@@ -51,7 +52,7 @@ def validate_tree(reader: Reader, selection: Selection, *, inputs: bool, strict:
 
 
 def _name(context: Context, config: Path) -> str:
-    return f'the unit "{os.path.relpath(config.parent, context.folder)}"'
+    return f'the unit "{unit_name(config, context.folder)}"'
 
 
 def _without_state(reader: Reader, config: Path) -> Unit | None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from functools import cache
@@ -9,10 +10,11 @@ from pathlib import Path
 from urllib.parse import parse_qsl, urlencode
 
 from madang._diagnostics import Diagnostics, failure
+from madang._install.lock_file import LOCK_FILE
 from madang._install.module_sources import RemoteSource
 from madang._install.problems import explaining
 from madang._records import replace
-from madang._stack.copying import LOCK_FILE, files_to_copy, synchronise
+from madang._stack.copying import files_to_copy, synchronise
 from madang._stack.generated_files import generated_for, write_generated
 from madang._stack.manifest import PACKAGE_MANIFEST, UNIT_MANIFEST, read_manifest, write_manifest
 from madang._stack.sources import Packages
@@ -40,9 +42,13 @@ def locate_dependency(context: Context, unit: Unit, *, in_tree: bool) -> Working
 def prepare(context: Context, unit: Unit) -> WorkingCopy:
     """For looking at a unit's module. No hook runs."""
     copy = locate(context, unit)
-    with closing(Packages()) as packages:
-        refresh(copy, unit, packages, context.environment, context.diagnostics)
+    refresh_alone(copy, unit, context.environment, context.diagnostics)
     return copy
+
+
+def refresh_alone(copy: WorkingCopy, unit: Unit, environment: Mapping[str, str], diagnostics: Diagnostics) -> None:
+    with closing(Packages()) as packages:
+        refresh(copy, unit, packages, environment, diagnostics)
 
 
 def refresh(
@@ -115,4 +121,4 @@ def _version_of(package: RemoteSource) -> str:
 
 
 def _has_configuration(folder: Path) -> bool:
-    return any(path.name.endswith(_CONFIGURATION) for path in folder.iterdir())
+    return any(name.endswith(_CONFIGURATION) for name in os.listdir(folder))

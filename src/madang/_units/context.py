@@ -10,7 +10,9 @@ from madang._diagnostics import Diagnostics
 from madang._records import dataclass
 
 CONFIG_NAME = "terragrunt.hcl"
+JSON_CONFIG_NAME = "terragrunt.hcl.json"
 STACK_NAME = "terragrunt.stack.hcl"
+VALUES_NAME = "terragrunt.values.hcl"
 CACHE_NAME = ".terragrunt-cache"
 
 

@@ -14,9 +14,9 @@ from madang._lang.evaluator import evaluate
 from madang._lang.references import traversals
 from madang._records import dataclass, replace
 from madang._units.building import build_dependency
-from madang._units.context import STACK_NAME
+from madang._units.context import STACK_NAME, VALUES_NAME
 from madang._units.documents import Node
-from madang._units.locations import VALUES_NAME, joined
+from madang._units.locations import joined
 from madang._units.merging import merge
 from madang._units.model import NotKnownYet
 from madang._units.passes import Pass

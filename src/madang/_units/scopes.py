@@ -10,9 +10,9 @@ from madang._hcl.expressions import AttrStep, Traversal
 from madang._lang.functions.definition import Function
 from madang._lang.scope import unknown_function
 from madang._records import dataclass
+from madang._units.context import VALUES_NAME
 from madang._units.functions.site import Site
 from madang._units.functions.table import NAMES, bind
-from madang._units.locations import VALUES_NAME
 from madang._values.model import Value
 
 if TYPE_CHECKING:

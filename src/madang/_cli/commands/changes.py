@@ -16,7 +16,6 @@ from madang._cli.invocation import Invocation
 from madang._cli.plan_display import show_outputs, show_plan, show_result
 from madang._cli.plan_flags import PLANNING, TARGETING, parse_address, plan_options
 from madang._config.deprecations import Deprecations
-from madang._diagnostics import failure
 from madang._lang.address_syntax import parse_target
 from madang._plans.model import Plan, PlanMode, PlanOptions
 from madang._records import replace
@@ -135,16 +134,14 @@ def _acknowledge(call: Invocation, session: Session) -> None:
 
 
 def _is_approved(call: Invocation, session: Session, plan: Plan) -> bool:
-    if call.project.prompts is None:
-        raise failure("Approval needed", "Input is off, so approve with -auto-approve, or apply a saved plan.")
+    otherwise = "approve with -auto-approve, or apply a saved plan"
     for address in session.doubted(plan):
         question = f"\n{address} may exist already. Have you made sure that it does not?"
-        if call.project.prompts.ask(question, "Only 'yes' allows creating it.").strip() != "yes":
+        if not call.is_approved(question, otherwise, "Only 'yes' allows creating it."):
             return False
         session.acknowledge([address])
     workspace = "" if plan.location.workspace == "default" else f' in workspace "{plan.location.workspace}"'
-    question = "\n" + _QUESTIONS[plan.options.mode].format(workspace)
-    return call.project.prompts.ask(question, "Only 'yes' approves.").strip() == "yes"
+    return call.is_approved("\n" + _QUESTIONS[plan.options.mode].format(workspace), otherwise)
 
 
 _RUNNING = (

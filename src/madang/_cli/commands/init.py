@@ -1,7 +1,7 @@
 """init and get."""
 
 from madang._api.backend_setup import BackendOptions
-from madang._api.configuration import default_host
+from madang._api.configuration import host_of
 from madang._api.initialising import InitOptions, initialise, install_modules
 from madang._api.suite.reading import read_suite
 from madang._cli import common_flags as common
@@ -9,7 +9,6 @@ from madang._cli.command import Command
 from madang._cli.flags import Flag, usage_error
 from madang._cli.invocation import Invocation
 from madang._cli.suite_flags import TEST_DIRECTORY, tests_folder
-from madang._install.lock_file import locked_sources
 
 
 def _init(call: Invocation) -> int:
@@ -43,7 +42,7 @@ def _init(call: Invocation) -> int:
 
 
 def _get(call: Invocation) -> int:
-    host = default_host(locked_sources(call.project.folder))
+    host = host_of(call.project)
     tests = read_suite(call.project.folder, tests_folder(call.options), call.project.diagnostics)
     install_modules(call.project, host, None, tests, upgrade=call.options.switch("update"))
     return 0

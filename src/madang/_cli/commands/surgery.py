@@ -5,15 +5,13 @@ from functools import partial
 
 from madang._addresses import ResourceAddress
 from madang._api import state_surgery
-from madang._api.configuration import default_host
+from madang._api.configuration import host_of
 from madang._api.user_files import read_file, state_from
 from madang._cli import common_flags as common
 from madang._cli.command import Command
 from madang._cli.flags import Flag
 from madang._cli.invocation import Invocation
 from madang._cli.plan_flags import parse_address
-from madang._diagnostics import failure
-from madang._install.lock_file import locked_sources
 from madang._lang.address_syntax import parse_instance, parse_provider_source, parse_target
 from madang._values.sets import go_quote
 
@@ -53,7 +51,7 @@ def _push(call: Invocation) -> int:
 
 
 def _replace_provider(call: Invocation) -> int:
-    parse = partial(parse_provider_source, default_host=default_host(locked_sources(call.project.folder)))
+    parse = partial(parse_provider_source, default_host=host_of(call.project))
     old, new = (parse_address(parse, text) for text in call.options.arguments)
 
     def approve(resources: list[ResourceAddress]) -> bool:
@@ -87,11 +85,7 @@ def _force_unlock(call: Invocation) -> int:
 
 
 def _is_approved(call: Invocation, flag: str, question: str) -> bool:
-    if call.options.switch(flag):
-        return True
-    if call.project.prompts is None:
-        raise failure("Approval needed", f"Input is off, so approve with -{flag}.")
-    return call.project.prompts.ask(question, "Only 'yes' approves.").strip() == "yes"
+    return call.options.switch(flag) or call.is_approved(question, f"approve with -{flag}")
 
 
 _DRY_RUN = Flag("dry-run", "Only say what would be done.")

@@ -7,24 +7,24 @@ from madang._cli.long_flags import LongFlag
 from madang._cli.output_forms import chosen_form, named_for
 from madang._cli.selection_flags import FILTERING, selection_of
 from madang._cli.stack_call import NO_EFFECT, READING, StackCall, StackCommand
+from madang._cli.unit_runner import open_runner, own_config
+from madang._stack.rendering import Renderer, store_rendered
 
 
 def _render(call: StackCall) -> int:
-    from madang._stack.rendering import Renderer, store_rendered
-    from madang._units.reader import Reader
-
     options, form = call.options, chosen_form(call.options, ("hcl", "json"))
     if options.switch("with-metadata"):
         raise usage_error("--with-metadata is not supported. find --json --include names the files behind a unit.")
-    renderer = Renderer(Reader(call.context(["render"])))
     over_tree = options.switch("all") or options.all("filter")
-    for config in renderer.units(selection_of(options)) if over_tree else [renderer.own_unit()]:
-        with call.diagnostics.collecting():
-            text = renderer.text(config, as_json=form == "json")
-            if options.switch("write"):
-                store_rendered(config, options.text("out") or f"terragrunt.rendered.{form}", text)
-            else:
-                call.view.console.out(text, end="")
+    with open_runner(call, ["render"], in_tree=True) as runner:
+        renderer = Renderer(runner.reader, runner.outputs)
+        for config in renderer.units(selection_of(options)) if over_tree else [own_config(call)]:
+            with call.diagnostics.collecting():
+                text = renderer.text(config, as_json=form == "json")
+                if options.switch("write"):
+                    store_rendered(config, options.text("out") or f"terragrunt.rendered.{form}", text)
+                else:
+                    call.view.console.out(text, end="")
     call.view.diagnostics(call.diagnostics, beside_data=True)
     return 0
 

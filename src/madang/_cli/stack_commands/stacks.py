@@ -28,16 +28,17 @@ def _generate(call: StackCall) -> int:
 
 
 def _output(call: StackCall) -> int:
+    from madang._cli.unit_runner import open_runner
     from madang._lang.functions.tfvars import encode_assignments
     from madang._render.plain_forms import plain
     from madang._stack.stack_outputs import raw_text, stack_outputs
-    from madang._units.reader import Reader
 
     form, words = chosen_form(call.options, ("hcl", "json", "raw")), call.options.arguments
     if words[1:]:
         raise usage_error("stack output takes one name, such as UNIT.OUTPUT.")
     index = words[0].split(".") if words and words[0] else []
-    outputs = stack_outputs(Reader(call.context(["output"])), selection_of(call.options), index)
+    with open_runner(call, ["output"], in_tree=True) as runner:
+        outputs = stack_outputs(runner.reader, runner.outputs, selection_of(call.options), index)
     call.view.diagnostics(call.diagnostics, beside_data=True)
     if outputs is not None and form == "json":
         call.view.documents([plain(outputs)], indent=2)

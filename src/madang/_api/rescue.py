@@ -1,0 +1,32 @@
+"""A state that its backend would not take. The objects exist, so their record must get to the user somehow."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from tempfile import mkstemp
+
+from madang._api.project import Project
+from madang._files import write_atomically
+from madang._state.encoding import seal_snapshot
+from madang._state.model import Snapshot
+
+_RESCUE_FILE = "errored.tfstate"
+_ADVICE = (
+    'with "madang state push FILE" once the backend works, and before anyone applies elsewhere. '
+    "The next command in this folder also recovers it, from the journal."
+)
+
+
+def rescue(project: Project, snapshot: Snapshot) -> str:
+    """Says where it is now, and what to do."""
+    data = seal_snapshot(snapshot, project.backend_context.cipher)
+    with suppress(OSError):
+        write_atomically(project.folder / _RESCUE_FILE, data)
+        return f"It is in {_RESCUE_FILE} instead. Store that {_ADVICE}"
+    with suppress(OSError):
+        descriptor, name = mkstemp(prefix="madang-", suffix=f"-{_RESCUE_FILE}", dir=project.environment.get("TMPDIR"))
+        with open(descriptor, "wb") as file:
+            file.write(data)
+        return f"It is in {name} instead. Store that {_ADVICE}"
+    project.notify(data.decode())
+    return f"No file could be written, so it is printed above, secrets included. Save it and store it {_ADVICE}"

@@ -1,0 +1,71 @@
+"""exec, backend bootstrap and info print: what needs a unit, but none of the engine's commands."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from madang._cli.flags import usage_error
+from madang._cli.long_flags import LongFlag
+from madang._cli.run_flags import ALL, AUTHENTICATING, BUCKETS
+from madang._cli.selection_flags import FILTERING, selection_of
+from madang._cli.stack_call import READING, StackCall, StackCommand
+from madang._cli.unit_runner import open_runner, own_config
+from madang._stack.discovery import queue_of
+from madang._stack.results import exit_status
+from madang._stack.runner import Runner
+from madang._stack.working_copy import locate
+from madang._units.model import Unit
+
+
+def _exec(call: StackCall) -> int:
+    if not call.options.arguments:
+        raise usage_error('Say which program to run, as in "madang exec -- env".')
+    with open_runner(call, ["exec"], in_tree=False) as runner:
+        in_copy = call.options.switch("in-download-dir")
+        return exit_status([runner.execute(own_config(call), call.options.arguments, in_copy=in_copy)])
+
+
+def _bootstrap(call: StackCall) -> int:
+    in_tree = call.options.switch("all")
+    with open_runner(call, ["bootstrap"], in_tree) as runner:
+        for config in queue_of(runner.reader, selection_of(call.options)).needs if in_tree else [own_config(call)]:
+            unit = _with_its_backend(runner, config)
+            runner.bootstrapper.bootstrap(unit, runner.outputs.environment_of(unit))
+    return 0
+
+
+def _info(call: StackCall) -> int:
+    with open_runner(call, ["info"], in_tree=False) as runner:
+        config = own_config(call)
+        unit = _with_its_backend(runner, config)
+        copy, role = locate(runner.context, unit, in_tree=False), runner.settings.role or unit.role
+    document = {
+        "config_path": str(config),
+        "download_dir": str(copy.cache_dir.parent),
+        "iam_role": role.arn if role else "",
+        "terraform_binary": "madang",
+        "terraform_command": "print",
+        "working_dir": str(copy.module_dir),
+    }
+    call.view.documents([document], indent=2)
+    return 0
+
+
+def _with_its_backend(runner: Runner, config: Path) -> Unit:
+    """Outputs are read only if the place of its state rests on them."""
+    return runner.reader.state_outline(config) or runner.reader.unit(config, runner.outputs.source_for(config))
+
+
+EXEC = StackCommand(
+    _exec,
+    "Run any program with the unit's inputs and credentials in its environment.",
+    (LongFlag("in-download-dir", "Run it in the working copy, not beside the unit's file."), *AUTHENTICATING, *READING),
+    "-- PROGRAM [ARGUMENTS]",
+    forwarding=True,
+)
+BOOTSTRAP = StackCommand(
+    _bootstrap,
+    "Create the S3 bucket and the lock table that remote_state names, if they are missing.",
+    (ALL, *BUCKETS, *AUTHENTICATING, *FILTERING, *READING),
+)
+INFO = StackCommand(_info, "Show where the unit's file and its working copy are, as JSON.", (*AUTHENTICATING, *READING))

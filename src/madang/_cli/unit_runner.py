@@ -1,0 +1,66 @@
+"""From a command's flags to the runner of its units."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from madang._cli.run_flags import settings_of
+from madang._cli.stack_call import StackCall
+from madang._cli.unit_host import UnitHost
+from madang._diagnostics import failure
+from madang._records import replace
+from madang._stack.arguments import has_flag
+from madang._stack.credentials import from_command
+from madang._stack.host import Stream
+from madang._stack.runner import Runner
+from madang._units.context import CONFIG_NAME, JSON_CONFIG_NAME
+
+_PRINT_DATA = ("output", "state", "version", "console", "graph")
+
+
+@contextmanager
+def open_runner(call: StackCall, words: Sequence[str], in_tree: bool) -> Iterator[Runner]:
+    options = call.options
+    form, level = options.text("log-format"), options.text("log-level")
+    host = UnitHost(
+        terminal=call.view.console,
+        environment={**call.environment, **({"NO_COLOR": "1"} if has_flag(words, "no-color") else {})},
+        root=None if options.switch("log-show-abs-paths") else call.folder,
+        names_lines=in_tree and form != "bare" and not options.switch("log-disable"),
+        stdout_is_data=prints_data(words) or options.switch("tf-forward-stdout"),
+        as_json=form == "json",
+        notes=not options.switch("log-disable") and level not in ("stderr", "stdout", "error", "warn"),
+        assume_yes=options.switch("non-interactive"),
+    )
+    settings = settings_of(options, call.folder, in_tree=in_tree)
+    # One unit's missing plan must not keep the others off the page.
+    settings = replace(settings, ignore_errors=settings.ignore_errors or is_report(words))
+    context = replace(
+        call.context(words),
+        environment=from_command(settings.auth_command, call.folder, call.environment),
+        say=lambda unit, line: host.show(unit, line, Stream.ERR),
+    )
+    with closing(Runner(context, settings, host)) as runner:
+        # While other threads are at work, an interruption must never end the command by itself.
+        call.interrupters.append(lambda: runner.interrupt() or runner.has_threads)
+        yield runner
+
+
+def prints_data(words: Sequence[str]) -> bool:
+    return words[0] in _PRINT_DATA or has_flag(words, "json") or is_report(words)
+
+
+def is_report(words: Sequence[str]) -> bool:
+    return words[0] == "show" and (has_flag(words, "html") or has_flag(words, "markdown"))
+
+
+def own_config(call: StackCall) -> Path:
+    chosen = call.options.text("config")
+    names = [chosen] if chosen else [JSON_CONFIG_NAME, CONFIG_NAME]
+    paths = [Path(os.path.normpath(call.folder / name)) for name in names]
+    if found := next(filter(Path.is_file, paths), None):
+        return found
+    raise failure("Not a unit", f"There is no {paths[-1]}. For the units below a folder, add --all.")
