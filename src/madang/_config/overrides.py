@@ -16,7 +16,7 @@ _CONDITION_BLOCKS = {
     "lifecycle": ("precondition", "postcondition"),
 }
 # The peers take no notice of these in an override, and to obey them could destroy an object.
-_FIXED_IN_LIFECYCLE = ("replace_triggered_by", "enabled")
+_FIXED = {"lifecycle": ("replace_triggered_by", "enabled"), "provider": ("for_each",)}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,8 +67,8 @@ class OverriddenBody:
         match self.block_type, later.name:
             case "lifecycle", "ignore_changes":
                 return as_list(later.expression) != () and not (earlier and as_keyword(earlier.expression) == "all")
-            case "lifecycle", name:
-                return name not in _FIXED_IN_LIFECYCLE
+            case "lifecycle" | "provider", name:
+                return name not in _FIXED[self.block_type]
             case "module", "providers":
                 return as_map(later.expression) != ()
         return not (self.block_type and later.name == "depends_on")
@@ -85,14 +85,14 @@ def overridden(base: Block, override: Block) -> Block:
 
 
 def check_override(override: Block, diagnostics: Diagnostics) -> None:
-    fixed = _FIXED_IN_LIFECYCLE if override.type == "lifecycle" else ("depends_on",)
+    fixed = _FIXED.get(override.type, ("depends_on",))
     blocks = _CONDITION_BLOCKS.get(override.type, () if override.type == "provider" else ("lifecycle",))
     content, _ = override.body.partial_content(BodySchema(fixed, blocks=dict.fromkeys(blocks, ())))
     for name, attribute in content.attributes.items():
         if name != "depends_on":
             detail = f"{name} has no effect in an override file. Set it in the block itself."
             diagnostics.add(warning("Override ignored", detail, attribute.range))
-        elif as_list(attribute.expression) != () or override.type == "provider":
+        elif as_list(attribute.expression) != ():
             raise failure("Invalid override", "depends_on cannot be overridden.", attribute.range)
     for block in content.blocks:
         if block.type != "lifecycle":
