@@ -3,9 +3,15 @@
 import pytest
 
 from madang._backends.protocol import LockHeld
-from madang._diagnostics import DiagnosticError
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.engines import Engine
+
+
+def break_lock(store):
+    with pytest.raises(LockHeld) as held:
+        store.lock(lock_info())
+    store.unlock()
+    store.force_unlock(held.value.holder.id)
 
 
 class Place:
@@ -38,19 +44,36 @@ class Place:
         assert store.read().serial == 7
 
     def check_lost_lock(self):
-        """A run whose lock was broken says so, and leaves the next holder's lock alone."""
+        """A run whose lock was broken writes no more, says so, and leaves the next holder's lock alone."""
         first, second = self.store(), self.store()
         first.lock(lock_info())
-        with pytest.raises(LockHeld) as held:
-            second.lock(lock_info())
-        second.unlock()
-        second.force_unlock(held.value.holder.id)
+        first.write(snapshot(1))
+        break_lock(second)
+        assert "lock lost" in error_of(first.write, snapshot(2))
         second.lock(taken := lock_info())
-        with pytest.raises(DiagnosticError, match="lock lost"):
-            first.unlock()
+        assert "lock lost" in error_of(first.write, snapshot(3))
+        assert "lock lost" in error_of(first.unlock)
+        assert second.read().serial == 1
         with pytest.raises(LockHeld) as held:
             first.lock(lock_info())
         assert held.value.holder.created == taken.created
+
+    def check_lock_lost_during_write(self, monkeypatch, client_class):
+        """The lock is broken, and the state written by another, just after the first run has checked its lock."""
+        first, second = self.store(), self.store()
+        first.lock(lock_info())
+        first.write(snapshot(1))
+        check = client_class._check_lock
+
+        def check_then_lose(client):
+            check(client)
+            monkeypatch.undo()
+            break_lock(second)
+            second.write(snapshot(9))
+
+        monkeypatch.setattr(client_class, "_check_lock", check_then_lose)
+        assert "lock lost" in error_of(first.write, snapshot(2))
+        assert second.read().serial == 9
 
     def check_shared_folder(self, environment, peer="terraform", more=""):
         """Each engine uses the folder as the other's init left it. The lock file says which peer that is."""

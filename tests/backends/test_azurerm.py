@@ -12,35 +12,24 @@ from cryptography.hazmat.primitives.serialization import pkcs12
 
 from madang._diagnostics import DiagnosticError
 from tests.backends import fake_entra
-from tests.backends.place import Place
-from tests.backends.service import free_port
 from tests.backends.services import azurerm
 from tests.backends.stores import lock_info, snapshot
+from tests.support.ports import free_port
 
 APPLICATION = {"ARM_ACCESS_KEY": "", "tenant_id": fake_entra.TENANT, "client_id": fake_entra.CLIENT, "use_cli": False}
 BY_TOKEN = APPLICATION | {"use_azuread_auth": True}
 GROUP = {"resource_group_name": "group", "subscription_id": fake_entra.SUBSCRIPTION}
 PIPELINE = {"oidc_request_url": f"https://{fake_entra.HOSTS[0]}/pipeline?run=1", "oidc_request_token": "pipeline-token"}
 
+SERVICE = "azurerm"
 pytestmark = pytest.mark.xdist_group("azurerm")
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with azurerm.start(tmp_path_factory.mktemp("azurerm")) as started:
-        yield started
-
-
-@pytest.fixture
-def place(service, tmp_path):
-    return Place(service, tmp_path)
 
 
 def test_terraform_shares_the_folder(place, peer_env):
     place.check_shared_folder(peer_env)
 
 
-def test_a_broken_lock_is_reported(place):
+def test_a_broken_lock_stops_writes(place):
     place.check_lost_lock()
 
 

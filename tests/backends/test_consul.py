@@ -8,20 +8,16 @@ import pytest
 
 from madang._backends.connection import Connection
 from madang._backends.protocol import LockHeld
-from tests.backends.service import free_port, load, wait_until
+from tests.backends.service import wait_until
 from tests.backends.services.http import StateServer
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.engines import Engine
+from tests.support.ports import free_port
 from tests.support.web_server import write_certificate
 
+SERVICE = "consul"
 pytestmark = pytest.mark.xdist_group("test_consul")
 LARGE = random.Random(0).randbytes(600_000).hex()
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with load("consul").start(tmp_path_factory.mktemp("consul")) as started:
-        yield started
 
 
 @pytest.fixture

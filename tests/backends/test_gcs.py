@@ -8,33 +8,25 @@ import pytest
 from madang._backends.cloud import google_state
 from madang._diagnostics import DiagnosticError
 from tests.backends import fake_gcs
-from tests.backends.place import Place
-from tests.backends.service import free_port
-from tests.backends.services import gcs
 from tests.backends.stores import lock_info, snapshot
+from tests.support.ports import free_port
 
 NO_TOKEN = {"GOOGLE_OAUTH_ACCESS_TOKEN": ""}
 
+SERVICE = "gcs"
 pytestmark = pytest.mark.xdist_group("gcs")
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with gcs.start(tmp_path_factory.mktemp("gcs")) as started:
-        yield started
-
-
-@pytest.fixture
-def place(service, tmp_path):
-    return Place(service, tmp_path)
 
 
 def test_terraform_shares_the_folder(place, peer_env):
     place.check_shared_folder(peer_env)
 
 
-def test_a_broken_lock_is_reported(place):
+def test_a_broken_lock_stops_writes(place):
     place.check_lost_lock()
+
+
+def test_a_write_under_way_spares_the_next_holders_state(place, monkeypatch):
+    place.check_lock_lost_during_write(monkeypatch, google_state.ObjectClient)
 
 
 def test_lost_answers_leave_no_lock_behind(place, service):
@@ -42,6 +34,8 @@ def test_lost_answers_leave_no_lock_behind(place, service):
     service.bucket.faults += [("POST", 503), ("DELETE", 503)]
     store.lock(lock_info())
     assert lock in service.bucket.objects
+    service.bucket.faults.insert(0, ("POST", 503))
+    store.write(snapshot(1))
     store.unlock()
     assert lock not in service.bucket.objects and not service.bucket.faults
     service.bucket.faults.append(("POST", 400))

@@ -3,9 +3,9 @@
 import pytest
 
 from madang._backends.protocol import LockHeld
-from tests.backends.service import free_port
 from tests.backends.services.http import StateServer
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
+from tests.support.ports import free_port
 from tests.support.web_server import write_certificate
 
 

@@ -6,25 +6,14 @@ import os
 
 import pytest
 
-from madang._backends.cloud import kubernetes_api, kubernetes_config
+from madang._backends.cloud import kubernetes_api, kubernetes_config, kubernetes_state
 from madang._diagnostics import DiagnosticError
-from tests.backends.place import Place
-from tests.backends.service import free_port
 from tests.backends.services import kubernetes
 from tests.backends.stores import lock_info, snapshot
+from tests.support.ports import free_port
 
+SERVICE = "kubernetes"
 pytestmark = pytest.mark.xdist_group("kubernetes")
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with kubernetes.start(tmp_path_factory.mktemp("kubernetes")) as started:
-        yield started
-
-
-@pytest.fixture
-def place(service, tmp_path):
-    return Place(service, tmp_path)
 
 
 def test_terraform_shares_the_folder(place, peer_env):
@@ -46,8 +35,12 @@ def test_the_peers_record_an_exec_block_differently(place, service, peer_env, pe
     place.check_shared_folder(peer_env, peer, settings)
 
 
-def test_a_broken_lock_is_reported(place):
+def test_a_broken_lock_stops_writes(place):
     place.check_lost_lock()
+
+
+def test_a_write_under_way_spares_the_next_holders_state(place, monkeypatch):
+    place.check_lock_lost_during_write(monkeypatch, kubernetes_state.SecretClient)
 
 
 def secrets(place):

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from tests.backends.service import Service, free_port
+from tests.backends.service import Service
 from tests.backends.services.http import StateServer
+from tests.support.ports import free_port
 
 CONFIGURATION = 'variable "n" { default = 1 }\noutput "n" { value = "${terraform.workspace} ${var.n}" }'
 

@@ -4,17 +4,12 @@ import psycopg
 import pytest
 
 from madang._backends.protocol import LockHeld
-from tests.backends.service import free_port, load
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.engines import Engine
+from tests.support.ports import free_port
 
+SERVICE = "pg"
 pytestmark = pytest.mark.xdist_group("test_pg")
-
-
-@pytest.fixture(scope="module")
-def service(tmp_path_factory):
-    with load("pg").start(tmp_path_factory.mktemp("pg")) as started:
-        yield started
 
 
 @pytest.fixture

@@ -15,9 +15,10 @@ import pytest
 
 from madang._backends.protocol import LockHeld
 from tests.backends.aws import BUCKET, aws_client, aws_environment
-from tests.backends.service import free_port, load
+from tests.backends.service import load
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.engines import Engine
+from tests.support.ports import free_port
 
 pytestmark = pytest.mark.xdist_group("test_s3")
 ROLE = "arn:aws:iam::222222222222:role/states"
@@ -93,6 +94,7 @@ def test_layout_and_locks_are_those_of_opentofu(moto, peer_env, tmp_path):
     info = replace(lock_info(), created="2025-01-01T00:00:00.120000Z")
     ours.lock(info)
     engine.run("force-unlock", "-force", info.id)
+    assert "State lock lost" in error_of(ours.write, snapshot(9)) and ours.read().serial != 9
     assert "State lock lost" in error_of(ours.unlock)
 
 
@@ -194,7 +196,7 @@ def test_with_both_locks_a_refusal_leaves_neither(store):
 
 
 def test_the_digest_catches_another_state_but_survives_a_broken_write(store, relay, monkeypatch):
-    monkeypatch.setattr("madang._backends.s3.backend._DIGEST_PAUSES", (0,))
+    monkeypatch.setattr("madang._backends.s3.states._DIGEST_PAUSES", (0,))
     ours = store(dynamodb_table="locks", max_retries=0)
     ours.write(snapshot(1))
     store().write(snapshot(2))
@@ -252,7 +254,7 @@ def test_remote_state_takes_objects_that_leave_attributes_out(store, relay, mada
 
 
 def test_a_missing_client_gives_the_install_command(store, monkeypatch):
-    for name in ("backend", "session"):
+    for name in ("states", "session"):
         monkeypatch.delitem(sys.modules, f"madang._backends.s3.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "boto3", None)
     assert "pip install 'boto3>=" in error_of(store)

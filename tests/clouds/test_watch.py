@@ -10,7 +10,8 @@ import pytest
 
 from madang._watch import watcher
 from madang._watch.consul import Instances
-from tests.backends.service import free_port, load, wait_until
+from tests.backends.service import load, wait_until
+from tests.support.ports import free_port
 
 AT_MOST_TWO = """
 from madang import policy

@@ -7,7 +7,7 @@ import signal
 
 import pytest
 
-from tests.support.sshd import free_port
+from tests.support.ports import free_port
 from tests.support.waiting import is_running, wait_until
 
 

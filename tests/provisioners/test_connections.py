@@ -6,7 +6,8 @@ from base64 import b64encode
 import pytest
 
 from madang._diagnostics import DiagnosticError
-from tests.support.sshd import USER, free_port
+from tests.support.ports import free_port
+from tests.support.sshd import USER
 
 pytestmark = pytest.mark.filterwarnings("ignore:DSA is deprecated")
 SOON = "2s"

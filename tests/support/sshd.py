@@ -2,22 +2,17 @@
 
 import os
 import shutil
-import socket
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 from tests.support import toolchain
+from tests.support.ports import free_port
 from tests.support.waiting import wait_until
 
 USER = "tester"
 _NOBODY = 65534
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
 
 
 class Site:

@@ -33,6 +33,10 @@ def invalid(detail: str) -> DiagnosticError:
     return failure("Invalid backend settings", detail)
 
 
+def unsupported(detail: str) -> DiagnosticError:
+    return failure("Unsupported backend setting", detail)
+
+
 @dataclass(frozen=True, slots=True)
 class GivenSettings:
     """A name may have a dot, to reach into an object. Complaints never quote a value, which could be a secret."""

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import hashlib
+from collections.abc import Iterable
+from functools import cache
 from typing import Protocol
 
 from madang._backends.context import BackendContext
 from madang._backends.journal_file import JournalFile
 from madang._backends.lock_info import LockInfo, new_id
 from madang._backends.locking import acquire
-from madang._backends.protocol import StateStore
+from madang._backends.protocol import DEFAULT_WORKSPACE
 from madang._diagnostics import DiagnosticError, failure
 from madang._state.decoding import decode_snapshot
 from madang._state.encoding import seal_snapshot
@@ -29,7 +31,8 @@ class RemoteClient(Protocol):
     def get(self) -> bytes | None:
         """None only if the service says that there is no such state."""
 
-    def put(self, data: bytes) -> None: ...
+    def put(self, data: bytes) -> None:
+        """Fails if a lock that it took is gone, since the state may be another run's by now."""
 
     def lock(self, info: LockInfo) -> None:
         """Does not wait: raises LockHeld."""
@@ -38,6 +41,17 @@ class RemoteClient(Protocol):
         """Also called when no lock was taken, or taking it failed. Releases only a lock of its own."""
 
     def force_unlock(self, lock_id: str) -> None: ...
+
+
+class WorkspaceClient(RemoteClient, Protocol):
+    def delete(self) -> None: ...
+
+
+class Service(Protocol):
+    def client(self, workspace: str) -> WorkspaceClient: ...
+
+    def names(self) -> Iterable[str]:
+        """Of the workspaces that have a state."""
 
 
 class RemoteStore:
@@ -69,14 +83,33 @@ class RemoteStore:
         self._client.force_unlock(lock_id)
 
 
-def store_empty_state(store: StateStore, context: BackendContext) -> None:
-    """In a service, a workspace exists by having a state. One that is there already is left alone."""
-    try:
-        acquire(store, LockInfo.for_operation("init", store.name, context.environment), 0, lambda _: None)
-        if store.read() is None:
-            store.write(Snapshot(lineage=new_id(), serial=1))
-    finally:
-        store.unlock()
+class RemoteBackend:
+    """In a service, a workspace exists by having a state."""
+
+    def __init__(self, service: Service, context: BackendContext) -> None:
+        self._service = service
+        self._context = context
+        # A workspace is deleted under its lock, which only the client that took it can use.
+        self._client = cache(service.client)
+
+    def store(self, workspace: str) -> RemoteStore:
+        return RemoteStore(self._client(workspace), self._context)
+
+    def workspaces(self) -> list[str]:
+        return [DEFAULT_WORKSPACE, *sorted(set(self._service.names()) - {DEFAULT_WORKSPACE, ""})]
+
+    def create_workspace(self, name: str) -> None:
+        """A state that is there already is left alone."""
+        store = self.store(name)
+        try:
+            acquire(store, LockInfo.for_operation("init", store.name, self._context.environment), 0, lambda _: None)
+            if store.read() is None:
+                store.write(Snapshot(lineage=new_id(), serial=1))
+        finally:
+            store.unlock()
+
+    def delete_workspace(self, name: str) -> None:
+        self._client(name).delete()
 
 
 def not_accessible(name: str, doing: str, reason: str) -> DiagnosticError:

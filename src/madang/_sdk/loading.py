@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import shlex
 import sys
 from dataclasses import dataclass
 from functools import partial
@@ -14,6 +13,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Final
 
 from madang._diagnostics import failure, suggestion
+from madang._extras import install_command
 from madang._sdk.definition import Definition, define
 from madang._sdk.errors import DefinitionError, describe
 from madang._versions import Constraints
@@ -103,12 +103,7 @@ def _entry_point(name: str, path: Path) -> EntryPoint:
 
 def _install_advice(name: str, entry_point: EntryPoint | None, problem: ImportError) -> str:
     """If the provider's distribution has an extra of the provider's name."""
-    requirements = entry_point.dist.requires if entry_point and entry_point.dist else None
-    # The packages by their own names, which works however the distribution itself was installed.
-    wanted = [
-        line.partition(";")[0].strip() for line in requirements or () if f'extra == "{name}"' in line.replace("'", '"')
-    ]
-    if not wanted:
+    command = install_command(entry_point.dist.requires if entry_point and entry_point.dist else None, name)
+    if not command:
         return ""
-    command = shlex.join([sys.executable, "-m", "pip", "install", *wanted])
     return f'The provider "{name}" needs {problem.name or "a package"}, from the extra of that name:\n  {command}'

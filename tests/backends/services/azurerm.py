@@ -7,9 +7,10 @@ from contextlib import contextmanager
 
 from tests.backends import fake_entra
 from tests.backends.prefixes import install_prefix
-from tests.backends.service import Service, free_port, running
+from tests.backends.service import Service, running
 from tests.backends.tls import Authority, proxying, serving
 from tests.support import toolchain
+from tests.support.ports import free_port
 
 PREFIX = toolchain.ROOT / "azurite"
 ACCOUNT, CONTAINER = "teststates", "states"

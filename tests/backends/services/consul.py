@@ -5,8 +5,9 @@ from contextlib import contextmanager
 import httpx
 
 from tests.backends.prefixes import install_prefix
-from tests.backends.service import Service, free_port, listens, running
+from tests.backends.service import Service, running
 from tests.support import toolchain
+from tests.support.ports import free_port, listens
 
 PREFIX = toolchain.ROOT / "consul"
 

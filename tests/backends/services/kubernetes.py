@@ -6,9 +6,10 @@ from contextlib import contextmanager, suppress
 import httpx
 
 from tests.backends.prefixes import install_prefix
-from tests.backends.service import Service, free_port, running
+from tests.backends.service import Service, running
 from tests.backends.tls import Authority
 from tests.support import toolchain
+from tests.support.ports import free_port
 
 PREFIX = toolchain.ROOT / "kubernetes"
 TOKEN = "token-of-the-administrator"

@@ -10,8 +10,9 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.backends.prefixes import install_prefix
-from tests.backends.service import Service, free_port, running
+from tests.backends.service import Service, running
 from tests.support import toolchain
+from tests.support.ports import free_port
 
 PREFIX = toolchain.ROOT / "postgresql"
 

@@ -9,8 +9,9 @@ from botocore.exceptions import BotoCoreError, ClientError
 
 from tests.backends.aws import BUCKET, aws_client, aws_environment
 from tests.backends.prefixes import install_prefix
-from tests.backends.service import Service, free_port, running
+from tests.backends.service import Service, running
 from tests.support import toolchain
+from tests.support.ports import free_port
 
 PREFIX = toolchain.ROOT / "seaweedfs"
 _PARTS = ("master", "volume", "filer", "s3")

@@ -5,8 +5,9 @@ import sys
 from contextlib import contextmanager
 
 from tests.backends.aws import BUCKET, aws_client, aws_environment
-from tests.backends.service import Service, free_port, listens, running
+from tests.backends.service import Service, running
 from tests.support import toolchain
+from tests.support.ports import free_port, listens
 
 VENV = toolchain.ROOT / "moto"
 TABLE = "locks"

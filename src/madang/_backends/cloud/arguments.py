@@ -9,7 +9,7 @@ from typing import Any
 from madang._backends.context import BackendContext
 from madang._backends.given_settings import GivenSettings, invalid
 from madang._backends.remote import not_accessible
-from madang._diagnostics import DiagnosticError, failure
+from madang._diagnostics import DiagnosticError
 
 _SECRET_PARTS_OF_URLS = re.compile(r"\?\w+=[^\s'\"]*|(?<=://)[^/\s]*@")
 _LONGEST_CAUSE = 600
@@ -69,7 +69,3 @@ class Arguments:
 
     def _names(self, name: str) -> tuple[str, ...]:
         return (name, *self._variables.get(name, ()))
-
-
-def not_built(detail: str) -> DiagnosticError:
-    return failure("Unsupported backend setting", detail)

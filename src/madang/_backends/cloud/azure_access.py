@@ -22,9 +22,9 @@ from azure.core.rest import HttpRequest
 from azure.storage.blob import ContainerClient, LinearRetry
 from requests import Session
 
-from madang._backends.cloud.arguments import Arguments, not_built
+from madang._backends.cloud.arguments import Arguments
 from madang._backends.cloud.sessions import TIMEOUT, routed
-from madang._backends.given_settings import invalid
+from madang._backends.given_settings import invalid, unsupported
 from madang._records import dataclass
 
 _RETRIES = 3
@@ -145,7 +145,7 @@ class Access:
             return identity.ClientAssertionCredential(*application(), self._assertion, **options)
         if arguments.flag("use_msi"):
             if arguments.text("msi_endpoint") and not environment.get("MSI_ENDPOINT"):
-                raise not_built("madang does not use msi_endpoint. Set the variable MSI_ENDPOINT instead.")
+                raise unsupported("madang does not use msi_endpoint. Set the variable MSI_ENDPOINT instead.")
             return identity.ManagedIdentityCredential(client_id=client or None, **transport)
         if arguments.flag("use_aks_workload_identity"):
             token_file = environment.get("AZURE_FEDERATED_TOKEN_FILE")

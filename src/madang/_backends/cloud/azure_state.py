@@ -57,7 +57,7 @@ class BlobStateClient:
         return None
 
     def put(self, data: bytes) -> None:
-        with self._translating():
+        with self._translating(), _tolerating(*_NOT_OUR_LEASE):
             metadata = {}
             with _tolerating(_NO_BLOB):
                 properties = self._blob.get_blob_properties()
@@ -71,6 +71,8 @@ class BlobStateClient:
             self._blob.upload_blob(
                 data, overwrite=True, metadata=metadata, content_settings=kind, lease=lease, validate_content=True
             )
+            return
+        raise lock_lost(self.name)
 
     def delete(self) -> None:
         with self._translating(), _tolerating(_NO_BLOB):

@@ -15,13 +15,13 @@ from madang._backends.cloud.google_access import encryption_key, storage_client,
 from madang._backends.cloud.sessions import TIMEOUT
 from madang._backends.lock_info import LockInfo
 from madang._backends.protocol import LockHeld
-from madang._backends.remote import lock_lost, not_that_lock
+from madang._backends.remote import lock_lost, not_accessible, not_that_lock
 from madang._records import replace
 
 _STATE_SUFFIX = ".tfstate"
 _LOCK_SUFFIX = ".tflock"
 _ABSENT = 0  # as a generation to match
-_LOCK_ATTEMPTS = 3
+_ATTEMPTS = 3
 _PATIENCE = {"timeout": TIMEOUT, "retry": DEFAULT_RETRY.with_delay(0.5, 4).with_timeout(15)}
 
 
@@ -47,7 +47,15 @@ class ObjectClient:
 
     def put(self, data: bytes) -> None:
         with self._translating():
-            self._state(kms_key_name=self._kms_key).upload_from_string(data, "application/json", **_PATIENCE)
+            for _ in range(_ATTEMPTS):
+                # Read before the lock is checked, so that what a later holder writes is never replaced.
+                generation = self._state_generation() if self._is_locked else None
+                self._check_lock()
+                with suppress(PreconditionFailed):  # also when a retry meets our own write
+                    state = self._state(kms_key_name=self._kms_key)
+                    state.upload_from_string(data, "application/json", if_generation_match=generation, **_PATIENCE)
+                    return
+        raise not_accessible(self.name, "written", "something else keeps changing it")
 
     def delete(self) -> None:
         with self._translating(), suppress(NotFound):
@@ -56,7 +64,7 @@ class ObjectClient:
     def lock(self, info: LockInfo) -> None:
         record = replace(info, path=f"gs://{self._bucket.name}/{self._lock().name}").encode()
         with self._translating():
-            for _ in range(_LOCK_ATTEMPTS):
+            for _ in range(_ATTEMPTS):
                 self._lock_id, lock = info.id, self._lock()
                 with suppress(PreconditionFailed):
                     lock.upload_from_string(record, "application/json", if_generation_match=_ABSENT, **_PATIENCE)
@@ -88,6 +96,14 @@ class ObjectClient:
             if not generation or str(generation) != lock_id:
                 raise not_that_lock(self.name, holder and replace(holder, id=str(generation)))
             self._remove_lock(generation)
+
+    def _state_generation(self) -> int:
+        state = self._bucket.get_blob(self._state().name, **_PATIENCE)
+        return int(state.generation) if state else _ABSENT
+
+    def _check_lock(self) -> None:
+        if self._is_locked and not ((holder := self._holder()[1]) and holder.id == self._lock_id):
+            raise lock_lost(self.name)
 
     def _holder(self) -> tuple[int, LockInfo | None]:
         lock = self._lock()

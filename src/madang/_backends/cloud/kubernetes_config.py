@@ -12,8 +12,8 @@ from kubernetes.config.exec_provider import ExecProvider
 from kubernetes.config.incluster_config import SERVICE_CERT_FILENAME, SERVICE_TOKEN_FILENAME, InClusterConfigLoader
 from kubernetes.config.kube_config import ConfigNode, KubeConfigLoader
 
-from madang._backends.cloud.arguments import Arguments, not_built
-from madang._backends.given_settings import invalid
+from madang._backends.cloud.arguments import Arguments
+from madang._backends.given_settings import invalid, unsupported
 
 _Entry = dict[str, Any]
 _PATH_FIELDS = ("certificate-authority", "client-certificate", "client-key", "tokenFile")
@@ -36,11 +36,11 @@ def _load(arguments: Arguments, scratch: str) -> Configuration:
         uses_tls = any(name.startswith(("certificate-", "client-", "insecure-")) for name in cluster | user)
         cluster["server"] = f"{'https' if uses_tls else 'http'}://{cluster['server']}"
     if any(name == "as" or name.startswith("as-") for name in user):
-        raise not_built('madang cannot impersonate the user that a kubeconfig names with "as".')
+        raise unsupported('madang cannot impersonate the user that a kubeconfig names with "as".')
     # To renew its token would use up the refresh token, in a file that we do not write.
     provider = user.pop("auth-provider", None)
     if provider and not user.setdefault("token", provider.get("config", {}).get("id-token")):
-        raise not_built("madang does not run a kubeconfig's auth-provider. Use an exec plugin.")
+        raise unsupported("madang does not run a kubeconfig's auth-provider. Use an exec plugin.")
     if token_file := user.pop("tokenFile", None):
         user.setdefault("token", arguments.file(token_file, "The token file").decode("utf-8-sig"))
     if (plugin := user.pop("exec", None)) and "token" not in user:
@@ -67,9 +67,8 @@ def _base(arguments: Arguments) -> tuple[_Entry, _Entry]:
         InClusterConfigLoader(
             SERVICE_TOKEN_FILENAME, SERVICE_CERT_FILENAME, environ=arguments.environment
         ).load_and_set(pod)
-        return {"server": pod.host, "certificate-authority": SERVICE_CERT_FILENAME}, {
-            "tokenFile": SERVICE_TOKEN_FILENAME
-        }
+        cluster = {"server": pod.host, "certificate-authority": SERVICE_CERT_FILENAME}
+        return cluster, {"tokenFile": SERVICE_TOKEN_FILENAME}
     present = [path for path in paths if path.exists()]
     if paths and not present and not has_host:
         raise invalid(f"There is no kubeconfig at {' or '.join(map(str, paths))}.")

@@ -6,7 +6,7 @@ import base64
 import gzip
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 
@@ -51,16 +51,20 @@ class _Parts:
                 return parts, b"".join(pieces)
         return parts, None
 
-    def write(self, parts: list[bytes]) -> None:
-        """With no parts, deletes it."""
+    def write(self, parts: list[bytes], check_lock: Callable[[], None]) -> None:
         for index, part in enumerate(parts):
-            self._namespace.change(SECRETS, self._part_name(index), partial(self._fill, part))
-        wanted = {self._part_name(index) for index in range(len(parts))}
+            self._namespace.change(SECRETS, self._part_name(index), partial(self._fill, part, check_lock))
+        self.delete(keeping=len(parts))
+
+    def delete(self, keeping: int = 0) -> None:
+        wanted = {self._part_name(index) for index in range(keeping)}
         for name in sorted(item["name"] for item in self._namespace.metadata(SECRETS, self._labels)):
             if name not in wanted and re.fullmatch(rf"{re.escape(self._name)}(-part-\d+)?", name):
                 self._namespace.delete(SECRETS, name)
 
-    def _fill(self, part: bytes, secret: Object) -> bool:
+    def _fill(self, part: bytes, check_lock: Callable[[], None], secret: Object) -> bool:
+        # After the secret was read: the write names that version, so what a later holder writes is never replaced.
+        check_lock()
         if "uid" not in secret["metadata"]:
             secret["metadata"] |= {"labels": self._all_labels, "annotations": {"encoding": "gzip"}}
         secret.setdefault("data", {})[_FIELD] = base64.b64encode(part).decode()
@@ -108,14 +112,14 @@ class SecretClient:
         if len(parts) > 1:
             stored, whole = self._state.read()
             if stored and whole is None and (spare := self._fitting_spare(stored)[0]):
-                self._state.write(spare)  # The only whole copy must not be the one that is overwritten.
-            self._spare.write(parts)
-        self._state.write(parts)
-        self._spare.write([])
+                self._state.write(spare, self._check_lock)  # The only whole copy must not be overwritten.
+            self._spare.write(parts, self._check_lock)
+        self._state.write(parts, self._check_lock)
+        self._spare.delete()
 
     def delete(self) -> None:
-        self._state.write([])
-        self._spare.write([])
+        self._state.delete()
+        self._spare.delete()
         lease = self._namespace.get(LEASES, self._lease)
         if lease and _holder(lease) in (None, self._lock_id):
             self._namespace.delete(LEASES, self._lease, lease["metadata"]["resourceVersion"])
@@ -146,6 +150,10 @@ class SecretClient:
     def force_unlock(self, lock_id: str) -> None:
         if _holder(lease := self._release(lock_id)) != lock_id:
             raise not_that_lock(self.name, _info(lease))
+
+    def _check_lock(self) -> None:
+        if self._lock_id and _holder(self._namespace.get(LEASES, self._lease) or {}) != self._lock_id:
+            raise lock_lost(self.name)
 
     def _release(self, lock_id: str) -> Object:
         """Gives the lease as it was."""

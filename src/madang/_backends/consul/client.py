@@ -71,6 +71,7 @@ class ConsulClient:
         chunks = [{"Verb": "delete-tree", "Key": self._chunk_folder(digest)}] if digest else []
         if self._agent.transact(errand, {"Verb": "delete", "Key": self._path}, *chunks) is None:
             raise errand.failed("Consul rejected the transaction")
+        self._seen = None
 
     def lock(self, info: LockInfo) -> None:
         if self._locks:

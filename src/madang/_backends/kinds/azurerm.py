@@ -6,41 +6,23 @@ from collections.abc import Mapping
 from typing import Any
 
 from madang._backends.cloud.arguments import Arguments
-from madang._backends.cloud.backend import CloudBackend
 from madang._backends.context import BackendContext
 from madang._backends.extras import needing_extra
+from madang._backends.given_settings import optional, required
+from madang._backends.remote import RemoteBackend
 from madang._schema.model import AttributeSchema, BlockSchema
 from madang._values.types import BOOL, NUMBER, STRING
 
-_FLAGS = (
-    "lookup_blob_endpoint",
-    "snapshot",
-    "use_aks_workload_identity",
-    "use_azuread_auth",
-    "use_cli",
-    "use_msi",
-    "use_oidc",
-)
+_FLAGS = {
+    **optional(BOOL, "lookup_blob_endpoint snapshot"),
+    **optional(BOOL, "use_aks_workload_identity use_azuread_auth use_cli use_msi use_oidc"),
+}
 _TEXTS = (
-    "access_key",
-    "ado_pipeline_service_connection_id",
-    "client_certificate",
-    "client_certificate_password",
-    "client_certificate_path",
-    "client_id",
-    "client_id_file_path",
-    "client_secret",
-    "client_secret_file_path",
-    "environment",
-    "metadata_host",
-    "msi_endpoint",
-    "oidc_request_token",
-    "oidc_request_url",
-    "oidc_token",
-    "oidc_token_file_path",
-    "sas_token",
-    "subscription_id",
-    "tenant_id",
+    optional(STRING, "access_key sas_token environment metadata_host msi_endpoint subscription_id tenant_id")
+    | optional(STRING, "client_id client_id_file_path client_secret client_secret_file_path")
+    | optional(STRING, "client_certificate client_certificate_password client_certificate_path")
+    | optional(STRING, "oidc_token oidc_token_file_path oidc_request_token oidc_request_url")
+    | optional(STRING, "ado_pipeline_service_connection_id")
 )
 _VARIABLES: dict[str, tuple[str, ...]] = {
     **{name: (f"ARM_{name.upper()}",) for name in (*_FLAGS, *_TEXTS, "timeout_seconds")},
@@ -59,16 +41,17 @@ TERRAFORM_ONLY = ("ado_pipeline_service_connection_id", "lookup_blob_endpoint")
 OPENTOFU_ONLY = ("timeout_seconds",)
 SCHEMA = BlockSchema(
     {
-        **{name: AttributeSchema(STRING, required=True) for name in ("container_name", "key", "storage_account_name")},
-        **{name: AttributeSchema(STRING, optional=True) for name in (*_TEXTS, "resource_group_name")},
-        **{name: AttributeSchema(BOOL, optional=True) for name in _FLAGS},
+        **required(STRING, "container_name key storage_account_name"),
+        **optional(STRING, "resource_group_name"),
+        **optional(NUMBER, "timeout_seconds"),
+        **_TEXTS,
+        **_FLAGS,
         "endpoint": AttributeSchema(STRING, optional=True, deprecated=True),  # It has no effect in OpenTofu either.
-        "timeout_seconds": AttributeSchema(NUMBER, optional=True),
     }
 )
 
 
-def open_backend(settings: Mapping[str, Any], context: BackendContext) -> CloudBackend:
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> RemoteBackend:
     with needing_extra("azurerm"):
         from madang._backends.cloud.azure_state import Blobs
-    return CloudBackend(Blobs(Arguments(settings, _VARIABLES, context)), context)
+    return RemoteBackend(Blobs(Arguments(settings, _VARIABLES, context)), context)

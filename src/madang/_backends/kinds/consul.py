@@ -1,4 +1,4 @@
-"""State in Consul's key-value store: the settings and the workspaces."""
+"""State in Consul's key-value store: the settings, and each workspace's key."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from madang._backends.consul.client import ConsulClient
 from madang._backends.context import BackendContext
 from madang._backends.given_settings import GivenSettings, invalid, optional, required
 from madang._backends.protocol import DEFAULT_WORKSPACE
-from madang._backends.remote import RemoteStore, store_empty_state
+from madang._backends.remote import RemoteBackend
 from madang._schema.model import BlockSchema
 from madang._values.types import BOOL, STRING
 
@@ -22,7 +22,7 @@ SCHEMA = BlockSchema(
 )
 
 
-class ConsulBackend:
+class Keys:
     def __init__(self, given: GivenSettings) -> None:
         self._given, self._agent = given, Agent(given)
         self._path = given.needed("path")
@@ -30,21 +30,11 @@ class ConsulBackend:
             raise invalid('"path" cannot start with a slash, or have an empty, "." or ".." part.')
         self._prefix = f"{self._path}-env:"
 
-    def store(self, workspace: str) -> RemoteStore:
-        return RemoteStore(self._client(workspace), self._given.context)
-
-    def workspaces(self) -> list[str]:
+    def names(self) -> list[str]:
         keys = self._agent.keys(Errand(self._agent.name_of(self._path), "listed"), self._prefix)
-        names = {key.removeprefix(self._prefix) for key in keys}
-        return [DEFAULT_WORKSPACE, *sorted(name for name in names - {DEFAULT_WORKSPACE, ""} if "/" not in name)]
+        return [name for key in keys if "/" not in (name := key.removeprefix(self._prefix))]
 
-    def create_workspace(self, name: str) -> None:
-        store_empty_state(self.store(name), self._given.context)
-
-    def delete_workspace(self, name: str) -> None:
-        self._client(name).delete()
-
-    def _client(self, workspace: str) -> ConsulClient:
+    def client(self, workspace: str) -> ConsulClient:
         path = self._path if workspace == DEFAULT_WORKSPACE else self._prefix + workspace
         given = self._given
         return ConsulClient(
@@ -52,5 +42,5 @@ class ConsulBackend:
         )
 
 
-def open_backend(settings: Mapping[str, Any], context: BackendContext) -> ConsulBackend:
-    return ConsulBackend(GivenSettings(settings, context))
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> RemoteBackend:
+    return RemoteBackend(Keys(GivenSettings(settings, context)), context)

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from madang._backends.cloud.arguments import Arguments
-from madang._backends.cloud.backend import CloudBackend
 from madang._backends.context import BackendContext
 from madang._backends.extras import needing_extra
-from madang._schema.model import AttributeSchema, BlockSchema
+from madang._backends.given_settings import optional, required
+from madang._backends.remote import RemoteBackend
+from madang._schema.model import BlockSchema
 from madang._values.types import STRING, ListType
 
 _VARIABLES = {
@@ -22,15 +23,14 @@ _VARIABLES = {
 }
 OPENTOFU_ONLY = ("universe_domain",)
 SCHEMA = BlockSchema(
-    {
-        **{name: AttributeSchema(STRING, optional=True) for name in (*_VARIABLES, "credentials", "prefix")},
-        "bucket": AttributeSchema(STRING, required=True),
-        "impersonate_service_account_delegates": AttributeSchema(ListType(STRING), optional=True),
-    }
+    required(STRING, "bucket")
+    | optional(STRING, " ".join(_VARIABLES))
+    | optional(STRING, "credentials prefix")
+    | optional(ListType(STRING), "impersonate_service_account_delegates")
 )
 
 
-def open_backend(settings: Mapping[str, Any], context: BackendContext) -> CloudBackend:
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> RemoteBackend:
     with needing_extra("gcs"):
         from madang._backends.cloud.google_state import Objects
-    return CloudBackend(Objects(Arguments(settings, _VARIABLES, context)), context)
+    return RemoteBackend(Objects(Arguments(settings, _VARIABLES, context)), context)

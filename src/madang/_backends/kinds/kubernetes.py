@@ -6,10 +6,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from madang._backends.cloud.arguments import Arguments
-from madang._backends.cloud.backend import CloudBackend
 from madang._backends.context import BackendContext
 from madang._backends.extras import needing_extra
-from madang._schema.model import AttributeSchema, BlockSchema, NestedSchema, Nesting
+from madang._backends.given_settings import optional, required
+from madang._backends.remote import RemoteBackend
+from madang._schema.model import BlockSchema, NestedSchema, Nesting
 from madang._values.types import BOOL, STRING, ListType, MapType
 
 _VARIABLES = {
@@ -29,31 +30,24 @@ _VARIABLES = {
     "token": ("KUBE_TOKEN",),
     "username": ("KUBE_USER",),
 }
-# OpenTofu accepts load_config_file and pays it no heed. To heed it could lead to another cluster.
-_FLAGS = ("in_cluster_config", "insecure", "load_config_file")
 _EXEC = BlockSchema(
-    {
-        "api_version": AttributeSchema(STRING, required=True),
-        "args": AttributeSchema(ListType(STRING), optional=True),
-        "command": AttributeSchema(STRING, required=True),
-        "env": AttributeSchema(MapType(STRING), optional=True),
-    }
+    required(STRING, "api_version command") | optional(ListType(STRING), "args") | optional(MapType(STRING), "env")
 )
+
 TERRAFORM_ONLY = ("proxy_url",)
 SINGLE_IN_TERRAFORM = ("exec",)
 SCHEMA = BlockSchema(
-    {
-        **{name: AttributeSchema(STRING, optional=True) for name in _VARIABLES},
-        **{name: AttributeSchema(BOOL, optional=True) for name in _FLAGS},
-        "config_paths": AttributeSchema(ListType(STRING), optional=True),
-        "labels": AttributeSchema(MapType(STRING), optional=True),
-        "secret_suffix": AttributeSchema(STRING, required=True),
-    },
+    required(STRING, "secret_suffix")
+    | optional(STRING, " ".join(_VARIABLES))
+    # OpenTofu accepts load_config_file and pays it no heed. To heed it could lead to another cluster.
+    | optional(BOOL, "in_cluster_config insecure load_config_file")
+    | optional(ListType(STRING), "config_paths")
+    | optional(MapType(STRING), "labels"),
     {"exec": NestedSchema(_EXEC, Nesting.LIST, max_items=1)},
 )
 
 
-def open_backend(settings: Mapping[str, Any], context: BackendContext) -> CloudBackend:
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> RemoteBackend:
     with needing_extra("kubernetes"):
         from madang._backends.cloud.kubernetes_state import Secrets
-    return CloudBackend(Secrets(Arguments(settings, _VARIABLES, context)), context)
+    return RemoteBackend(Secrets(Arguments(settings, _VARIABLES, context)), context)

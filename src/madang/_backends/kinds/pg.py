@@ -8,7 +8,7 @@ from typing import Any
 from madang._backends.context import BackendContext
 from madang._backends.extras import needing_extra
 from madang._backends.given_settings import GivenSettings, optional
-from madang._backends.protocol import Backend
+from madang._backends.remote import RemoteBackend
 from madang._schema.model import BlockSchema
 from madang._values.types import BOOL, STRING
 
@@ -19,7 +19,7 @@ SCHEMA = BlockSchema(
 OPENTOFU_ONLY = ("table_name", "index_name")
 
 
-def open_backend(settings: Mapping[str, Any], context: BackendContext) -> Backend:
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> RemoteBackend:
     with needing_extra("pg"):
-        from madang._backends.pg.backend import PgBackend
-    return PgBackend(GivenSettings(settings, context))
+        from madang._backends.pg.rows import Rows
+    return RemoteBackend(Rows(GivenSettings(settings, context)), context)

@@ -7,9 +7,8 @@ from typing import Any
 
 from madang._backends.context import BackendContext
 from madang._backends.extras import needing_extra
-from madang._backends.given_settings import GivenSettings, invalid, optional, optional_object, required
-from madang._backends.protocol import Backend
-from madang._diagnostics import failure
+from madang._backends.given_settings import GivenSettings, invalid, optional, optional_object, required, unsupported
+from madang._backends.remote import RemoteBackend
 from madang._schema.model import BlockSchema
 from madang._values.types import BOOL, NUMBER, STRING, MapType, SetType
 
@@ -65,7 +64,7 @@ _ALTERNATIVES = (
 )
 
 
-def open_backend(settings: Mapping[str, Any], context: BackendContext) -> Backend:
+def open_backend(settings: Mapping[str, Any], context: BackendContext) -> RemoteBackend:
     given = GivenSettings(settings, context)
     for pair in _ALTERNATIVES:
         given.refuse_both(*pair)
@@ -73,7 +72,7 @@ def open_backend(settings: Mapping[str, Any], context: BackendContext) -> Backen
         if given.text(name) != given.text(name).strip("/"):
             raise invalid(f'"{name}" cannot start or end with a slash.')
     if given.get("endpoints.sso"):
-        raise failure("Unsupported backend setting", 'madang does not have "endpoints.sso" yet.')
+        raise unsupported('madang does not have "endpoints.sso" yet.')
     with needing_extra("s3"):
-        from madang._backends.s3.backend import S3Backend
-    return S3Backend(given)
+        from madang._backends.s3.states import States
+    return RemoteBackend(States(given), context)

@@ -80,6 +80,11 @@ def _record(info: LockInfo) -> bytes:
     return format_json(parse_json(replace(info, created=created).encode())).encode()
 
 
+def is_held(lock: Lock, lock_id: str) -> bool:
+    holder = LockInfo.decode(lock.read() or b"")
+    return holder is not None and holder.id == lock_id
+
+
 def release(lock: Lock, lock_id: str) -> LockInfo | None:
     """Removes the lock if it has this ID. Either way, says who held it."""
     record = lock.read() or b""

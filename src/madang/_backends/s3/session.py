@@ -12,7 +12,7 @@ from botocore.config import Config
 from botocore.configprovider import BOTOCORE_DEFAUT_SESSION_VARIABLES, ConfigChainFactory
 from botocore.exceptions import UnknownRegionError
 
-from madang._backends.given_settings import GivenSettings, invalid
+from madang._backends.given_settings import GivenSettings, invalid, unsupported
 from madang._backends.s3.credentials import choose_credentials
 from madang._diagnostics import failure
 from madang._transport import proxy_for
@@ -128,5 +128,5 @@ def _shared_file(given: GivenSettings, name: str) -> str:
     listed: list[str] = [file for file in given.get(name) or () if file]
     present = [file for file in listed if given.path(file).exists()]
     if len(present) > 1:
-        raise failure("Unsupported backend setting", f'madang cannot merge several files of "{name}" yet. Name one.')
+        raise unsupported(f'madang cannot merge several files of "{name}" yet. Name one.')
     return next(iter(present or listed), "")

@@ -12,10 +12,10 @@ from botocore.exceptions import ClientError
 from madang._backends.given_settings import GivenSettings
 from madang._backends.lock_info import LockInfo
 from madang._backends.protocol import DEFAULT_WORKSPACE, LockHeld
-from madang._backends.remote import RemoteStore, lock_lost, not_that_lock, store_empty_state
+from madang._backends.remote import lock_lost, not_that_lock
 from madang._backends.s3.bucket import Bucket
 from madang._backends.s3.errors import accessing, code_of
-from madang._backends.s3.locks import Lock, ObjectLock, TableLock, release, take
+from madang._backends.s3.locks import Lock, ObjectLock, TableLock, is_held, release, take
 from madang._backends.s3.session import AwsSession
 from madang._backends.s3.table import TableItem
 from madang._diagnostics import DiagnosticError, Diagnostics, failure
@@ -24,7 +24,7 @@ from madang._records import replace
 _DIGEST_PAUSES = (0.1, 0.4, 1.5, 3, 0)
 
 
-class S3Backend:
+class States:
     def __init__(self, given: GivenSettings) -> None:
         self._given = given
         self._key = given.needed("key")
@@ -37,10 +37,7 @@ class S3Backend:
             endpoint = session.endpoint("s3")
         self._at = f" at {endpoint.rstrip('/')}" if endpoint else ""
 
-    def store(self, workspace: str) -> RemoteStore:
-        return RemoteStore(self._client(workspace), self._given.context)
-
-    def workspaces(self) -> list[str]:
+    def names(self) -> set[str]:
         prefix, keys = self._prefix and f"{self._prefix}/", []
         with accessing(f"s3://{self._bucket.name}{self._at}", "listed"):
             try:
@@ -49,16 +46,9 @@ class S3Backend:
                 # Policies that allow just one key are common, and that state is still read or refused by itself.
                 if code_of(problem) != "AccessDenied":
                     raise
-        found = {name for name, _, rest in (key[len(prefix) :].partition("/") for key in keys) if rest == self._key}
-        return [DEFAULT_WORKSPACE, *sorted(found - {DEFAULT_WORKSPACE, ""})]
+        return {name for name, _, rest in (key[len(prefix) :].partition("/") for key in keys) if rest == self._key}
 
-    def create_workspace(self, name: str) -> None:
-        store_empty_state(self.store(name), self._given.context)
-
-    def delete_workspace(self, name: str) -> None:
-        self._client(name).delete()
-
-    def _client(self, workspace: str) -> S3Client:
+    def client(self, workspace: str) -> S3Client:
         given, key = self._given, self._key
         if workspace != DEFAULT_WORKSPACE:
             key = posixpath.normpath(posixpath.join(self._prefix, workspace, key))
@@ -105,6 +95,8 @@ class S3Client:
 
     def put(self, data: bytes) -> None:
         with accessing(self.name, "written"):
+            if self._lock_id and not all(is_held(lock, self._lock_id) for lock in self._locks):
+                raise lock_lost(self.name)
             # The two cannot change at once. After a crash between them, no digest is harmless; an old one blocks.
             if self._digest:
                 self._digest.delete()

@@ -11,32 +11,24 @@ import psycopg
 from madang._backends.given_settings import GivenSettings
 from madang._backends.lock_info import LockInfo
 from madang._backends.pg.database import Database, Session, accessing
-from madang._backends.protocol import DEFAULT_WORKSPACE, LockHeld
-from madang._backends.remote import RemoteStore, lock_lost, store_empty_state
+from madang._backends.protocol import LockHeld
+from madang._backends.remote import lock_lost
 from madang._diagnostics import failure
 
 _UPSERT = "INSERT INTO {table} (name, data) VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET data = excluded.data"
 
 
-class PgBackend:
+class Rows:
     def __init__(self, given: GivenSettings) -> None:
-        self._context = given.context
         self._database = Database(given)
         self._database.prepare()
 
-    def store(self, workspace: str) -> RemoteStore:
-        return RemoteStore(PgClient(self._database, workspace), self._context)
+    def client(self, workspace: str) -> PgClient:
+        return PgClient(self._database, workspace)
 
-    def workspaces(self) -> list[str]:
+    def names(self) -> list[str]:
         with accessing(self._database.name, "listed"), self._database.connect() as session:
-            names = {name for (name,) in session.execute(self._database.statement("SELECT name FROM {table}"))}
-        return [DEFAULT_WORKSPACE, *sorted(names - {DEFAULT_WORKSPACE, None})]
-
-    def create_workspace(self, name: str) -> None:
-        store_empty_state(self.store(name), self._context)
-
-    def delete_workspace(self, name: str) -> None:
-        PgClient(self._database, name).delete()
+            return [name for (name,) in session.execute(self._database.statement("SELECT name FROM {table}")) if name]
 
 
 class PgClient:
