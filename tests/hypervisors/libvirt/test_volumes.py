@@ -139,6 +139,19 @@ def test_an_imported_disk_is_not_replaced_for_how_it_was_made(pooled, folder, im
     assert "No such base volume" in pooled.write(misspelt).plan_error()
 
 
+def test_an_object_at_two_addresses_is_not_deleted_through_one(pooled, folder):
+    old = volume("old", SMALL)
+    new = old.replace('"libvirt_volume" "old"', '"libvirt_volume" "new"')
+    pooled.write(old).apply()
+    renamed = new + 'import {\n to = libvirt_volume.new\n id = "p/old"\n}\n'
+    assert "also in the state as libvirt_volume.new" in pooled.write(renamed).apply_error()
+    pooled.write(old + renamed).apply()
+    assert "also in the state as libvirt_volume.old" in pooled.plan_error("-replace=libvirt_volume.new")
+    assert names(folder) == ["old"]
+    pooled.apply("-destroy")
+    assert not folder.exists()
+
+
 def test_volumes_are_not_forgotten_with_their_pool(pooled, folder, daemon):
     pooled.write(volume("a", SMALL) + volume("b", SMALL) + volume("seed", kind="cloudinit_disk")).apply()
     handle = daemon.api.storagePoolLookupByName("p")

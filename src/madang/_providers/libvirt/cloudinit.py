@@ -11,7 +11,7 @@ import pycdlib
 from pycdlib.pycdlibexception import PyCdlibException
 
 from madang import sdk
-from madang._providers.libvirt import storage
+from madang._providers.libvirt import storage, transfer
 from madang._providers.libvirt.host import Context, Handle, Host, connected
 from madang._providers.libvirt.markup import check_text
 from madang._providers.libvirt.resource import Resource
@@ -38,7 +38,7 @@ def texts_in(host: Host, volume: Handle) -> list[str] | None:
         return None
     iso, texts = pycdlib.PyCdlib(), []
     try:
-        iso.open_fp(BytesIO(storage.download(host, volume)))
+        iso.open_fp(BytesIO(transfer.download(host, volume)))
     except PyCdlibException:
         return None
     with closing(iso):
@@ -99,24 +99,16 @@ class CloudinitDisk(Resource):
             # Until the upload ends, the id has no digest.
             self.id, self.path = volume.key(), volume.path()
             ctx.record(self)
-            storage.upload(ctx, host, volume, len(image), [image])
+            transfer.upload(ctx, host, volume, len(image), [image])
         self.id = id_of(self.id, self._texts)
 
     def read(self, ctx: Context) -> Self | sdk.Gone:
-        if not self.path:  # Its import found nothing.
-            return sdk.Gone()
-        with connected(ctx) as host:
-            if storage.is_out_of_sight(ctx, host, self.pool):
-                return self
-            with storage.stored(host, self.pool, self.path, self.name) as volume:
-                if volume is None:
-                    return sdk.Gone()
-                if self._is_written(host):
-                    self._load(host, volume)
-        return self
+        return storage.refreshed(ctx, self, self._reload)
 
-    def _is_written(self, host: Host) -> bool:
-        return self.id != key_of(self.id) and not host.is_simulated
+    def _reload(self, host: Host, volume: Handle) -> None:
+        """Unless its upload never ended."""
+        if self.id != key_of(self.id) and not host.is_simulated:
+            self._load(host, volume)
 
     def _load(self, host: Host, volume: Handle) -> None:
         if (texts := texts_in(host, volume)) is None:
@@ -128,10 +120,9 @@ class CloudinitDisk(Resource):
         self.id = id_of(volume.key(), texts)
 
     def delete(self, ctx: Context) -> None:
-        with connected(ctx) as host, storage.stored(host, self.pool, self.path, self.name) as volume:
+        with connected(ctx) as host, storage.stored(host, self) as volume:
             if volume:
-                if self._is_written(host):
-                    self._load(host, volume)  # refuses a disk that has taken its name
+                self._reload(host, volume)  # refuses a disk that has taken its name
                 volume.delete()
 
     def import_id(self, ctx: Context, id: str) -> None:

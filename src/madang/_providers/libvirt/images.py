@@ -6,12 +6,13 @@ import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from io import BufferedIOBase
 from tempfile import TemporaryFile
-from typing import IO, Final
+from typing import Final
 from urllib.parse import unquote, urlsplit
 
 from madang import sdk
-from madang._providers.libvirt.storage import CHUNK
+from madang._providers.libvirt.transfer import CHUNK
 from madang._transport import proxy_for, tls_context
 
 _ALGORITHMS: Final = {64: "sha256", 128: "sha512"}
@@ -22,7 +23,7 @@ _PROGRESS_SECONDS, _MAX_REDIRECTS, _MIB = 5, 10, 1 << 20
 
 @dataclass(frozen=True, slots=True)
 class Image:
-    file: IO[bytes]
+    file: BufferedIOBase
     length: int
     checksum: str
     is_qcow2: bool
@@ -41,11 +42,12 @@ def plain_checksum(text: str) -> str | None:
 
 @contextmanager
 def fetched(ctx: sdk.Context, source: str, checksum: str | None) -> Iterator[Image]:
+    file: BufferedIOBase
     with ExitStack() as stack:
         try:
             if source.lower().startswith(("http://", "https://")):
                 # /tmp is often held in memory, and an image can be large.
-                file: IO[bytes] = stack.enter_context(TemporaryFile(dir=ctx.environment.get("TMPDIR") or "/var/tmp"))
+                file = stack.enter_context(TemporaryFile(dir=ctx.environment.get("TMPDIR") or "/var/tmp"))
                 _download(ctx, source, file)
             else:
                 path = unquote(urlsplit(source).path) if source.startswith("file://") else source
@@ -56,10 +58,9 @@ def fetched(ctx: sdk.Context, source: str, checksum: str | None) -> Iterator[Ima
         yield image
 
 
-def _examined(file: IO[bytes], expected: str | None) -> Image:
-    digest = hashlib.new((expected or "sha256").partition(":")[0])
-    for chunk in _chunks(file):
-        digest.update(chunk)
+def _examined(file: BufferedIOBase, expected: str | None) -> Image:
+    file.seek(0)
+    digest = hashlib.file_digest(file, (expected or "sha256").partition(":")[0])
     length, actual, head = file.tell(), f"{digest.name}:{digest.hexdigest()}", next(_chunks(file), b"")
     if expected and actual != expected:
         detail = f"The image has {actual}, not {expected}. Nothing was stored."
@@ -71,12 +72,12 @@ def _examined(file: IO[bytes], expected: str | None) -> Image:
     return Image(file, length, actual, is_qcow2, int.from_bytes(head[_QCOW_SIZE]) if is_qcow2 else length)
 
 
-def _chunks(file: IO[bytes]) -> Iterator[bytes]:
+def _chunks(file: BufferedIOBase) -> Iterator[bytes]:
     file.seek(0)
     return iter(lambda: file.read(CHUNK), b"")
 
 
-def _download(ctx: sdk.Context, source: str, file: IO[bytes]) -> None:
+def _download(ctx: sdk.Context, source: str, file: BufferedIOBase) -> None:
     import httpx
 
     def failure(reason: object) -> sdk.Error:

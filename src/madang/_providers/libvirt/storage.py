@@ -1,21 +1,39 @@
-"""Finding volumes, and moving bytes in and out of them."""
+"""Finding and making volumes."""
 
 import errno
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from posixpath import basename, dirname, join, normpath
-from typing import Final
+from typing import Protocol, TypeVar
 from uuid import uuid4
 from xml.etree.ElementTree import Element
 
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt.host import Context, Handle, Host, described, described_if_there, find, name_taken
+from madang._providers.libvirt.host import (
+    Context,
+    Handle,
+    Host,
+    connected,
+    described,
+    described_if_there,
+    find,
+    name_taken,
+)
 from madang._providers.libvirt.markup import attribute, element, text_of
 
-CHUNK: Final = 256_000  # fits one message of any libvirt's protocol
+
+class Placed(Protocol):
+    """A resource that is a volume."""
+
+    name: str
+    pool: str
+    path: str
+
+
+P = TypeVar("P", bound=Placed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,21 +105,29 @@ def to_import(host: Host, id: str) -> Handle | None:
     return None
 
 
-def is_out_of_sight(ctx: Context, host: Host, pool_name: str) -> bool:
-    pool = find(host.api.storagePoolLookupByName, pool_name)
-    if pool is None or pool.isActive():
-        return False
-    ctx.warn("Volume not refreshed", f'The pool "{pool_name}" is stopped, so the volume is taken to be as it was.')
-    return True
+def refreshed(ctx: Context, item: P, absorb: Callable[[Host, Handle], None]) -> P | sdk.Gone:
+    if not item.path:  # Its import found nothing.
+        return sdk.Gone()
+    with connected(ctx) as host:
+        if (pool := find(host.api.storagePoolLookupByName, item.pool)) and not pool.isActive():
+            detail = f'The pool "{item.pool}" is stopped, so the volume is taken to be as it was.'
+            ctx.warn("Volume not refreshed", detail)
+            return item
+        with stored(host, item) as volume:
+            if volume is None:
+                return sdk.Gone()
+            absorb(host, volume)
+    return item
 
 
 @contextmanager
-def stored(host: Host, pool_name: str, path: str, name: str) -> Iterator[Handle | None]:
+def stored(host: Host, item: Placed) -> Iterator[Handle | None]:
     """A volume of the state, or None if it surely no longer exists. A stopped pool is started."""
+    path = item.path
     with host.storage_lock:
-        if pool := find(host.api.storagePoolLookupByName, pool_name):
+        if pool := find(host.api.storagePoolLookupByName, item.pool):
             is_there = _open(host, pool)
-            if is_there and (volume := in_pool(host, pool, name)) and volume.path() == path:
+            if is_there and (volume := in_pool(host, pool, item.name)) and volume.path() == path:
                 yield volume
                 return
             if described(pool).findtext("target/path") == dirname(path):
@@ -109,7 +135,7 @@ def stored(host: Host, pool_name: str, path: str, name: str) -> Iterator[Handle 
                 return
         # Its pool is undefined or leads elsewhere now, and neither deletes a file.
         folder, pools = dirname(path), _active_pools(host)
-        if owner := next((item for item in pools if described(item).findtext("target/path") == folder), None):
+        if owner := next((other for other in pools if described(other).findtext("target/path") == folder), None):
             yield in_pool(host, owner, basename(path))
         else:
             with _passing_pool(host, folder) as passing:
@@ -211,34 +237,3 @@ def has_files(pool: Handle) -> bool:
 
 def driver_format(facts: Facts) -> str:
     return "raw" if facts.is_block or facts.format in ("iso", "unknown", "none") else facts.format
-
-
-def upload(ctx: Context, host: Host, volume: Handle, size: int, chunks: Iterable[bytes]) -> None:
-    if host.is_simulated:
-        ctx.warn("Content not stored", "libvirt's test driver keeps no bytes, so the volume is empty.")
-        return
-    with _stream(host) as stream:
-        volume.upload(stream, 0, size)
-        for chunk in chunks:
-            while chunk:
-                chunk = chunk[stream.send(chunk[:CHUNK]) :]
-    # Only a scan finds the format and the size of what has arrived.
-    scan(host, volume.storagePoolLookupByVolume(), again=True)
-
-
-def download(host: Host, volume: Handle) -> bytes:
-    with _stream(host) as stream:
-        volume.download(stream, 0, 0)
-        return b"".join(iter(lambda: stream.recv(CHUNK), b""))
-
-
-@contextmanager
-def _stream(host: Host) -> Iterator[Handle]:
-    stream = host.api.newStream()
-    try:
-        yield stream
-    except BaseException:
-        with suppress(libvirt.libvirtError):
-            stream.abort()
-        raise
-    stream.finish()

@@ -6,7 +6,7 @@ from typing import Final, Self
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import images, storage, usage
+from madang._providers.libvirt import images, storage, transfer, usage
 from madang._providers.libvirt.host import Context, Handle, Host, connected
 from madang._providers.libvirt.markup import check_text
 from madang._providers.libvirt.resource import Resource
@@ -56,10 +56,13 @@ class Volume(Resource):
     def _source(self) -> str | None:
         return self.source if self.creation is None else self.creation.content.url
 
+    @property
+    def _origins(self) -> tuple[object, ...]:
+        return self.source, self.creation, self.base_volume_id, self.base_volume_name, self.backing_store
+
     def validate(self, ctx: Context) -> None:
         check_text(ctx, self, "creation")
-        origins = (self.source, self.creation, self.base_volume_id, self.base_volume_name, self.backing_store)
-        if sum(item is not None and item is not sdk.UNKNOWN for item in origins) > 1:
+        if sum(item is not None and item is not sdk.UNKNOWN for item in self._origins) > 1:
             raise sdk.Error("Conflicting arguments", "A volume has one source or one base, not several.")
         if sdk.known(self.checksum) and self.checksum is not None and not images.plain_checksum(self.checksum):
             detail = 'It is "sha256:" and 64 hexadecimal digits, or "sha512:" and 128.'
@@ -79,8 +82,7 @@ class Volume(Resource):
             self.imported = False
             if ctx.config.pool is None and ctx.configured and not ctx.connection.is_simulated:
                 self.pool = storage.default_pool(ctx.connection)
-            origins = (self.source, self.creation, self.base_volume_id, self.base_volume_name, self.backing_store)
-            if all(item is None for item in (*origins, ctx.config.size, ctx.config.capacity)):
+            if all(item is None for item in (*self._origins, ctx.config.size, ctx.config.capacity)):
                 raise sdk.Error("Missing required argument", "A volume needs a size, a source or a base.")
         elif self._has_new_content(ctx, prior):
             ctx.replace("source", "create", "checksum")
@@ -185,7 +187,7 @@ class Volume(Resource):
             self.source_checksum = image.checksum
             volume = storage.make(host, pool, self.name, image.length, "raw")
             self._note(ctx, volume)
-            storage.upload(ctx, host, volume, image.length, image.chunks(ctx))
+            transfer.upload(ctx, host, volume, image.length, image.chunks(ctx))
         return volume
 
     def _note(self, ctx: Context, volume: Handle) -> None:
@@ -203,26 +205,20 @@ class Volume(Resource):
             user.domain.blockResize(user.target, _rounded(self.size), libvirt.VIR_DOMAIN_BLOCK_RESIZE_BYTES)
 
     def read(self, ctx: Context) -> Self | sdk.Gone:
-        if not self.path:  # Its import found nothing.
-            return sdk.Gone()
-        with connected(ctx) as host:
-            if storage.is_out_of_sight(ctx, host, self.pool):
-                return self
-            with storage.stored(host, self.pool, self.path, self.name) as volume:
-                if volume is None:
-                    return sdk.Gone()
-                facts, is_simulated = storage.facts_of(volume), host.is_simulated
+        return storage.refreshed(ctx, self, self._absorb)
+
+    def _absorb(self, host: Host, volume: Handle) -> None:
+        facts = storage.facts_of(volume)
         # The format is not read again: libvirt guesses it from bytes that the guest of a raw disk can write.
         self.format = self.format or facts.format
         slack = _EXTENT if facts.is_block else _KIB
-        if not (self.size and (is_simulated or 0 <= facts.size - self.size < slack)):
+        if not (self.size and (host.is_simulated or 0 <= facts.size - self.size < slack)):
             self.size = self.capacity = facts.size
-        return self
 
     def update(self, ctx: Context, prior: Self) -> None:
         if self.size == prior.size:
             return
-        with connected(ctx) as host, storage.stored(host, self.pool, self.path, self.name) as volume:
+        with connected(ctx) as host, storage.stored(host, self) as volume:
             if volume is None:
                 raise sdk.Error("No such volume", f"{self.path} was deleted after the plan was made. Plan again.")
             _refuse_shrinking(prior.size, self.size, "size")
@@ -230,14 +226,14 @@ class Volume(Resource):
 
     def delete(self, ctx: Context) -> None:
         with connected(ctx) as host:
-            with storage.stored(host, self.pool, self.path, self.name) as volume:
+            with storage.stored(host, self) as volume:
                 if volume is None:
                     return
                 found = usage.Usage.of(host)
             if objection := found.objection(self.path, ctx.changes):
                 raise objection
             found.release(ctx, host, self.path)
-            with storage.stored(host, self.pool, self.path, self.name) as volume:
+            with storage.stored(host, self) as volume:
                 if volume:
                     volume.delete()
 
