@@ -172,6 +172,12 @@ def test_import_never_replaces_and_refuses_what_is_no_vm(project, pve):
     project.assert_settled()
 
 
+def test_a_rate_keeps_all_its_digits(project, pve):
+    project.vm('network {\nmodel = "virtio"\nbridge = "vmbr0"\nrate = 119.209289\n}').apply()
+    assert "rate=119.209289" in pve.vms[200].config["net0"]
+    project.assert_settled()
+
+
 def test_secrets_stay_out_of_errors_and_logs(project, pve, tmp_path):
     pve.fail("POST .*/config", f"bad hunter22 from {TOKEN_SECRET}")
     logging = {"TF_LOG": "trace", "TF_LOG_PATH": str(tmp_path / "log")}
@@ -183,6 +189,7 @@ def test_secrets_stay_out_of_errors_and_logs(project, pve, tmp_path):
         ({"PM_API_TOKEN_SECRET": f"{TOKEN_SECRET}\nx"}, "line break"),
         ({"PM_API_TOKEN_ID": f"a@pve!b={TOKEN_SECRET}"}, "user@pve!name"),
         ({"PM_API_TOKEN_ID": "", "PM_USER": "root@pam", "PM_PASS": "hunter22"}, "pm_password is not supported"),
+        ({"PM_HTTP_HEADERS": "Cookie: hunter22,x"}, "NAME,VALUE"),
         ({"PM_TLS_INSECURE": "false"}, "set pm_tls_insecure"),
         ({"PM_API_URL": "no address"}, "must be an address"),
     ):

@@ -78,7 +78,7 @@ class Api:
                 method, path, data=form if has_body else None, params=None if has_body else form
             )
         except httpx.HTTPError as problem:
-            detail = f"{action} at {self._client.base_url.netloc.decode()}: {problem or type(problem).__name__}"
+            detail = f"{action} at {self._client.base_url.netloc.decode()}: {str(problem) or type(problem).__name__}"
             if "CERTIFICATE_VERIFY_FAILED" in detail:
                 detail += "\n\nName the cluster's CA certificate in SSL_CERT_FILE, or set pm_tls_insecure."
             raise Unanswered("Cannot reach Proxmox", detail) from None

@@ -4,8 +4,7 @@ from typing import Any, Final, Literal
 
 from madang import sdk
 from madang._providers.proxmox.blocks import blocks, inside
-from madang._providers.proxmox.devices import Cpu, Device, Network, Pci, PciDevice, Pcis, Power, Serial, Vga
-from madang._providers.proxmox.devices import StartupShutdown as Startup
+from madang._providers.proxmox.devices import Cpu, Device, Network, Pci, PciDevice, Pcis, Serial, StartupShutdown, Vga
 from madang._providers.proxmox.drives import EFI_SLOT, Disks, Drive, EfiDisk, FlatDisk
 from madang._providers.proxmox.guest import Identity
 from madang._providers.proxmox.options import CPU_OPTIONS, OPTIONS, Option
@@ -61,9 +60,9 @@ class VmArguments(sdk.Object):
     onboot: bool = _optional()
     start_at_node_boot: bool = _optional()
     startup: str = _optional()
-    startup_shutdown: list[Startup] = blocks()
+    startup_shutdown: list[StartupShutdown] = blocks()
     vm_state: Literal["running", "stopped", "started"] = _optional()
-    power_state: Power = _optional()
+    power_state: Literal["running", "stopped"] = _optional()
     protection: bool = False
     automatic_reboot: bool = True
 

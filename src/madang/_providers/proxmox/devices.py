@@ -1,7 +1,7 @@
 """Network cards, serial ports, the display and PCI devices: each block, and its setting on the server."""
 
 import re
-from typing import Any, Final, Literal
+from typing import Any, Final
 
 from madang import sdk
 from madang._providers.proxmox.blocks import blocks, numbered
@@ -17,6 +17,7 @@ _NIC: Final[Table] = {
     "rate": ("rate", 0.0),
 }
 _VGA: Final[Table] = {"type": ("type", "std"), "memory": ("memory", 0)}
+_STARTUP: Final[Table] = {"order": ("order", -1), "startup_delay": ("up", -1), "shutdown_timeout": ("down", -1)}
 _PCI: Final[Table] = {
     "mapping_id": ("mapping", ""),
     "raw_id": ("host", ""),
@@ -161,7 +162,3 @@ class StartupShutdown(sdk.Object):
     @text.setter
     def text(self, text: str) -> None:
         absorb(self, _STARTUP, parse(text, "order"))
-
-
-_STARTUP: Final[Table] = {"order": ("order", -1), "startup_delay": ("up", -1), "shutdown_timeout": ("down", -1)}
-Power = Literal["running", "stopped"]

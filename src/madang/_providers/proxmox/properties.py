@@ -34,7 +34,7 @@ def decode(text: str | None, absent: Any) -> Any:
 
 
 def encode(value: object) -> str:
-    return str(int(value)) if isinstance(value, bool) else f"{value:g}" if isinstance(value, float) else str(value)
+    return str(int(value)) if isinstance(value, bool) else f"{value:.15g}" if isinstance(value, float) else str(value)
 
 
 def absorb(block: object, table: Table, properties: Properties) -> None:

@@ -16,6 +16,7 @@ from madang._transport import proxy_for, tls_context
 __all__ = ["Proxmox", "VmQemu", "VmTemplate"]
 
 _TOKEN_ID: Final = re.compile(r"[!-~]+@[\w.-]+![\w.-]+", re.ASCII)
+_HEADER_NAME: Final = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_TEXT: Final = re.compile(r"[ -~]+")
 
 
@@ -75,9 +76,10 @@ class Proxmox(sdk.Provider):
         if not _HEADER_TEXT.fullmatch(secret):
             raise sdk.Error("Invalid argument", "pm_api_token_secret holds a line break or a character beyond ASCII.")
         words = [word.strip() for word in self.pm_http_headers.split(",") if self.pm_http_headers]
-        if len(words) % 2 or not all(map(_HEADER_TEXT.fullmatch, words)):
+        names, values = words[::2], words[1::2]
+        if len(words) % 2 or not all([*map(_HEADER_NAME.fullmatch, names), *map(_HEADER_TEXT.fullmatch, values)]):
             raise sdk.Error("Invalid argument", "pm_http_headers must be like NAME,VALUE,NAME,VALUE.")
-        return dict(zip(words[::2], words[1::2], strict=True)) | {"Authorization": f"PVEAPIToken={token}={secret}"}
+        return dict(zip(names, values, strict=True)) | {"Authorization": f"PVEAPIToken={token}={secret}"}
 
     def disconnect(self, connection: Api) -> None:
         connection.close()
