@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from madang._backends.lock_info import new_id
+from madang._diagnostics import failure
 from madang._plugins.protocol import Answer, RemoteObject
 from madang._schema.model import AttributeSchema, BlockSchema
 from madang._schema.shapes import empty_object
 from madang._values.equality import raw_equal
 from madang._values.json_form import from_json, parse_json
 from madang._values.model import NOT_NULL, NULL, Null, Unknown, Value, mapping_items, type_of
+from madang._values.paths import PathError
 from madang._values.types import DYNAMIC, STRING, MapType, ObjectType
 
 SCHEMA = BlockSchema(
@@ -45,8 +47,15 @@ def imported(id_: str) -> Value:
     return empty_object(SCHEMA) | {"id": id_}
 
 
+def decode(stored: bytes, type_: ObjectType = SCHEMA.type) -> Value:
+    try:
+        return from_json(parse_json(stored), type_)
+    except PathError as problem:
+        raise failure("Unreadable state", f"The stored object does not fit its type: {problem}.") from None
+
+
 def from_null_resource(stored: bytes) -> Value:
-    old = mapping_items(from_json(parse_json(stored), _NULL_RESOURCE)) or {}
+    old = mapping_items(decode(stored, _NULL_RESOURCE)) or {}
     triggers = mapping_items(old["triggers"])
     return empty_object(SCHEMA) | {
         "id": old["id"],

@@ -20,9 +20,7 @@ from madang._plugins.protocol import (
 )
 from madang._providers.builtin import data, remote_state
 from madang._schema.model import FunctionSchema, ParameterSchema, ProviderSchema, ResourceSchema
-from madang._values.json_form import from_json, parse_json
 from madang._values.model import NULL, Null, Value
-from madang._values.paths import PathError
 from madang._values.types import DYNAMIC, STRING
 
 _SCHEMA = ProviderSchema(
@@ -59,10 +57,7 @@ class BuiltinProvider:
         return [*found, *(remote_state.validate(config) if mode is Mode.DATA else ())]
 
     async def upgrade(self, type_name: str, stored: StoredObject) -> Answer:
-        try:
-            return Answer(RemoteObject(from_json(parse_json(stored.json or b"null"), data.SCHEMA.type), stored.private))
-        except PathError as problem:
-            raise failure("Unreadable state", f"The stored object does not fit its type: {problem}.") from None
+        return Answer(RemoteObject(data.decode(stored.json or b"null"), stored.private))
 
     async def read(self, type_name: str, current: RemoteObject, meta: Value | None) -> Answer:
         return Answer(current)

@@ -43,8 +43,9 @@ def validate(config: dict[str, Value]) -> Iterator[Complaint]:
 
 
 def read(config: dict[str, Value], context: BackendContext) -> Value:
-    workspace = config["workspace"] if isinstance(config["workspace"], str) else DEFAULT_WORKSPACE
-    store = open_remote_backend(str(config["backend"]), mapping_items(config["config"]) or {}, context).store(workspace)
+    workspace = config["workspace"] if isinstance(config["workspace"], str) else ""
+    backend = open_remote_backend(str(config["backend"]), mapping_items(config["config"]) or {}, context)
+    store = backend.store(workspace or DEFAULT_WORKSPACE)
     snapshot = store.read()
     if snapshot is None:
         raise failure("Unable to find remote state", f"There is no state at {store.name}. Has it been applied?")
