@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from base64 import b64decode, b64encode
 from collections.abc import Mapping
 from functools import cached_property
@@ -61,7 +60,3 @@ class PassphraseKey:
             salt, iterations, hash_function, length = recipe
             self._derived[secret, recipe] = hashlib.pbkdf2_hmac(hash_function, secret, salt, iterations, length)
         return self._derived[secret, recipe]
-
-
-def fresh_recipe(salt_length: int, iterations: int, hash_function: str, key_length: int) -> Recipe:
-    return Recipe(os.urandom(salt_length), iterations, hash_function, key_length)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 
 from madang._config import arguments
 from madang._diagnostics import DiagnosticError, Diagnostics, Range, Source, failure, suggestion
 from madang._encryption.blocks import merge_layers
 from madang._encryption.envelope import AesGcm, EnvelopeCipher
-from madang._encryption.keys import HASHES, MOST_BYTES, MOST_ITERATIONS, PassphraseKey, fresh_recipe
+from madang._encryption.keys import HASHES, MOST_BYTES, MOST_ITERATIONS, PassphraseKey, Recipe
 from madang._hcl.body import Block, Body, BodySchema
 from madang._hcl.expressions import AttrStep, Expression, Traversal
 from madang._hcl.files import parse_file
@@ -140,7 +141,8 @@ class _Builder:
         if hash_function not in HASHES:
             raise _invalid(f"hash_function is {' or '.join(HASHES)}.", block.range)
         label = str(settings.get("encrypted_metadata_alias") or f"key_provider.{kind}.{name}")
-        return PassphraseKey(label, secret, fresh_recipe(hash_function=hash_function, **numbers))
+        recipe = Recipe(os.urandom(numbers["salt_length"]), numbers["iterations"], hash_function, numbers["key_length"])
+        return PassphraseKey(label, secret, recipe)
 
     def _settings(self, body: Body, types: dict[str, Type]) -> dict[str, Value]:
         """Those that are set, without marks."""

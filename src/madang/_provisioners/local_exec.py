@@ -11,9 +11,9 @@ from collections import deque
 from madang._provisioners.call import ProvisionerCall
 from madang._provisioners.output import Lines, ending
 from madang._values.model import mapping_items, sequence_items
+from madang._values.sets import go_quote
 
 _LINES_IN_ERROR = 20
-_ESCAPES = {'"': '\\"', "\a": "\\a", "\b": "\\b", "\f": "\\f", "\v": "\\v"}
 
 
 class _Command(asyncio.SubprocessProtocol):
@@ -40,7 +40,7 @@ async def provision(call: ProvisionerCall) -> None:
     if config["quiet"] is True:
         call.say("local-exec: Executing: Suppressed by quiet=true")
     else:
-        call.say(f"Executing: [{' '.join(map(_quoted, arguments))}]")
+        call.say(f"Executing: [{' '.join(map(go_quote, arguments))}]")
     tail: deque[str] = deque(maxlen=_LINES_IN_ERROR)
     try:
         process, running = await asyncio.get_running_loop().subprocess_exec(
@@ -68,14 +68,5 @@ def _program(call: ProvisionerCall, name: str) -> str:
     """A bare name is looked up on the run's PATH, whatever `environment` gives the command."""
     found = name if "/" in name else shutil.which(name, path=call.environment.get("PATH", os.defpath))
     if found is None:
-        raise call.failed("The interpreter is not on the PATH.", f"Its name is {_quoted(name)}.")
+        raise call.failed("The interpreter is not on the PATH.", f"Its name is {go_quote(name)}.")
     return found
-
-
-def _quoted(text: str) -> str:
-    def escaped(letter: str) -> str:
-        if letter.isprintable() and letter != "\\":
-            return letter
-        return f"\\u{ord(letter):04x}" if "\x80" <= letter <= "\xff" else letter.encode("unicode_escape").decode()
-
-    return '"' + "".join(_ESCAPES.get(letter) or escaped(letter) for letter in text) + '"'
