@@ -25,16 +25,15 @@ _COARSE_TICK: Final = 2 * _SECOND
 
 class Cache:
     def __init__(self, environment: Mapping[str, str]) -> None:
-        base = Path(environment.get("XDG_CACHE_HOME", ""))
-        if not base.is_absolute():
-            base = Path(environment.get("HOME", ""), ".cache")
-        self._folder = base / "madang" / _FORMAT if base.is_absolute() else None
+        bases = (environment.get("XDG_CACHE_HOME", ""), os.path.join(environment.get("HOME", ""), ".cache"))
+        self._folder = next((f"{base}/madang/{_FORMAT}" for base in bases if os.path.isabs(base)), None)
 
     def read(self, name: str) -> memoryview | None:
         if self._folder is None:
             return None
         try:
-            stored = memoryview((self._folder / name).read_bytes())
+            with open(f"{self._folder}/{name}", "rb", buffering=0) as file:
+                stored = memoryview(file.readall())
         except OSError:
             return None
         return stored[4:] if stored[:4] == _checksum(name, stored[4:]) else None
@@ -42,15 +41,15 @@ class Cache:
     def write(self, name: str, data: bytes) -> None:
         if self._folder is None:
             return
-        path = self._folder / name
+        path = Path(self._folder, name)
         with suppress(OSError):
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            Path(self._folder).mkdir(mode=0o700, parents=True, exist_ok=True)
             path.parent.mkdir(exist_ok=True)
             write_atomically(path, _checksum(name, data) + data, durable=False)
 
-    def file_digest(self, path: Path) -> str:
+    def file_digest(self, path: Path | str) -> str:
         """A file's SHA-256 in hex. It is read only if its stat is new. Raises OSError."""
-        with path.open("rb") as file:
+        with open(path, "rb", buffering=0) as file:
             before = os.fstat(file.fileno())
             if (known := self.read(_stat_name(before))) is not None:
                 return known.hex()

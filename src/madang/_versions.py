@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import operator
 import re
-from dataclasses import field
 from functools import total_ordering
 from typing import Any, Final
 
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 _LABELS: Final = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
 _VERSION: Final = re.compile(

@@ -1,8 +1,7 @@
-from dataclasses import replace
-
 import pytest
 
 from madang._diagnostics import Range, Source, error, warning
+from madang._records import replace
 from madang._render.diagnostics import diagnostic_json, format_diagnostics, validation_json
 from madang._render.style import Style
 

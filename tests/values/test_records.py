@@ -12,13 +12,13 @@ def observations(module):
     class Point:
         x: int
         y: int = 2
-        note: str = dataclasses.field(default="", compare=False, repr=False)
+        note: str = module.field(default="", compare=False, repr=False)
 
     @module.dataclass(kw_only=True)
     class Bag:
         size: int = 1
-        items: list = dataclasses.field(default_factory=list)
-        seen: list = dataclasses.field(default_factory=list, init=False)
+        items: list = module.field(default_factory=list)
+        seen: list = module.field(default_factory=list, init=False)
 
         def __post_init__(self):
             self.seen.append(self.size)
@@ -39,7 +39,10 @@ def observations(module):
             matched = first, second
     copies = module.replace(Point(1, note="a"), y=5), module.replace(Bag(items=[1]), size=4), Deep(1, z=9)
     return (
-        [(repr(item).rpartition(">.")[2], dataclasses.asdict(item)) for item in copies],
+        [
+            (repr(item).rpartition(">.")[2], [getattr(item, name, None) for name in ("note", "items", "seen")])
+            for item in copies
+        ],
         [
             Point(1) == Point(1, note="b"),
             Point(1) == Point(2),

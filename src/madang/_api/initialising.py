@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import field
 
 from madang._api.backend_record import read_record, state_location
 from madang._api.backend_setup import BackendOptions, set_up_backend
@@ -19,7 +18,7 @@ from madang._config.inputs import Input
 from madang._install.lock_file import locked_sources
 from madang._install.modules import InstalledModules, ModuleInstaller
 from madang._install.providers import install_providers
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._state.model import Snapshot
 
 

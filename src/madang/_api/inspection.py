@@ -16,9 +16,9 @@ from madang._config.provider_bindings import required_providers
 from madang._engine.validating import validate
 from madang._graph.building import build_graph
 from madang._plans.model import Plan
+from madang._plans.planned import Planned
 from madang._schema.model import ProviderSchema
 from madang._state.model import State
-from madang._views.planned import Planned
 
 
 def validate_project(project: Project, test_directory: str | None = DEFAULT_DIRECTORY) -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -16,14 +15,14 @@ from madang._config.surroundings import Surroundings
 from madang._diagnostics import Diagnostics, failure
 from madang._engine.events import EventSink, Notice
 from madang._plans.model import Plan, Presumed, StateLocation
+from madang._plans.planned import Planned
 from madang._policy.settings import PolicySettings
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._state.cipher import Ciphers
 from madang._values.model import Value
 
 if TYPE_CHECKING:
     from madang._api.session import Session
-    from madang._views.planned import Planned
 
 WORKSPACE_FILE = "environment"
 _WORKSPACE_NAME = re.compile(r"[A-Za-z0-9_.~$&+:=@-]+")

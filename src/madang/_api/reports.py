@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 
 from madang._diagnostics import Diagnostics
 from madang._graph.building import build_graph
+from madang._plans.planned import Planned
 from madang._render.report.markdown import render_markdown
 from madang._render.report.model import UnitReport, report_of
 from madang._render.report.page import render_page
-from madang._views.planned import Planned
 
 
 def unit_report(planned: Planned, name: str = "", needs: Iterable[str] = ()) -> UnitReport:

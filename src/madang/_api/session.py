@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import field
 
 from madang._addresses import ObjectAddress, ProviderSource, Target
 from madang._api.backend_record import state_location
@@ -21,8 +20,9 @@ from madang._engine.planning import PlanRequest, make_plan
 from madang._graph.building import build_graph
 from madang._graph.model import Graph
 from madang._plans.model import Applied, Plan, PlanMode, PlanOptions, Presumed, StateLocation
+from madang._plans.planned import Planned
 from madang._policy.settings import FOLDER, PolicySettings
-from madang._records import dataclass, replace
+from madang._records import dataclass, field, replace
 from madang._schema.model import ProviderSchema
 from madang._state.model import Snapshot, State
 
@@ -68,7 +68,6 @@ class Session:
             own, named = project.folder / FOLDER, self.policies.named(project.folder, project.environment)
             if named or plan.policies or own.is_dir():
                 from madang._policy.judging import consequences, judge
-                from madang._views.planned import Planned
 
                 planned = Planned(plan, self.configuration.root, self.schemas)
                 plan = replace(plan, policies=judge(planned, own, named, self.policies.overrides))

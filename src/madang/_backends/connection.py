@@ -6,7 +6,6 @@ import base64
 import ssl
 import time
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -15,7 +14,7 @@ import httpx
 from madang._backends.given_settings import invalid
 from madang._backends.remote import not_accessible
 from madang._diagnostics import DiagnosticError
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._transport import proxy_for, tls_context
 from madang._version import VERSION
 

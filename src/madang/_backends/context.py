@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import Path
 
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._state.cipher import PLAIN, Cipher
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib.metadata import requires
 
 from madang._diagnostics import failure
 from madang._extras import install_command
@@ -16,6 +15,8 @@ def needing_extra(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as problem:
+        from importlib.metadata import requires
+
         command = install_command(requires("madang"), extra)
         detail = f'The "{extra}" backend needs {problem.name}, from madang\'s extra of that name:\n  {command}'
         raise failure("Backend client not installed", detail) from None

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from madang._backends.context import BackendContext
 from madang._diagnostics import DiagnosticError, failure
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._schema.model import AttributeSchema, BlockSchema, NestedSchema, Nesting
 from madang._values.types import Type
 

@@ -10,13 +10,12 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import field
 from typing import Any, NamedTuple
 
 from madang._addresses import ObjectAddress
 from madang._backends.journal_file import Record
 from madang._lang.address_syntax import parse_instance
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._state.decoding import snapshot_from_json
 from madang._state.encoding import snapshot_to_json
 from madang._state.model import Snapshot, State, StateObject

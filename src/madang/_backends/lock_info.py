@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import astuple
 from datetime import UTC, datetime
 
 from madang._records import dataclass
@@ -53,8 +52,12 @@ class LockInfo:
         except (ValueError, AttributeError):
             return None
 
+    def _record(self) -> dict[str, str]:
+        texts = (self.id, self.operation, self.note, self.who, self.version, self.created, self.path)
+        return dict(zip(_FIELDS, texts, strict=True))
+
     def encode(self) -> bytes:
-        return json.dumps(dict(zip(_FIELDS, astuple(self), strict=True)), separators=(",", ":")).encode()
+        return json.dumps(self._record(), separators=(",", ":")).encode()
 
     def describe(self) -> str:
-        return "\n".join(f"  {name + ':':<11}{text}" for name, text in zip(_FIELDS, astuple(self), strict=True) if text)
+        return "\n".join(f"  {name + ':':<11}{text}" for name, text in self._record().items() if text)

@@ -1,11 +1,13 @@
 """What `version` prints. Wrappers ask on every run, so this imports next to nothing."""
 
-from collections.abc import Mapping
+import os
 
 from madang._version import OPENTOFU_LEVEL, PLATFORM, TERRAFORM_LEVEL, VERSION
 
 
-def version_text(providers: Mapping[str, str], *, as_json: bool) -> str:
+def version_text(folder: str, *, as_json: bool) -> str:
+    """Raises DiagnosticError for a damaged lock file."""
+    providers = _locked_versions(folder) if os.path.exists(os.path.join(folder, ".terraform.lock.hcl")) else {}
     if as_json:
         import json
 
@@ -24,3 +26,11 @@ def version_text(providers: Mapping[str, str], *, as_json: bool) -> str:
             *(f"+ provider {source} v{version}" for source, version in providers.items()),
         ]
     )
+
+
+def _locked_versions(folder: str) -> dict[str, str]:
+    from pathlib import Path
+
+    from madang._install.lock_file import read_locks
+
+    return {str(source): str(lock.version) for source, lock in sorted(read_locks(Path(folder)).items())}

@@ -7,12 +7,14 @@ import gc
 import os
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from madang._cli.catalogue import COMMANDS, HELP_FLAGS, STACK_COMMANDS, UNSUPPORTED, find_command, overview
 from madang._cli.routing import stack_command
 from madang._limits import RECURSION_LIMIT
 
 _VERSION = ("-version", "--version", "-v")
+_VERSION_PRESETS = frozenset({"TF_CLI_ARGS", "TF_CLI_ARGS_version"})
 _COMPLETION = {"-install-autocomplete": True, "-uninstall-autocomplete": False}
 _UNKNOWN_COMMAND = 127
 
@@ -69,21 +71,16 @@ def main(words: Sequence[str], environment: Mapping[str, str]) -> int:
     if name is None:
         return _no_command(words)
     rest = words[len(name.split()) :]
-    if name == "version" and _is_plain_version(rest, folder, environment):
+    if name == "version" and set(rest) <= {"-json"} and _VERSION_PRESETS.isdisjoint(environment):
         from madang._cli.about import version_text
 
-        print(version_text({}, as_json=bool(rest)))
-        return 0
+        with suppress(Exception):  # the whole command reports it
+            print(version_text(folder, as_json=bool(rest)))
+            return 0
 
     from madang._cli.dispatch import dispatch
 
     return dispatch(name, rest, folder, environment, wants_help=not HELP_FLAGS.isdisjoint(rest))
-
-
-def _is_plain_version(flags: Sequence[str], folder: str, environment: Mapping[str, str]) -> bool:
-    """Whether there is nothing to parse, so that the parsers need not be loaded."""
-    has_locks = os.path.exists(os.path.join(folder, ".terraform.lock.hcl"))
-    return set(flags) <= {"-json"} and not has_locks and not {"TF_CLI_ARGS", "TF_CLI_ARGS_version"} & environment.keys()
 
 
 def _set_up_completion(environment: Mapping[str, str], *, install: bool) -> int:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 import threading
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import field
 from datetime import datetime
 from functools import cache
 from pathlib import Path
@@ -16,7 +15,7 @@ from madang._cli.dispatch import run_command
 from madang._cli.flags import Options, usage_error
 from madang._cli.view import View
 from madang._diagnostics import Diagnostic, suggestion
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._stack.host import EngineCall, EngineResult, Stream
 from madang._values.json_form import format_json
 

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
 from pathlib import Path
 from typing import TypeAlias
 
@@ -22,7 +22,7 @@ from madang._diagnostics import (
 )
 from madang._hcl.files import parse_expression, parse_file, read_source
 from madang._lang.evaluator import evaluate
-from madang._records import dataclass, replace
+from madang._records import dataclass, field, replace
 from madang._values.marks import EPHEMERAL, SENSITIVE, contains_marks, has_mark, with_marks
 from madang._values.model import Mark, Unknown, Value, is_null, make_string
 from madang._values.paths import PathError
@@ -99,7 +99,8 @@ def gather_inputs(
 
 def automatic_files(folder: Path) -> list[str]:
     fixed = [name for name in ("terraform.tfvars", "terraform.tfvars.json") if (folder / name).exists()]
-    return fixed + sorted(path.name for ending in ("", ".json") for path in folder.glob(f"*.auto.tfvars{ending}"))
+    names = os.listdir(folder) if folder.is_dir() else ()
+    return fixed + sorted(name for name in names if name.endswith((".auto.tfvars", ".auto.tfvars.json")))
 
 
 def parse_input(variable: Variable, text: str, origin: str) -> Value:

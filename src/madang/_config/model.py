@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import field
 from typing import NamedTuple
 
 from madang._addresses import ModulePath, ProviderSource, Resource, Target
@@ -13,7 +12,7 @@ from madang._hcl.expressions import Expression, Traversal
 from madang._lang.address_syntax import implied_source
 from madang._lang.constraints import Constraint
 from madang._lang.scope import Scope
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._values.model import Value
 from madang._values.paths import Path
 from madang._versions import Constraints

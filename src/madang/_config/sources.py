@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection
-from dataclasses import field
 from pathlib import Path
 from posixpath import join, normpath
 
 from madang._diagnostics import Diagnostics, Source, failure
 from madang._hcl.files import read_source
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 # Each ending, with the one that takes its place if a file of the same stem has it.
 _ENDINGS = {".tf": ".tofu", ".tf.json": ".tofu.json", ".tofu": None, ".tofu.json": None}
@@ -42,7 +42,7 @@ def is_override(source: Source) -> bool:
 def read_folder(base: Path, folder: str) -> list[Source]:
     """The configuration files of `folder`, which like their names is relative to `base`."""
     try:
-        names = {entry.name for entry in (base / folder).iterdir() if not entry.is_dir()}
+        names = {name for name in os.listdir(base / folder) if _stem(name) and not (base / folder / name).is_dir()}
     except OSError as problem:
         raise failure("Unreadable module folder", f"{folder} cannot be read: {problem.strerror}.") from None
     sources, diagnostics = [], Diagnostics()

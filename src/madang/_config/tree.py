@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple
 
 from madang._addresses import ModulePath, format_module_path
 from madang._config.early import EarlyScope
@@ -32,21 +33,19 @@ class ModuleRequest:
     where: Range
 
 
-class ModuleStore(Protocol):
+class ModuleStore(ABC):
     """Where modules are: installed in a folder, being installed, or inside a saved plan."""
 
+    @abstractmethod
     def locate(self, request: ModuleRequest) -> str:
         """The module's folder, relative to the root module."""
 
+    @abstractmethod
     def read(self, folder: str) -> Sequence[Source]: ...
 
-
-@runtime_checkable
-class _Downloader(Protocol):
-    """A store that gains from knowing what it will be asked for."""
-
     def expecting(self, requests: Sequence[ModuleRequest]) -> AbstractContextManager[None]:
-        """The requests are located within the context."""
+        """Around the calls that locate them, for a store that gains from knowing beforehand."""
+        return nullcontext()
 
 
 class _PendingCall(NamedTuple):
@@ -55,7 +54,7 @@ class _PendingCall(NamedTuple):
     request: ModuleRequest
 
 
-class SavedModules:
+class SavedModules(ModuleStore):
     def __init__(self, sources: ConfigSources) -> None:
         self._sources = sources
 
@@ -87,7 +86,7 @@ class TreeLoader:
         while pending:
             level, pending = pending, []
             requests = [item.request for item in level]
-            with self._store.expecting(requests) if isinstance(self._store, _Downloader) else nullcontext():
+            with self._store.expecting(requests):
                 for item in level:
                     with problems.collecting():
                         pending += _calls_of(self._load_call(*item, problems), problems)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
 
 from madang._config import arguments
 from madang._config.overrides import overridden
 from madang._diagnostics import failure
 from madang._hcl.body import Block, Body, BodySchema
+from madang._records import dataclass, field
 
 _NAMED = ("type", "name")
 _ENCRYPTION = BodySchema(

@@ -6,7 +6,6 @@ import json
 import os
 from base64 import b64decode, b64encode
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
@@ -14,6 +13,7 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from madang._diagnostics import DiagnosticError, failure
 from madang._encryption.keys import PassphraseKey
+from madang._records import dataclass
 from madang._state.cipher import ENVELOPE_FIELD, read_envelope
 
 _VERSION = "v0"

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -16,7 +15,7 @@ from madang._graph.model import Graph, Node, NodeKind, provider_node, resource_n
 from madang._graph.ordering import find_cycle, reach
 from madang._graph.selection import select
 from madang._plans.model import Action, Change, Plan, PlanMode
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 
 class TaskKind(StrEnum):

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import field
 
 from madang._config.model import Condition
 from madang._diagnostics import Diagnostic, DiagnosticError, Diagnostics, Severity, error, failure
 from madang._lang.evaluator import evaluate, reference_values
 from madang._lang.scope import Scope
-from madang._records import dataclass, replace
+from madang._records import dataclass, field, replace
 from madang._state.model import CheckedObject, CheckKind, CheckResult, CheckStatus
 from madang._values.conversion import convert
 from madang._values.marks import unmark

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import field
 from typing import Protocol
 
 from madang._addresses import InstanceKey, Mode, ModuleInstance, Resource, format_key
@@ -15,7 +14,7 @@ from madang._diagnostics import Range, failure
 from madang._engine.expansion import UNDECIDED, Expansion
 from madang._hcl.expressions import Traversal
 from madang._lang.functions.definition import Function
-from madang._records import dataclass, replace
+from madang._records import dataclass, field, replace
 from madang._values.conversion import convert
 from madang._values.marks import EPHEMERAL, with_marks
 from madang._values.model import NOT_NULL, NULL, UNKNOWN, Null, Unknown, Value

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
-from dataclasses import field
 from typing import TypeAlias, TypeVar
 
 from madang._addresses import ProviderAddress
@@ -18,7 +17,7 @@ from madang._engine.provider_pool import ProviderPool
 from madang._engine.stand_ins import StandIns
 from madang._graph.ordering import inverted
 from madang._plugins.embedded import PlannedChange
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._values.model import Value
 
 V = TypeVar("V", bound=Hashable)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -20,7 +19,7 @@ from madang._addresses import (
 from madang._config.model import ModuleTree, ProviderBlock, Provisioner, ResourceBlock
 from madang._config.provider_bindings import ProviderBinding
 from madang._diagnostics import Diagnostic
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._schema.bodies import ShapedBody
 from madang._schema.model import ProviderSchema, ResourceSchema
 

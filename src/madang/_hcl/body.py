@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import field
 from typing import Protocol
 
 from madang._diagnostics import Range
 from madang._hcl.expressions import Expression
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 
 @dataclass(frozen=True, slots=True, eq=False)

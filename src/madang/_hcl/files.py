@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from functools import lru_cache
 from pathlib import Path
 
@@ -20,9 +21,9 @@ _SHARED_CHARACTERS = 200_000
 
 def read_source(path: Path, name: str) -> Source:
     try:
-        _check_size(name, path.stat().st_size)
-        with path.open("rb") as file:
-            data = file.read(MAX_SOURCE_BYTES + 1)  # a pipe has no size to check beforehand
+        with open(path, "rb") as file:
+            _check_size(name, size := os.fstat(file.fileno()).st_size)
+            data = file.read(-1 if size else MAX_SOURCE_BYTES + 1)  # a pipe has no size to check beforehand
     except OSError as problem:
         raise failure("Cannot read file", f"{name}: {problem.strerror}.") from None
     return decode_source(name, data)

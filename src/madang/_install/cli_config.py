@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 import sys
 from collections.abc import Mapping
-from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 from typing import Final, NamedTuple
@@ -15,7 +14,7 @@ from madang._diagnostics import Diagnostics, failure, suggestion, warning
 from madang._hcl.files import read_source
 from madang._install.cli_syntax import Setting, parse_settings
 from madang._install.urls import canonical_host
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 _VARIABLE: Final = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
 _PATTERN_PART: Final = re.compile(r"\*|[\w.:-]+")
@@ -98,7 +97,7 @@ class CliConfig:
 def load_cli_config(environment: Mapping[str, str], folder: Path, diagnostics: Diagnostics | None = None) -> CliConfig:
     """Relative paths start at `folder`, and warnings go to `diagnostics`. Raises DiagnosticError."""
     folder = folder.absolute()
-    config = CliConfig(implied_mirrors=[path for path in _implied_mirrors(environment, folder) if path.is_dir()])
+    config = CliConfig()
     if chosen := environment.get("TF_CLI_CONFIG_FILE") or environment.get("TERRAFORM_CONFIG"):
         files = [folder / chosen]
         if diagnostics is not None and not files[0].exists():
@@ -109,6 +108,8 @@ def load_cli_config(environment: Mapping[str, str], folder: Path, diagnostics: D
     for path in filter(Path.exists, files):
         for setting in parse_settings(read_source(path, str(path))):
             _apply(setting, config, environment, folder)
+    if config.methods is None:
+        config.implied_mirrors = _implied_mirrors(environment, folder)
     if cache := environment.get("TF_PLUGIN_CACHE_DIR"):
         config.plugin_cache_dir = folder / cache
     for name, token in environment.items():
@@ -156,7 +157,7 @@ def _implied_mirrors(environment: Mapping[str, str], folder: Path) -> list[Path]
         own = _under(environment, "XDG_DATA_HOME", "") or _under(environment, "HOME", ".local/share")
         shared = (environment.get("XDG_DATA_DIRS") or "/usr/local/share:/usr/share").split(":")
         mirrors += [base / "terraform/plugins" for base in own + [Path(text) for text in shared if text]]
-    return mirrors
+    return list(filter(Path.is_dir, mirrors))
 
 
 def _apply(setting: Setting, config: CliConfig, environment: Mapping[str, str], folder: Path) -> None:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Final
 
 from madang._addresses import ProviderSource, quote
-from madang._diagnostics import DiagnosticError, Range, failure
+from madang._diagnostics import DiagnosticError, Range, Source, failure
 from madang._files import write_atomically
 from madang._hcl.body import Block, BodySchema
 from madang._hcl.expressions import Expression
@@ -38,10 +39,14 @@ def locked_sources(folder: Path) -> set[ProviderSource]:
 def read_locks(folder: Path) -> dict[ProviderSource, Lock]:
     """Empty if there is no lock file. Raises DiagnosticError."""
     path = folder / LOCK_FILE
+    return dict(_locks_in(read_source(path, LOCK_FILE).text)) if path.exists() else {}
+
+
+@lru_cache(maxsize=64)
+def _locks_in(text: str) -> Mapping[ProviderSource, Lock]:
+    """A command asks several times, and the units of a stack mostly have the same file."""
     locks: dict[ProviderSource, Lock] = {}
-    if not path.exists():
-        return locks
-    for block in parse_file(read_source(path, LOCK_FILE)).content(_FILE).blocks:
+    for block in parse_file(Source(LOCK_FILE, text)).content(_FILE).blocks:
         if block.type != "provider":
             continue
         address = _ADDRESS.fullmatch(block.labels[0].lower())

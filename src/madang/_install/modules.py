@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Final
 
 from madang._addresses import OPENTOFU_REGISTRY, TERRAFORM_REGISTRY, format_module_path
 from madang._config.sources import read_folder
-from madang._config.tree import ModuleRequest
+from madang._config.tree import ModuleRequest, ModuleStore
 from madang._diagnostics import DiagnosticError, Source, failure
 from madang._install.module_manifest import Record, read_manifest, write_manifest
 from madang._install.module_sources import LocalSource, RegistrySource, RemoteSource, parse_module_source
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 _MANIFEST: Final = "modules/modules.json"
 
 
-class InstalledModules:
+class InstalledModules(ModuleStore):
     def __init__(self, folder: Path, data_dir: Path, *, default_host: str = OPENTOFU_REGISTRY) -> None:
         self._folder = folder
         self._default_host = default_host
@@ -46,7 +46,7 @@ class InstalledModules:
         return read_folder(self._folder, folder)
 
 
-class ModuleInstaller:
+class ModuleInstaller(ModuleStore):
     def __init__(
         self,
         folder: Path,

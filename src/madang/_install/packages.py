@@ -29,10 +29,8 @@ def archive_name(source: ProviderSource, version: Version, platform: str) -> str
 
 def folder_hash(folder: Path, cache: Cache) -> str:
     """The `h1:` checksum, Go's directory hash: a SHA-256 of the files' SHA-256s and names."""
-    names = [
-        os.fsencode(Path(parent, name).relative_to(folder)) for parent, _, files in os.walk(folder) for name in files
-    ]
-    return _listing_hash((name, cache.file_digest(folder / os.fsdecode(name))) for name in names)
+    paths = (os.path.join(parent, name) for parent, _, files in os.walk(folder) for name in files)
+    return _listing_hash((os.fsencode(path.removeprefix(f"{folder}/")), cache.file_digest(path)) for path in paths)
 
 
 class ContentHashes(NamedTuple):
@@ -69,9 +67,9 @@ def archive_hash(archive: Path, cache: Cache) -> str:
 
 def find_executable(folder: Path, source: ProviderSource) -> Path | None:
     name = f"terraform-provider-{source.type}"
-    for path in sorted(folder.glob(f"{name}*")):
-        if path.name.removeprefix(name)[:1] in ("", "_", ".") and path.is_file():
-            return path
+    for entry in sorted(os.listdir(folder)) if folder.is_dir() else ():
+        if (entry == name or entry.startswith((f"{name}_", f"{name}."))) and (folder / entry).is_file():
+            return folder / entry
     return None
 
 

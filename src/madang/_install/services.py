@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Mapping
-from dataclasses import field
 from urllib.parse import urljoin, urlsplit
 
 from madang._diagnostics import failure
@@ -12,7 +11,7 @@ from madang._install.cli_config import CliConfig
 from madang._install.credentials import token_authorization
 from madang._install.urls import canonical_host, redact
 from madang._install.web import Reply, Web
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)

@@ -20,9 +20,11 @@ from madang._values.types import (
     DYNAMIC,
     NUMBER,
     STRING,
+    CollectionType,
     ListType,
     MapType,
     ObjectType,
+    Primitive,
     SetType,
     TupleType,
     Type,
@@ -65,6 +67,8 @@ def dropped_attributes(value: Value, type_: Type) -> list[tuple[Path, str]]:
 
     Marked values are not looked into, since their keys may be secret.
     """
+    if isinstance(type_, CollectionType) and isinstance(type_.element, Primitive):
+        return []
     return list(dict.fromkeys(_dropped(value, type_, ())))
 
 

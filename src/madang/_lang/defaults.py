@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import field
 
-from madang._records import dataclass, replace
+from madang._records import dataclass, field, replace
 from madang._values.conversion import convert
 from madang._values.marks import unmark, with_marks
 from madang._values.model import (

@@ -41,9 +41,10 @@ from madang._library.jobs import awaitable, blocking
 from madang._library.results import ApplyResult, Plan, State, public_events
 from madang._library.workplace import EventCallback, Workplace, raising
 from madang._plans import model as engine
+from madang._plans.planned import Planned
 from madang._render.type_text import format_type
 from madang._state.model import Snapshot
-from madang._views.planned import Planned, stored_resource
+from madang._views.planned import PlanView, stored_resource
 from madang._views.values import outputs_to_python, to_python
 
 
@@ -316,7 +317,7 @@ def _apply(session: Session, plan: engine.Plan, converge: bool) -> ApplyResult:
     assert applied is not None
     return ApplyResult(
         outputs_to_python(applied.state.outputs),
-        _planned(session, applied.plan).changes(),
+        PlanView(_planned(session, applied.plan)).changes(),
         list(applied.plan.policies),
         public(diagnostics),
     )

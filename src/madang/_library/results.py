@@ -13,6 +13,7 @@ from madang._config.inputs import InputSource
 from madang._diagnostics import DiagnosticError
 from madang._engine import events
 from madang._library.errors import Diagnostic, Error, public
+from madang._plans.planned import Planned
 from madang._plans.verdicts import PolicyResult
 from madang._render.plan_json import plan_json
 from madang._render.plan_text import render_plan
@@ -21,7 +22,7 @@ from madang._render.style import Style
 from madang._values.json_form import format_json
 from madang._views import objects
 from madang._views.objects import Change, Resource
-from madang._views.planned import Planned
+from madang._views.planned import PlanView
 
 
 class Plan(objects.Plan):
@@ -29,7 +30,7 @@ class Plan(objects.Plan):
 
     def __init__(self, planned: Planned, project: Project) -> None:
         """Private: plans come from `Project.plan` and `Project.load_plan`."""
-        super().__init__(**planned.arguments())
+        super().__init__(**PlanView(planned).arguments())
         self.has_changes: bool = planned.plan.has_changes
         self.policies: list[PolicyResult] = list(planned.plan.policies)
         self.deferred: list[str] = [item.address for item in planned.plan.round.deferred]

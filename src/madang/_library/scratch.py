@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from madang._library.arguments import FilePath, Paths, Variables
 from madang._library.errors import Error
 from madang._library.project import Project
 from madang._plans.model import StateLocation
+from madang._records import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)

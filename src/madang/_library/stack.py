@@ -6,7 +6,6 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +20,7 @@ from madang._library.jobs import awaitable, blocking
 from madang._library.results import Event, Plan, UnitResult, public_events
 from madang._library.workplace import EventCallback, Workplace, raising
 from madang._policy.settings import PolicySettings
+from madang._records import replace
 from madang._stack import results
 from madang._stack.discovery import queue_of
 from madang._stack.generation import generate_stacks

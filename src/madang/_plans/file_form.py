@@ -10,7 +10,6 @@ import io
 import zipfile
 import zlib
 from base64 import b64decode, b64encode
-from dataclasses import asdict
 from typing import Any
 
 from madang._addresses import InstanceAddress, Mode, ObjectAddress, ProviderAddress, ProviderSource, Resource
@@ -31,7 +30,7 @@ from madang._plans.model import (
     Round,
     StateLocation,
 )
-from madang._plans.verdicts import decode_result
+from madang._plans.verdicts import decode_result, encode_result
 from madang._state.decoding import decode_checks, snapshot_from_json
 from madang._state.encoding import encode_checks, snapshot_to_json
 from madang._state.model import Snapshot
@@ -54,7 +53,7 @@ def looks_like_plan(data: bytes) -> bool:
 
 
 def encode_plan(plan: Plan) -> bytes:
-    options = plan.options
+    options, sources, location = plan.options, plan.sources, plan.location
     document = {
         "format": PLAN_FORMAT,
         "madang_version": VERSION,
@@ -74,9 +73,9 @@ def encode_plan(plan: Plan) -> bytes:
         "module_instances": [[list(step) for step in module] for module in plan.module_instances],
         "variables": {name: _encode_value(value) for name, value in plan.variables.items()},
         "ephemeral_variables": sorted(plan.ephemeral_variables),
-        "sources": asdict(plan.sources),
+        "sources": {"default_host": sources.default_host, "folders": sources.folders, "files": sources.files},
         "provider_versions": dict(plan.provider_versions),
-        "location": asdict(plan.location),
+        "location": {"backend": location.backend, "settings": dict(location.settings), "workspace": location.workspace},
         "timestamp": plan.timestamp,
         "errored": plan.errored,
         "defer": options.defer,
@@ -86,7 +85,7 @@ def encode_plan(plan: Plan) -> bytes:
         "kept": sorted(plan.round.kept),
         "stand_ins": dict(plan.presumed.stand_ins),
         "from_plans": sorted(plan.presumed.planned),
-        "policies": [asdict(result) for result in plan.policies],
+        "policies": list(map(encode_result, plan.policies)),
     }
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from madang._addresses import InstanceAddress, Mode, ModuleInstance, ObjectAddress, ProviderAddress, Target
 from madang._config.sources import ConfigSources
-from madang._plans.verdicts import PolicyResult
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._state.model import CheckResult, Snapshot, State
 from madang._values.model import Value
 from madang._values.paths import Path
+
+if TYPE_CHECKING:
+    from madang._plans.verdicts import PolicyResult
 
 
 class PlanMode(StrEnum):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 Level: TypeAlias = Literal["advisory", "soft-mandatory", "hard-mandatory"]
@@ -43,6 +43,9 @@ class PolicyResult:
         return not (self.passed or self.overridden or self.level == "advisory")
 
 
+def encode_result(result: PolicyResult) -> dict[str, Any]:
+    return asdict(result) | {"violations": list(map(asdict, result.violations))}
+
+
 def decode_result(record: Any) -> PolicyResult:
-    """The inverse of `dataclasses.asdict`."""
     return PolicyResult(**record | {"violations": tuple(Violation(**item) for item in record["violations"])})

@@ -5,7 +5,6 @@ from __future__ import annotations
 import asyncio
 import threading
 from collections.abc import Hashable
-from dataclasses import field
 from typing import TypeAlias
 
 from madang._addresses import ProviderSource
@@ -17,7 +16,7 @@ from madang._plugins.memory import Memory
 from madang._plugins.protocol import Complaints
 from madang._plugins.replies import has_errors, read_complaints, read_reply
 from madang._plugins.schema_decoding import EncodedSchema, decode_schema
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._schema.model import ProviderSchema
 
 _Decoded: TypeAlias = tuple[ProviderSchema, bool]

@@ -1,5 +1,6 @@
 """Where plugin protocols 5 and 6 differ: the names of some methods."""
 
+from functools import cache
 from typing import Final
 
 PROTOCOLS: Final = (5, 6)
@@ -14,6 +15,7 @@ _NAMES_IN_5: Final = {
 }
 
 
+@cache
 def method_path(protocol: int, method: str) -> str:
     """The gRPC path of a method, given its name in protocol 6."""
     name = _NAMES_IN_5.get(method, method) if protocol == 5 else method

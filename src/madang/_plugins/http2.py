@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import deque
 from collections.abc import Callable
-from dataclasses import field
 from functools import cache, lru_cache
 from struct import Struct
 from struct import error as StructError
@@ -13,7 +12,7 @@ from urllib.parse import unquote
 
 import hpack
 
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 _DATA, _HEADERS, _RESET, _SETTINGS, _PING, _GO_AWAY, _WINDOW, _CONTINUATION = 0, 1, 3, 4, 6, 7, 8, 9
 _END_STREAM, _ACK, _END_HEADERS, _PADDED, _PRIORITY = 1, 1, 4, 8, 32

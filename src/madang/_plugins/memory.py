@@ -26,7 +26,7 @@ class Memory:
     """Creating one may hash the binary, and so block. Raises OSError if that cannot be read."""
 
     def __init__(self, launch: Launch) -> None:
-        with launch.executable.open("rb") as file:
+        with open(launch.executable, "rb", buffering=0) as file:
             is_script = file.read(2) == b"#!"
         # A script's digest says nothing about the program that it runs.
         self._cache = Cache({} if is_script else launch.environment)

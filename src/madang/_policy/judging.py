@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 
 from madang._diagnostics import Diagnostic, error, failure, warning
+from madang._plans.planned import Planned
 from madang._plans.verdicts import PolicyResult, Violation
 from madang._policy.authoring import describe
 from madang._policy.loading import files_in, named_files, policies_in
+from madang._records import replace
 from madang._views.objects import Plan
-from madang._views.planned import Planned, block_range
+from madang._views.planned import PlanView, block_range
 
 _SUMMARIES = {"failed": "Policy violated", "undecided": "Policy not passed", "error": "Policy not passed"}
 
@@ -30,7 +31,7 @@ def judge(planned: Planned, own: Path, named: Sequence[Path], overrides: Collect
             )
         results += found
     if not all(result.passed for result in results):
-        redact = planned.redactor()
+        redact = PlanView(planned).redactor()
         results = [
             replace(result, violations=tuple(replace(it, message=redact(it.message)) for it in result.violations))
             for result in results
@@ -56,7 +57,7 @@ def still_owed(earlier: Sequence[PolicyResult]) -> tuple[PolicyResult, ...]:
 def _run_file(planned: Planned, file: Path) -> list[PolicyResult]:
     try:
         with policies_in(file) as policies:
-            return [policy.check(Plan(**planned.arguments())) for policy in policies]
+            return [policy.check(Plan(**PlanView(planned).arguments())) for policy in policies]
     except KeyboardInterrupt:
         raise
     except BaseException as problem:

@@ -7,13 +7,13 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from secrets import token_hex
 from types import ModuleType
 
 from madang._diagnostics import failure
 from madang._policy.authoring import Policy
+from madang._records import replace
 
 _IMPORT = re.compile(rb"^\W*(from|import)\s+madang\b", re.MULTILINE)
 _TESTS = re.compile(r"test_.*|.*_test|conftest")

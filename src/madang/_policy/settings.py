@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Final
+
+from madang._records import dataclass
 
 FOLDER: Final = "policies"
 VARIABLE: Final = "MADANG_POLICY"

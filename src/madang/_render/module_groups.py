@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import field
 from typing import Generic, TypeVar
 
 from madang._addresses import ModuleInstance, format_module
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._render.plain_forms import Json, present
 
 T = TypeVar("T")

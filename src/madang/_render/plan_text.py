@@ -12,7 +12,6 @@ from madang._render.diff_text import DiffWriter, Place, action_symbols, attribut
 from madang._render.diff_tree import Diff
 from madang._render.differences import compare_blocks, compare_values
 from madang._render.headings import block_header, heading
-from madang._render.policy_results import render_policies
 from madang._render.sides import EVERYWHERE, PathTree, Secret, Sides, path_tree, shown
 from madang._render.style import BOLD, CYAN, GREEN, RED, Style
 from madang._render.summary import count_changes, reported_changes, reported_drift
@@ -92,6 +91,8 @@ class PlanWriter:
                 yield self._verdict("No changes.", GREEN, verdict)
                 yield style.wrap(explanation)
         if plan.policies:
+            from madang._render.policy_results import render_policies
+
             yield render_policies(plan.policies, style)
 
     def change(self, change: Change, *, is_drift: bool = False) -> str:

@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import asdict
 
-from madang._plans.verdicts import PolicyResult
+from madang._plans.verdicts import PolicyResult, encode_result
 from madang._render.plain_forms import Json
 from madang._render.style import BOLD, GREEN, RED, YELLOW, Style
 
 
 def policy_json(result: PolicyResult) -> Json:
-    return asdict(result) | {"violations": list(map(asdict, result.violations)), "blocks": result.blocks}
+    return encode_result(result) | {"blocks": result.blocks}
 
 
 def verdict(result: PolicyResult) -> str:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import field
 from datetime import UTC, datetime
 from enum import StrEnum
 
@@ -12,7 +11,7 @@ from madang._addresses import ObjectAddress
 from madang._config.model import ModuleTree
 from madang._diagnostics import Diagnostic
 from madang._plans.model import Plan
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._render.style import GREEN, GREY, RED, Style
 from madang._render.typed_objects import Schemas
 from madang._state.model import State

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import field
 
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._render.dot import dot_name
 from madang._render.plain_forms import Json
 from madang._render.trees import Branch, branch_lines

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from enum import StrEnum
 from functools import cached_property
 
 from madang._addresses import Mode
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._values.types import DYNAMIC, ListType, MapType, ObjectType, SetType, Type, has_dynamic
 
 

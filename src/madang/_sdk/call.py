@@ -5,13 +5,13 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import Any
 
 from madang._addresses import Mode
 from madang._diagnostics import Diagnostic, error, suggestion
 from madang._plugins.embedded import Occasion, PlannedChange
 from madang._plugins.protocol import Complaint
+from madang._records import replace
 from madang._schema.shapes import with_schema_marks
 from madang._sdk.authoring import Change, overrides
 from madang._sdk.context import Context

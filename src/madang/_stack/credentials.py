@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from madang._backends.extras import needing_extra
 from madang._diagnostics import failure
 from madang._units.model import AssumedRole
 from madang._values.json_form import parse_json
@@ -48,7 +49,6 @@ def _with_answer(answer: Any, folder: Path, environment: Mapping[str, str]) -> d
 def with_role(role: AssumedRole | None, folder: Path, environment: Mapping[str, str]) -> dict[str, str]:
     if role is None:
         return dict(environment)
-    from madang._backends.extras import needing_extra
     from madang._units.aws_session import aws_session
 
     with needing_extra("s3"):

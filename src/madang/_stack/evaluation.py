@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from madang._diagnostics import Diagnostic, DiagnosticError, warning
 from madang._plans.model import Action, Plan, Presumed
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._stack.mocks import allows_mocks, reads_state, with_mocks
 from madang._stack.outputs import NoOutputs, Outputs, no_outputs
 from madang._units.model import Dependency, OutputSource, Unit

@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import field
 from enum import Enum, auto
 from pathlib import Path
 from typing import Protocol
 
 from madang._api.project import Project
 from madang._diagnostics import Diagnostic
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 
 class Stream(Enum):

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 
 from madang._diagnostics import Diagnostic, Range
-from madang._records import dataclass
-from madang._views.planned import Planned
+from madang._plans.planned import Planned
+from madang._records import dataclass, field
 
 
 class Outcome(StrEnum):

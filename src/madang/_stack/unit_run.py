@@ -15,6 +15,7 @@ from madang._diagnostics import DiagnosticError, Diagnostics, failure, warning
 from madang._files import write_atomically
 from madang._install.lock_file import LOCK_FILE
 from madang._plans.model import Plan
+from madang._plans.planned import Planned
 from madang._records import replace
 from madang._stack.arguments import backend_flags, extra_environment, extra_flags, with_flags
 from madang._stack.backend_settings import init_settings
@@ -30,7 +31,6 @@ from madang._stack.working_copy import INIT_REQUIRED, locate, locate_dependency,
 from madang._units.model import Ignore, Retry
 from madang._values.json_form import format_json, to_json
 from madang._values.model import type_of
-from madang._views.planned import Planned
 
 if TYPE_CHECKING:
     from madang._api.session import Session

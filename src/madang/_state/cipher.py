@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
-from dataclasses import field
 from typing import Any, Final, Protocol
 
 from madang._diagnostics import failure
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 ENVELOPE_FIELD: Final = "encryption_version"
 

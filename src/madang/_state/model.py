@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from enum import StrEnum
 from typing import Any
 
 from madang._addresses import BlockAddress, Mode, ObjectAddress, ProviderAddress
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._values.model import Value
 from madang._values.paths import Path
 

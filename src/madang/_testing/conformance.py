@@ -5,7 +5,6 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Final
 
@@ -16,6 +15,7 @@ from madang._api.requirements import requirements_of
 from madang._api.sandbox import MemoryStore, open_sandbox
 from madang._diagnostics import DiagnosticError
 from madang._plans.model import Action, Change, Plan, PlanMode, PlanOptions
+from madang._records import dataclass, field, replace
 from madang._sdk.authoring import overrides
 from madang._sdk.loading import FOLDER, load
 from madang._state.model import Snapshot

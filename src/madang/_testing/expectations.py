@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
 
 from madang._diagnostics import Diagnostic, Range, Severity, error
+from madang._records import replace
 
 
 def unexpected(found: Iterable[Diagnostic], expected: Mapping[str, Range]) -> list[Diagnostic]:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
 
 from madang._addresses import Mode, ProviderSource
 from madang._diagnostics import Range, failure
 from madang._plugins.protocol import Answer, Complaints, FunctionResult, Lease, Provider, RemoteObject, StoredObject
+from madang._records import dataclass, replace
 from madang._schema.model import BlockSchema
 from madang._schema.shapes import empty_object
 from madang._testing.filling import Filler

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from base64 import b32encode
 from collections.abc import Mapping
-from dataclasses import dataclass
 from hashlib import sha256
 
+from madang._records import dataclass
 from madang._schema.model import BlockSchema, Nesting
 from madang._schema.shapes import map_nested
 from madang._values.conversion import convert

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 from madang._api.project import Project
 from madang._diagnostics import Diagnostics
+from madang._records import replace
 
 
 class Interruption:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 
 from madang._addresses import BUILTIN_PROVIDER, TERRAFORM_REGISTRY, ProviderAddress, ProviderSource, Target, module_path
 from madang._api.configuration import Configuration
@@ -14,6 +13,7 @@ from madang._config.inputs import InputSource, marked_as_declared
 from madang._config.model import ModuleTree, ProviderName
 from madang._config.provider_bindings import module_requirements
 from madang._diagnostics import Diagnostics, Range, suggestion, warning
+from madang._records import dataclass, replace
 from madang._state.model import State
 from madang._testing.scopes import FileScope, RunScope
 from madang._testing.stand_ins import RunStandIns

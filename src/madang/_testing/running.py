@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
 
 from madang._api.sandbox import MemoryStore, Sandbox, open_sandbox
 from madang._diagnostics import Diagnostic, Diagnostics, warning
 from madang._plans.model import Plan
+from madang._records import dataclass, field
 from madang._render.suite_results import Outcome, Status, worst
 from madang._state.model import State
 from madang._testing.expectations import expecting, is_check_block, unexpected

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
 
 from madang._api.configuration import Configuration
 from madang._api.suite.loading import outside_inputs
@@ -16,6 +15,7 @@ from madang._lang.constraints import Constraint
 from madang._lang.evaluator import evaluate
 from madang._lang.functions.definition import Function
 from madang._lang.scope import Scope
+from madang._records import dataclass, replace
 from madang._values.model import Value, is_wholly_known
 from madang._values.types import DYNAMIC
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
 from secrets import token_hex
 
 from madang._addresses import InstanceAddress, Mode, ModuleInstance, ProviderAddress, Target, module_path
@@ -13,6 +12,7 @@ from madang._diagnostics import Diagnostics, failure, suggestion, warning
 from madang._lang.evaluator import evaluate
 from madang._lang.scope import Scope
 from madang._plugins.protocol import Provider
+from madang._records import dataclass, field, replace
 from madang._schema.model import BlockSchema, ResourceSchema
 from madang._state.model import State
 from madang._testing.fake_provider import FAKE, FakeProvider

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
 from posixpath import join, normpath
 from typing import Protocol
 
@@ -13,6 +12,7 @@ from madang._api.suite.model import SuiteFile
 from madang._api.suite.reading import DEFAULT_DIRECTORY, read_suite
 from madang._config.inputs import VariableFile, automatic_files
 from madang._diagnostics import error, suggestion, warning
+from madang._records import dataclass
 from madang._render.suite_results import CleanUp, FileResult
 from madang._testing.file_runner import FileRunner
 from madang._testing.interruption import Interruption

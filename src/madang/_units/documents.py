@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import field
 from pathlib import Path
 
 from madang._diagnostics import Diagnostic, DiagnosticError, Range, error
@@ -11,7 +10,7 @@ from madang._hcl.body import Attribute, Block, Body, BodySchema, Content
 from madang._hcl.expressions import JsonString
 from madang._hcl.files import parse_file, read_source
 from madang._hcl.native_body import NativeBody
-from madang._records import dataclass, replace
+from madang._records import dataclass, field, replace
 from madang._units.shapes import REPLACED, UNIT, Shape
 
 

@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import field
 from enum import StrEnum
 from pathlib import Path
 from typing import TypeAlias
 
 from madang._diagnostics import DiagnosticError, Range
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._values.model import Value
 
 

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections import Counter
 from collections.abc import Callable, Hashable
-from dataclasses import field
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 from madang._diagnostics import DiagnosticError, Range, failure
 from madang._lang.functions.table import FunctionContext, FunctionTable
-from madang._records import dataclass, replace
+from madang._records import dataclass, field, replace
 from madang._units.context import Context
 from madang._units.documents import Node, read_document
 from madang._units.model import Dependency, OutputSource

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import field
 from typing import Any, TypeAlias
 
 from madang._diagnostics import DiagnosticError, Range, error, failure, suggestion
 from madang._hcl.body import Attribute
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._units.documents import Node
 from madang._units.model import NotKnownYet
 from madang._units.shapes import MAPPINGS, Shape

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from functools import cached_property
 from typing import Final
 
 from madang._hcl.body import BodySchema
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._values.types import BOOL, DYNAMIC, NUMBER, STRING, ListType, MapType, ObjectType, Type
 
 STRINGS: Final = ListType(STRING)

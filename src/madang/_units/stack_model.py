@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import field
 from pathlib import Path
 
 from madang._diagnostics import Range
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._values.model import Value
 
 

@@ -34,7 +34,11 @@ def contains_marks(value: Value) -> bool:
     kind = type(value)
     if kind is str or kind is Null:
         return False
-    return kind is Marked or any(map(contains_marks, children(value)))
+    for item in children(value):
+        # Most items are strings or null, and are spared the call.
+        if type(item) is not str and type(item) is not Null and contains_marks(item):
+            return True
+    return kind is Marked
 
 
 def unmark_deep(value: Value) -> tuple[Value, Marks]:
@@ -71,7 +75,7 @@ def mark_paths(value: Value, paths: Mapping[Path, Marks]) -> Value:
 
 
 def mark_sensitive(value: Value, paths: Iterable[Path]) -> Value:
-    return mark_paths(value, dict.fromkeys(paths, SENSITIVE))
+    return mark_paths(value, dict.fromkeys(paths, SENSITIVE)) if paths else value
 
 
 def _mark(value: Value, paths: list[tuple[Path, Marks]], depth: int) -> Value:
@@ -99,7 +103,7 @@ def _mark(value: Value, paths: list[tuple[Path, Marks]], depth: int) -> Value:
 
 
 def paths_with(mark: Mark, paths: Mapping[Path, Marks]) -> frozenset[Path]:
-    return frozenset(path for path, marks in paths.items() if mark in marks)
+    return frozenset([path for path, marks in paths.items() if mark in marks] if paths else ())
 
 
 def has_mark(value: Value, mark: Mark) -> bool:

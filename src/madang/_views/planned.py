@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +11,7 @@ from madang._config.inputs import final_value
 from madang._config.model import ModuleTree
 from madang._diagnostics import DiagnosticError, Range
 from madang._plans import model as engine
+from madang._plans.planned import Planned
 from madang._render.summary import kind_of, reported_changes
 from madang._render.typed_objects import Schemas, change_values, stored_value, without_echo
 from madang._state.model import StateObject
@@ -52,13 +52,9 @@ def _stored(address: ObjectAddress, stored: StateObject, schemas: Schemas) -> Va
         return None
 
 
-@dataclass(frozen=True, slots=True, repr=False)
-class Planned:
-    """A plan with what it takes to read it."""
-
-    plan: engine.Plan
-    root: ModuleTree
-    schemas: Schemas
+class PlanView:
+    def __init__(self, planned: Planned) -> None:
+        self.plan, self.root, self.schemas = planned.plan, planned.root, planned.schemas
 
     def arguments(self) -> dict[str, Any]:
         """For `objects.Plan`. New objects each time, so that nobody's edits reach anyone else."""

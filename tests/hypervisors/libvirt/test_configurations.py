@@ -1,6 +1,5 @@
 """What needs no daemon: arguments, and libvirt's test driver."""
 
-
 import libvirt
 import pytest
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 
 from madang._addresses import BUILTIN_PROVIDER, ModulePath, ProviderSource
 from madang._api.configuration import Configuration
@@ -17,14 +18,20 @@ from madang._versions import Constraints
 
 
 @dataclass(frozen=True, slots=True)
-class _Below:
+class _Below(ModuleStore):
     """The modules that a run's own module calls, which are recorded under that run's key."""
 
     store: ModuleStore
     key: ModulePath
 
     def locate(self, request: ModuleRequest) -> str:
-        return self.store.locate(replace(request, path=(*self.key, *request.path)))
+        return self.store.locate(self._keyed(request))
+
+    def expecting(self, requests: Sequence[ModuleRequest]) -> AbstractContextManager[None]:
+        return self.store.expecting(list(map(self._keyed, requests)))
+
+    def _keyed(self, request: ModuleRequest) -> ModuleRequest:
+        return replace(request, path=(*self.key, *request.path))
 
     def read(self, folder: str) -> Sequence[Source]:
         return self.store.read(folder)

@@ -6,7 +6,6 @@ import base64
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import field
 from typing import Any
 from urllib.parse import quote
 
@@ -14,7 +13,7 @@ import httpx
 
 from madang._backends.connection import Connection, Errand, Retries, Tls, basic_authorization, parse_url
 from madang._backends.given_settings import GivenSettings
-from madang._records import dataclass
+from madang._records import dataclass, field
 
 _RETRIES = Retries(3, 0.25, 2)
 

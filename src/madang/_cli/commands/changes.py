@@ -19,7 +19,6 @@ from madang._config.deprecations import Deprecations
 from madang._lang.address_syntax import parse_target
 from madang._plans.model import Plan, PlanMode, PlanOptions
 from madang._records import replace
-from madang._render.policy_results import render_policies
 from madang._values.model import is_wholly_known
 
 _CHANGES_PRESENT = 2
@@ -64,6 +63,7 @@ def _apply(mode: PlanMode, call: Invocation) -> int:
         raise usage_error("With -json nobody can be asked, so give a saved plan or -auto-approve.")
     if call.options.arguments:
         from madang._api.saved_plans import load_plan, resume
+        from madang._render.policy_results import render_policies
 
         plan = load_plan(call.project, call.options.arguments[0])
         _check_repeated(options, plan.options)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import field
 from typing import Final
 
 from madang._addresses import BlockAddress
@@ -12,7 +11,7 @@ from madang._graph.analyses import upstream_blocks
 from madang._graph.model import Graph
 from madang._plans.model import Action, Change, Deferral, Plan, PlanMode, Reason
 from madang._plans.verdicts import PolicyResult
-from madang._records import dataclass
+from madang._records import dataclass, field
 from madang._render.headings import cause_of
 from madang._render.plan_text import PlanWriter
 from madang._render.style import Style
