@@ -8,11 +8,11 @@ import pytest
 
 from madang._backends.connection import Connection
 from madang._backends.protocol import LockHeld
-from tests.backends.service import wait_until
 from tests.backends.services.http import StateServer
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.engines import Engine
 from tests.support.ports import free_port
+from tests.support.waiting import wait_until
 from tests.support.web_server import write_certificate
 
 SERVICE = "consul"

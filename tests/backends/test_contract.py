@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 import pytest
 
-from tests.backends.service import NAMES, load, wait_until
+from tests.backends.service import NAMES, load
 from tests.support.engines import Engine
+from tests.support.waiting import wait_until
 
 CONFIGURATION = """
 variable "n" { default = 1 }

@@ -10,8 +10,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.backends.service import load, wait_until
-from tests.support.waiting import is_running
+from tests.backends.service import load
+from tests.support.waiting import is_running, wait_until
 
 KILLS = int(os.environ.get("MADANG_KILLS", "5"))
 CONFIGURATION = """

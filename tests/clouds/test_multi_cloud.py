@@ -9,9 +9,10 @@ import httpx
 import pytest
 
 from tests.backends.aws import aws_client
-from tests.backends.service import load, wait_until
+from tests.backends.service import load
 from tests.backends.tls import QuietHandler, serving
 from tests.clouds import fake_arm
+from tests.support.waiting import wait_until
 
 pytestmark = pytest.mark.xdist_group("cluster")
 

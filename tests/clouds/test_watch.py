@@ -10,8 +10,9 @@ import pytest
 
 from madang._watch import watcher
 from madang._watch.consul import Instances
-from tests.backends.service import load, wait_until
+from tests.backends.service import load
 from tests.support.ports import free_port
+from tests.support.waiting import wait_until
 
 AT_MOST_TWO = """
 from madang import policy

@@ -142,4 +142,4 @@ def test_an_interrupt_ends_a_local_command_but_not_its_children(twins, side):
     interrupt(engine, (engine.folder / "pids").exists)
     shell, child = map(int, engine.read("pids").split())
     os.kill(child, signal.SIGKILL)
-    wait_until(lambda: not is_running(shell), 5)
+    wait_until(lambda: not is_running(shell), seconds=5)

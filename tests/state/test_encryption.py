@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.backends.service import wait_until
 from tests.support.engines import Engine
+from tests.support.waiting import wait_until
 
 THING = 'resource "terraform_data" "a" { input = upper("jujube") }\noutput "a" { value = terraform_data.a.output }\n'
 PLAIN = 'method "unencrypted" "plain" {}\n'

@@ -5,8 +5,8 @@ import resource
 
 import pytest
 
-from tests.backends.service import wait_until
 from tests.support.engines import Engine
+from tests.support.waiting import wait_until
 
 JOURNAL = "terraform.tfstate.journal"
 STUCK = """

@@ -4,10 +4,10 @@ import subprocess
 import time
 
 
-def wait_until(condition, seconds=60):
+def wait_until(condition, what="the condition", seconds=90):
     deadline = time.monotonic() + seconds
     while not condition():
-        assert time.monotonic() < deadline, "The wait was too long."
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.03)
 
 

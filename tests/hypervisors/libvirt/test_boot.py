@@ -37,7 +37,7 @@ def test_a_guest_boots_and_lets_in_the_cloud_init_key(tmp_path, environment, dae
     vms.set(ssh_public_key=key.with_suffix(".pub").read_text()).apply()
     assert vms.attributes('libvirt_domain.vm["trainer"]')["addresses"] == [IP]
     reached("applied, and the agent has reported the address")
-    wait_until(lambda: ssh("hostname") == "trainer", 600)
+    wait_until(lambda: ssh("hostname") == "trainer", seconds=600)
     reached("logged in")
     status = ssh("sudo cloud-init status --wait --long; sudo tail -n 30 /var/log/cloud-init-output.log")
     assert "status: done" in status, status
@@ -50,7 +50,7 @@ def test_a_guest_boots_and_lets_in_the_cloud_init_key(tmp_path, environment, dae
     assert ssh("echo kept >note; lsblk -bdno SIZE /dev/vda") == str(5 * GIB)
     reached("disk grown under the running guest")
     assert "VM switched off" not in vms.set(vms={"trainer": vm | {"disk_gib": 5, "memory": 1024}}).applied()
-    wait_until(lambda: ssh("cat note") == "kept", 600)
+    wait_until(lambda: ssh("cat note") == "kept", seconds=600)
     assert int(ssh("free -m").split()[7]) > 900
     reached("restarted cleanly with more memory, and the same disk")
 

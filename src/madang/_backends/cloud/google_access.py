@@ -98,13 +98,12 @@ def _own_credentials(arguments: Arguments, request: Request, universe: str, scop
     variables = ("GOOGLE_BACKEND_CREDENTIALS", "GOOGLE_CREDENTIALS", "GOOGLE_APPLICATION_CREDENTIALS")
     given = next(filter(None, (arguments.text("credentials"), *map(arguments.environment.get, variables))), "")
     credentials: Credentials
-    with warnings.catch_warnings(action="ignore"):
-        if given:
-            credentials, _ = google.auth.load_credentials_from_dict(
-                _document(arguments, given), scopes, request=request
-            )
-        else:
-            credentials, _ = google.auth.default(scopes, request)
+    # Its advice is for programmers. Two threads in catch_warnings would silence all warnings for good.
+    warnings.filterwarnings("ignore", module=r"google\.auth\._default")
+    if given:
+        credentials, _ = google.auth.load_credentials_from_dict(_document(arguments, given), scopes, request=request)
+    else:
+        credentials, _ = google.auth.default(scopes, request)
     return credentials
 
 
