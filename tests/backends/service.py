@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
 
+from tests.support.waiting import wait_until
+
 NAMES = sorted(path.stem for path in Path(__file__).parent.glob("services/[a-z]*.py"))
 
 
