@@ -6,9 +6,16 @@ from pathlib import Path
 
 def write_atomically(path: Path, data: bytes, *, mode: int = 0o600, durable: bool = True) -> None:
     """Replace `path`, or the file that it links to, in one step. `durable` also survives power loss."""
+    if os.path.exists(path) and not os.path.isfile(path):
+        path.write_bytes(data)  # a pipe or a device such as /dev/null, which must not be replaced
+        return
     target = path.resolve() if path.is_symlink() else path
     temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
-    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    except OSError as problem:
+        problem.filename = str(path)  # the name that the user knows
+        raise
     try:
         with open(descriptor, "wb") as file:
             os.fchmod(descriptor, mode)

@@ -24,10 +24,7 @@ from madang._values.paths import PathError
 def save_plan(project: Project, plan: Plan, name: str) -> None:
     path, data = project.folder / name, project.ciphers.plan.seal(encode_plan(plan))
     try:
-        if path.exists() and not path.is_file():
-            path.write_bytes(data)  # such as /dev/null, which must not be replaced
-        else:
-            write_atomically(path, data)
+        write_atomically(path, data)
     except OSError as problem:
         raise failure("Plan not saved", f"{name} could not be written: {problem.strerror}.") from None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import os
 import shutil
 import sys
@@ -18,6 +19,7 @@ _BATCH_SECONDS = 0.03
 _TICK_SECONDS = 0.25
 _ERASE_LINES = "\r\x1b[{}A\x1b[J"
 _UNWRAPPED = "\x1b[?7l{}\x1b[?7h"
+_READER_GONE = (errno.EPIPE, errno.ECONNRESET, errno.EIO)  # the last is a terminal that has hung up
 Lines: TypeAlias = Callable[[], list[str]]
 
 
@@ -42,6 +44,7 @@ class Console:
         self._pinned: dict[Lines, None] = {}
         self._footer_height = 0
         self._is_asking = False
+        self._loss: OSError | None = None
         self._waiting = threading.Event()
         self._writing = threading.Lock()
         threading.Thread(target=self._keep_writing, daemon=True).start()
@@ -72,12 +75,16 @@ class Console:
             if footer:
                 batch.append((sys.stdout, _UNWRAPPED.format("".join(f"{line}\n" for line in footer))))
             for stream, pieces in groupby(batch, key=lambda piece: piece[0]):
-                try:
-                    stream.buffer.write("".join(text for _, text in pieces).encode(errors="replace"))
-                    stream.buffer.flush()
-                except OSError:
-                    # The reader has gone. The work goes on, and Python's last flush must not fail either.
-                    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+                self._write(stream, "".join(text for _, text in pieces))
+
+    def finish(self, status: int) -> int:
+        """The exit status. Output that a full disk cut short, such as a copy of the state, must not pass for whole."""
+        self.flush()
+        if self._loss is None:
+            return status
+        self.err(f"The output is incomplete: {self._loss.strerror}.")
+        self.flush()
+        return 1
 
     def ask(self, question: str, description: str, *, secret: bool = False) -> str:
         indented = "".join(f"  {line}\n" for line in description.splitlines())
@@ -95,8 +102,6 @@ class Console:
         return answer
 
     def _read_line(self, secret: bool) -> str | None:
-        if sys.stdin is None:
-            return None
         if secret and sys.stdin.isatty():
             from getpass import getpass
 
@@ -111,6 +116,18 @@ class Console:
         self._pending.append((stream, text))
         if not self._waiting.is_set():
             self._waiting.set()
+
+    def _write(self, stream: TextIO, text: str) -> None:
+        rest = memoryview(text.encode(errors="replace"))
+        try:
+            while rest:  # With PYTHONUNBUFFERED, a write may take only a part.
+                rest = rest[stream.buffer.write(rest) :]
+            stream.buffer.flush()
+        except OSError as problem:
+            if stream is sys.stdout and problem.errno not in _READER_GONE:
+                self._loss = problem
+            # The work goes on, and Python's last flush must not fail either.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
     def _keep_writing(self) -> None:
         while True:

@@ -22,14 +22,15 @@ from madang._version import VERSION
 
 
 def dispatch(name: str, words: Sequence[str], folder: str, environment: Mapping[str, str], *, wants_help: bool) -> int:
-    console = Console()
+    console, status = Console(), 0
     try:
         if wants_help:
             console.out(load_command(name).help(name))
-            return 0
-        return run_command(name, words, Path(folder), None, environment, console, _stop_on_signals)[0]
+        else:
+            status = run_command(name, words, Path(folder), None, environment, console, _stop_on_signals)[0]
     finally:
-        console.flush()
+        status = console.finish(status)
+    return status
 
 
 def run_command(

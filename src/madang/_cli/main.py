@@ -23,6 +23,10 @@ def run() -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
     # Nearly all that a run allocates lives to its end, so frequent collections find nothing.
     gc.set_threshold(200_000, 20, 100)
+    # In this order, a stream that was closed gets its own number back, which a file of ours would otherwise take.
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
     statuses: list[int] = []
     atexit.register(_leave_at_once, statuses)
     try:
@@ -34,7 +38,7 @@ def run() -> None:
 
 def _leave_at_once(statuses: Sequence[int]) -> None:
     """The last of the exit handlers. Taking the interpreter apart after it would only cost time."""
-    for stream in filter(None, (sys.stdout, sys.stderr)):
+    for stream in (sys.stdout, sys.stderr):
         try:
             stream.flush()
         except OSError:
@@ -106,7 +110,8 @@ def _no_command(words: Sequence[str]) -> int:
     group = f"{words[0]} " if words and words[0] not in HELP_FLAGS else ""
     if any(name.startswith(group) for name in COMMANDS | STACK_COMMANDS):
         wants_help = not HELP_FLAGS.isdisjoint(words)
-        print(overview(group), file=sys.stdout if wants_help else sys.stderr)
+        with suppress(BrokenPipeError):
+            print(overview(group), file=sys.stdout if wants_help else sys.stderr)
         return 0 if wants_help else 1 if group else _UNKNOWN_COMMAND
     from madang._diagnostics import suggestion
 

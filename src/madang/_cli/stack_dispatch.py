@@ -39,8 +39,8 @@ def dispatch_stack(name: str, words: Sequence[str], folder: str, environment: Ma
         diagnostics.add(*diagnostics_of(problem))
     finally:
         view.diagnostics(diagnostics, beside_data=True)
-        console.flush()
-    return 1 if diagnostics.has_errors else status
+        status = console.finish(1 if diagnostics.has_errors else status)
+    return status
 
 
 def working_folder(name: str, environment: Mapping[str, str]) -> Path:
