@@ -150,6 +150,8 @@ def test_tfvars_round_trip():
     [
         (r'csvdecode("name;size\r\nweb;1,5\r\n")', "semicolons"),
         (r'csvdecode("name\tsite\nweb\t\"a, b\"\n")', "tabs"),
+        (r'csvdecode("name;size\nweb;1\n")[0].size', "semicolons"),
+        (r'csvdecode("\ufeffname,size\nweb,1\n")[0]["name"]', "byte order mark"),
         (r'csvdecode("sep=,\na,b,c\n")', "sep="),
         (r'csvdecode("Hosts in 2026\nname,size\n")', "no title above"),
         (r'csvdecode("a,\"b\"\r1,2\r")', "carriage return"),

@@ -142,6 +142,18 @@ def _no_such_name(summary: str, kind: str, name: str, names: Collection[str], wh
     def word() -> list[Diagnostic]:
         noun = "key" if kind == "map" else "attribute"
         quoted = json.dumps(name[:200], ensure_ascii=False)
-        return [error(summary, f"This {kind} has no {noun} {quoted}.{suggestion(name, names)}", where)]
+        hint = _spreadsheet_hint(name, names) or suggestion(name, names)
+        return [error(summary, f"This {kind} has no {noun} {quoted}.{hint}", where)]
 
     return DeferredError(word)
+
+
+def _spreadsheet_hint(name: str, names: Collection[str]) -> str:
+    """As in the peers, csvdecode takes such headers without a word, so they first show here."""
+    if f"\ufeff{name}" in names:
+        return " It has that name behind a byte order mark: save the file that it comes from without one."
+    if len(names) == 1:
+        header = next(iter(names)).removeprefix("\ufeff")
+        if name in header.replace("\t", ";").split(";"):
+            return " If it comes from a CSV file, save that with commas between the fields, not semicolons or tabs."
+    return ""
