@@ -1,5 +1,6 @@
 import hashlib
 import os
+import shutil
 
 import pytest
 
@@ -21,8 +22,9 @@ def command(peer_env, tmp_path, monkeypatch):
 
     monkeypatch.setattr(connection.Connection, "call", recording)
 
-    def run(proxy=None, **variables):
-        catalogue._decoded.clear()  # as in a new process
+    def run(proxy=None, binary=None, new_process=True, **variables):
+        if new_process:
+            catalogue._decoded.clear()
 
         async def scenario(factory):
             schema = await factory.schema()
@@ -30,7 +32,7 @@ def command(peer_env, tmp_path, monkeypatch):
             return await factory.create().validate_config(config_for(schema.provider, proxy=[proxy] if proxy else []))
 
         calls.clear()
-        complaints = drive(scenario, provider_executable("tls"), tmp_path, peer_env | variables)
+        complaints = drive(scenario, binary or provider_executable("tls"), tmp_path, peer_env | variables)
         return "GetProviderSchema" in calls, "ValidateProviderConfig" in calls, bool(complaints)
 
     return run
@@ -45,6 +47,28 @@ def test_what_is_remembered(command, tmp_path):
     assert command({"url": "nonsense"}) == command({"url": "nonsense"}) == (False, True, True)
     assert not any(b"hush" in path.read_bytes() for path in (tmp_path / "cache").rglob("*") if path.is_file())
     assert len(list(tmp_path.glob("cache/*/*/schemas/*"))) == 1
+
+
+def test_nothing_is_remembered_of_a_binary_that_has_changed(command, tmp_path):
+    binary = tmp_path / "provider"
+    shutil.copy(provider_executable("tls"), binary)
+    command(binary=binary)
+    assert command(binary=binary) == (False, False, False)
+    with binary.open("ab") as file:
+        file.write(b"\0")
+    assert command(binary=binary, new_process=False) == (True, True, False)
+
+
+def test_nothing_is_remembered_of_a_script(command, tmp_path):
+    script = tmp_path / "provider"
+    script.write_text(f'#!/bin/sh\nexec "{provider_executable("tls")}"\n')
+    script.chmod(0o755)
+    assert command(binary=script) == command(binary=script, new_process=False) == (True, True, False)
+
+
+def test_a_switch_in_the_environment_asks_for_the_schema_again(command):
+    assert command(BETA="false")[0] and command(BETA="true")[0]
+    assert not command(BETA="false")[0]
 
 
 @pytest.mark.parametrize("pattern", ["**/*", "*/*/schemas/*"])

@@ -98,6 +98,18 @@ def test_a_configuration_is_validated_once(run, scripted):
     assert sorted(scripted.calls("validate")) == ["validate a", "validate b"]
 
 
+def test_it_is_validated_again_by_a_provider_that_is_configured_otherwise(run, scripted):
+    async def scenario(factory):
+        schema, provider = await factory.schema(), factory.create()
+        config = config_for(schema.resources[THING].block, name="a")
+        await provider.validate(Mode.MANAGED, THING, config)
+        await provider.configure(config_for(schema.provider))
+        await provider.validate(Mode.MANAGED, THING, config)
+
+    run(scenario)
+    assert scripted.calls("validate") == ["validate a", "validate a"]
+
+
 def test_protocol_5(peer_env, tmp_path):
     async def scenario(factory):
         schema, provider = await factory.schema(), factory.create()

@@ -8,11 +8,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from secrets import token_hex
 from types import ModuleType
 
 from madang._diagnostics import failure
 from madang._policy.authoring import Policy
+from madang._policy.neighbours import new_package
 from madang._records import replace
 
 _IMPORT = re.compile(rb"^\W*(from|import)\s+madang\b", re.MULTILINE)
@@ -71,9 +71,8 @@ def _names_policy(node: ast.AST, spellings: set[str]) -> bool:
 
 @contextmanager
 def policies_in(file: Path) -> Iterator[list[Policy]]:
-    """Raises whatever the file does. Its folder is a package with a name of its own, for `from . import helper`."""
-    package = ModuleType(f"_madang_policies_{token_hex(8)}")
-    package.__path__ = [str(file.parent)]
+    """Raises whatever the file does. Its folder is a package, for `from . import helper`."""
+    package = new_package(str(file.parent))
     module = ModuleType(f"{package.__name__}.{file.stem}")
     module.__file__, module.__package__ = str(file), package.__name__
     sys.modules.update({package.__name__: package, module.__name__: module})
