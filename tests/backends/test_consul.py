@@ -1,13 +1,13 @@
 """What is particular to the consul backend."""
 
 import random
-from dataclasses import replace
 
 import httpx
 import pytest
 
 from madang._backends.connection import Connection
 from madang._backends.protocol import LockHeld
+from madang._records import replace
 from tests.backends.services.http import StateServer
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.engines import Engine

@@ -1,11 +1,11 @@
 """A folder passes between the engines with no new init, also when -backend-config gave some settings."""
 
 import json
-from dataclasses import replace
 
 import pytest
 
 from madang._backends.catalogue import backend_schema, one_sided_settings
+from madang._records import replace
 from tests.backends.service import load
 from tests.support.engines import Engine
 

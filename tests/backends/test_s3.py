@@ -6,7 +6,6 @@ import http.client
 import json
 import sys
 import threading
-from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qs
@@ -14,6 +13,7 @@ from urllib.parse import parse_qs
 import pytest
 
 from madang._backends.protocol import LockHeld
+from madang._records import replace
 from tests.backends.aws import BUCKET, aws_client, aws_environment
 from tests.backends.service import load
 from tests.backends.stores import backend_of, error_of, lock_info, snapshot
