@@ -1,6 +1,8 @@
 import hashlib
 import io
 import shutil
+import signal
+import socket
 import subprocess
 import tarfile
 import threading
@@ -144,6 +146,20 @@ def test_the_packages_of_one_depth_download_together_and_once(site, registry):
     assert [registry.count(ending) for ending in ("/versions", "/a.zip", "/b.zip")] == [1, 1, 1]
     installed = {path.name for path in (site.folder / ".terraform/modules").iterdir()}
     assert installed == {"a.m", "a2.m", "b.m", "modules.json"}
+
+
+def test_ctrl_c_does_not_wait_for_a_silent_server(madang):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(60)
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        madang.write("".join(f'module "{name}" {{ source = "{url}/{name}.zip" }}\n' for name in "ab"))
+        with madang.start("init", env={"TF_REGISTRY_CLIENT_TIMEOUT": "300"}) as init, server.accept()[0]:
+            init.send_signal(signal.SIGINT)
+            try:
+                assert init.communicate(timeout=20)[1].split() == ["Error:", "Interrupted"]
+            finally:
+                init.kill()
+    assert not list(madang.folder.glob(".terraform/modules/*"))
 
 
 def test_git_asks_for_one_password_at_a_time(site, repository, tmp_path):

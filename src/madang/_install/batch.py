@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Final, TypeVar
 
 from madang._addresses import ProviderSource
@@ -17,6 +19,7 @@ if TYPE_CHECKING:
     from concurrent.futures import Future
 
 _PARALLEL_DOWNLOADS: Final = 6
+_GRACE_SECONDS: Final = 1
 K = TypeVar("K")
 T = TypeVar("T")
 
@@ -57,15 +60,29 @@ class Batch:
 
 def in_parallel(items: Iterable[K], work: Callable[[K], T], web: Web) -> dict[K, Future[T]]:
     """Returns when all have ended. An interruption cancels what `web` is doing."""
-    from concurrent.futures import ThreadPoolExecutor, wait
+    from concurrent.futures import Future, wait
 
-    pool = ThreadPoolExecutor(_PARALLEL_DOWNLOADS)
+    futures = {item: Future[T]() for item in items}
+    waiting = deque(futures.items())
+
+    def serve() -> None:
+        with suppress(IndexError):  # none is left
+            while True:
+                item, future = waiting.popleft()
+                future.set_running_or_notify_cancel()
+                try:
+                    future.set_result(work(item))
+                except BaseException as problem:
+                    future.set_exception(problem)
+
     try:
-        futures = {item: pool.submit(work, item) for item in items}
+        # Not a pool, whose threads the program must outlive: one may be stuck on a silent server.
+        for _ in range(min(len(futures), _PARALLEL_DOWNLOADS)):
+            threading.Thread(target=serve, name="download", daemon=True).start()
         wait(futures.values())
     except BaseException:
+        waiting.clear()
         web.cancelled.set()
+        wait([future for future in futures.values() if future.running()], _GRACE_SECONDS)
         raise
-    finally:
-        pool.shutdown(cancel_futures=True)
     return futures
