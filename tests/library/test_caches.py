@@ -102,3 +102,15 @@ def test_a_stack_sees_an_edit_and_so_do_the_units_downstream(site, files):
     edit(path)
     assert stack.apply()["b"].outputs == {"o": "222"}
     assert stack.outputs() == {"a": {"o": "222"}, "b": {"o": "222"}}
+
+
+def test_outputs_that_a_command_has_read_are_read_again_once_their_unit_has_run(site):
+    needs = 'dependency "b" { config_path = "../b" }\ninputs = { v = dependency.b.outputs.o }'
+    path = written(site, {"b/main.tf": OUTPUT % '"111"', "b/terragrunt.hcl": ""})
+    stack = site.write(needs, "c/terragrunt.hcl").write(VARIABLE, "c/main.tf").project(madang.Stack)
+    stack.apply()
+    edit(path)
+    # What a unit only reads sets no order, so this one goes first.
+    site.write('inputs = read_terragrunt_config("../c/terragrunt.hcl").inputs', "a/terragrunt.hcl")
+    site.write(VARIABLE, "a/main.tf").run("run", "--all", "--non-interactive", "--parallelism=1", "--", "apply")
+    assert stack.outputs() == {"a": {"o": "111"}, "b": {"o": "222"}, "c": {"o": "222"}}
