@@ -6,6 +6,8 @@ import stat
 
 import pytest
 
+from madang._files import write_atomically
+
 MODULE = 'resource "terraform_data" "a" { count = 3 }'
 
 
@@ -47,4 +49,8 @@ def test_a_pipe_is_written_to_and_not_replaced(madang):
         assert "succeeded" in reader.read()
     assert stat.S_ISFIFO(pipe.stat().st_mode)
     assert "Is a directory" in madang.refused("render", "--write", "--out", "/")
-    assert "no/report.csv: No such" in madang.refused("run", "--all", "--report-file", "no/report.csv", "--", "version")
+
+
+def test_a_failed_write_names_the_file_that_was_asked_for(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"no/report\.csv'"):
+        write_atomically(tmp_path / "no/report.csv", b"")
