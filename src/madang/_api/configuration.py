@@ -70,6 +70,14 @@ class Configuration:
 
     @cached_property
     def inputs(self) -> dict[str, Input]:
+        return self._gather(keeps_mistakes=False)
+
+    def without_planning(self) -> Configuration:
+        """Text that is no value, such as a mock, then fails only if a backend or a module's source needs it."""
+        self.inputs = self._gather(keeps_mistakes=True)
+        return self
+
+    def _gather(self, *, keeps_mistakes: bool) -> dict[str, Input]:
         project, variables = self.project, self.root.module.variables
         return gather_inputs(
             variables,
@@ -78,6 +86,7 @@ class Configuration:
             project.environment,
             project.diagnostics,
             project.pending_inputs,
+            keeps_mistakes=keeps_mistakes,
         )
 
     def load_calls(self) -> Configuration:
@@ -129,4 +138,7 @@ class Configuration:
         if name not in self.inputs and variable.default is None and prompts:
             answer = prompts.ask(f"var.{name}", variable.description, secret=variable.sensitive or variable.ephemeral)
             self.inputs[name] = Input(parse_input(variable, answer, "the prompt"), "the prompt")
-        return self.inputs[name].value if name in self.inputs else None
+        given = self.inputs.get(name)
+        if given and given.mistake:
+            raise given.mistake
+        return given.value if given else None

@@ -38,7 +38,7 @@ def initialise(project: Project, options: InitOptions) -> bool:
     tests = read_suite(project.folder, options.test_directory, project.diagnostics)
     if configuration.is_empty and not tests:
         return False
-    inputs, snapshot = configuration.inputs, Snapshot()
+    inputs, snapshot = configuration.without_planning().inputs, Snapshot()
     if options.backend:
         project.notify("Initializing the backend...")
         set_up_backend(configuration, options.backend)

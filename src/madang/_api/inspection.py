@@ -26,7 +26,7 @@ def validate_project(project: Project, test_directory: str | None = DEFAULT_DIRE
     with project.diagnostics.collecting():
         configuration = Configuration.of_folder(project)
         tests = read_suite(project.folder, test_directory, project.diagnostics) if test_directory else []
-        validate_configuration(configuration)
+        validate_configuration(configuration.without_planning())
         for helper in {item.root.folder: item for item in load_run_modules(configuration, tests).values()}.values():
             validate_configuration(helper)
 

@@ -20,11 +20,11 @@ from madang._diagnostics import (
     failure,
     suggestion,
 )
-from madang._hcl.files import parse_expression, parse_file, read_source
+from madang._hcl.files import parse_expression, parse_file, parse_json_file, read_source
 from madang._lang.evaluator import evaluate
 from madang._records import dataclass, field, replace
 from madang._values.marks import EPHEMERAL, SENSITIVE, contains_marks, has_mark, with_marks
-from madang._values.model import Mark, Unknown, Value, is_null, make_string
+from madang._values.model import UNKNOWN, Mark, Unknown, Value, is_null, make_string
 from madang._values.paths import PathError
 from madang._values.types import BOOL, NUMBER, STRING
 
@@ -55,6 +55,7 @@ class Input:
     origin: str  # for messages: "-var", "TF_VAR_x" or a file's name
     where: Range | None = None
     explicit: bool = False  # named on the command line, not found by convention
+    mistake: DiagnosticError | None = None  # in its text, to be raised by whoever needs the value
 
 
 def gather_inputs(
@@ -64,6 +65,8 @@ def gather_inputs(
     environment: Mapping[str, str],
     diagnostics: Diagnostics,
     pending: Mapping[str, Value] | None = None,
+    *,
+    keeps_mistakes: bool = False,
 ) -> dict[str, Input]:
     """The winning value of each variable that has one: the environment, files by convention, `sources`.
 
@@ -91,8 +94,11 @@ def gather_inputs(
             inputs |= found
             texts = {name: text for name, text in texts.items() if name not in found}
     for name, (text, origin) in texts.items():
-        with problems.collecting():
+        try:
             inputs[name] = Input(parse_input(variables[name], text, origin), origin, explicit=origin == "-var")
+        except DiagnosticError as problem:
+            inputs[name] = Input(UNKNOWN, origin, mistake=problem)
+            problems.add(*(() if keeps_mistakes else problem.diagnostics))
     problems.raise_errors()
     return inputs
 
@@ -123,7 +129,10 @@ def _read_file(
     path: str, folder: Path, variables: Mapping[str, Variable], explicit: bool, diagnostics: Diagnostics
 ) -> Iterator[tuple[str, Input]]:
     try:
-        attributes = parse_file(read_source(folder / path, path)).attributes()
+        source = read_source(folder / path, path)
+        # A name such as a pipe's does not tell the syntax, and no native file starts with a brace.
+        is_json = not path.endswith(".tfvars") and source.text.lstrip().startswith("{")
+        attributes = (parse_json_file(source) if is_json else parse_file(source)).attributes()
     except DiagnosticError as problem:
         raise DiagnosticError(*_discreet(problem.diagnostics, variables.values())) from None
     for name, attribute in attributes.items():
