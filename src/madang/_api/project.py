@@ -59,6 +59,7 @@ class Project:
     # For a unit of a stack.
     pending_inputs: Mapping[str, Value] = field(default_factory=dict, repr=False)
     presumed: Presumed = Presumed()
+    inputs_from_outputs: frozenset[str] = frozenset()  # of other units
     budget: ProviderBudget | None = None
     on_plan: Callable[[Session, Plan], None] | None = None  # for each plan that is made or taken up
     on_report: Callable[[Planned], None] | None = None  # takes what `show` would make a page of

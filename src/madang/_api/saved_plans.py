@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from madang._addresses import TERRAFORM_REGISTRY
 from madang._api.backend_record import check_plan_location
 from madang._api.configuration import Configuration
 from madang._api.project import Project
@@ -73,7 +74,10 @@ def _stale(cause: str) -> DiagnosticError:
 def _add_given_inputs(configuration: Configuration, plan: Plan) -> None:
     """Ephemeral variables are given again. Any other keeps its planned value, and may only be repeated."""
     project, variables = configuration.project, configuration.root.module.variables
-    if not (project.input_sources or plan.presumed.planned or any(item.ephemeral for item in variables.values())):
+    # OpenTofu refuses a plan once these have changed, and Terraform applies it. A folder keeps its engine's rule.
+    followed = frozenset() if configuration.host == TERRAFORM_REGISTRY else project.inputs_from_outputs
+    has_ephemeral = any(item.ephemeral for item in variables.values())
+    if not (project.input_sources or plan.presumed.planned or followed or has_ephemeral):
         return
     given = gather_inputs(variables, project.input_sources, project.folder, project.environment, Diagnostics())
     for name in plan.presumed.planned:
@@ -84,7 +88,14 @@ def _add_given_inputs(configuration: Configuration, plan: Plan) -> None:
         variable = variables[name]
         if variable.ephemeral:
             configuration.inputs[name] = item
-        elif item.explicit and not _is_same(variable, item.value, plan.variables.get(name, variable.default)):
+            continue
+        is_followed = name in followed and item.origin == f"TF_VAR_{name}"
+        if (item.explicit or is_followed) and not _is_same(
+            variable, item.value, plan.variables.get(name, variable.default)
+        ):
+            if is_followed:
+                detail = f"var.{name} comes from another unit's outputs, and is not what the plan has. Plan again."
+                raise failure("Saved plan was made from outputs that have changed", detail)
             detail = f"var.{name} from {item.origin} is not what the plan was made with. To change it, plan again."
             raise failure("Variable differs from the saved plan", detail)
     for name in sorted(plan.ephemeral_variables - given.keys()):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from madang._cli.flags import Flag, Options, usage_error
+from madang._cli.older_variables import older_setting
 from madang._diagnostics import suggestion
 from madang._records import dataclass
 
@@ -22,6 +23,7 @@ class LongFlag(Flag):
 
     def preset(self, environment: Mapping[str, str]) -> list[str]:
         text = environment.get(self.variable or "TG_" + self.name.upper().replace("-", "_"), "")
+        text = text or older_setting(self.name, environment)
         return [f"--{self.name}={item}" for item in (text.split(",") if self.repeatable else [text]) if item]
 
 

@@ -18,7 +18,7 @@ _GLOBAL_WITH_VALUE = {
     "no-tip",
 }
 _ASK_FOR_UNITS = {"--all", "-a", "--working-dir", "--graph", "--filter", "--filter-affected", "--config"}
-_ASKING_VARIABLES = ("TG_ALL", "TG_WORKING_DIR", "TG_CONFIG")
+_ASKING_VARIABLES = ("TG_ALL", "TG_WORKING_DIR", "TG_CONFIG", "TERRAGRUNT_WORKING_DIR", "TERRAGRUNT_CONFIG")
 _NEVER_FOR_UNITS = ("version", "fmt", "login", "logout", "metadata")
 
 

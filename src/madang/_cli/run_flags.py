@@ -7,7 +7,8 @@ from pathlib import Path
 
 from madang._cli.flags import Options, usage_error
 from madang._cli.long_flags import LongFlag
-from madang._cli.stack_call import NO_EFFECT
+from madang._cli.stack_call import NO_EFFECT, idle
+from madang._records import replace
 from madang._stack.settings import DEFAULT_PARALLELISM, DEFAULT_PROVIDER_LIMIT, RunSettings
 from madang._units.model import AssumedRole
 
@@ -21,6 +22,7 @@ _IDLE_SETTINGS = (
     "provider-cache-registry-names provider-cache-token version-manager-file-name"
 )
 ALL = LongFlag("all", "Every unit below the working folder.", aliases=("a",))
+INPUTS_DEBUG = LongFlag("inputs-debug", "Write the inputs to terragrunt-debug.tfvars.json beside each unit's file.")
 RUNNING = (
     LongFlag("planned-outputs", "Give each unit the outputs of its dependencies' plans, not of their states."),
     LongFlag("parallelism", f"Run at most N units at once. The default is {DEFAULT_PARALLELISM}.", "N"),
@@ -39,11 +41,10 @@ RUNNING = (
     LongFlag("no-stack-validate", "Only warn if a source has no unit's or stack's file."),
     LongFlag("source-update", "Download the sources again. State in the cache is kept."),
     LongFlag("destroy-dependencies-check", "Before destroying one unit, ask if others depend on it."),
-    LongFlag("inputs-debug", "Write the inputs to terragrunt-debug.tfvars.json beside each unit's file."),
+    INPUTS_DEBUG,
     LongFlag("tf-forward-stdout", "Leave the unit's name off standard output."),
     LongFlag("backend-bootstrap", 'Do what "backend bootstrap" does first.'),
-    *(LongFlag(name, NO_EFFECT) for name in _IDLE_SWITCHES.split()),
-    *(LongFlag(name, NO_EFFECT, "VALUE") for name in _IDLE_SETTINGS.split()),
+    *idle(_IDLE_SWITCHES, _IDLE_SETTINGS),
 )
 BUCKETS = (
     LongFlag("backend-require-bootstrap", "Fail if the state bucket would have to be created."),
@@ -62,6 +63,13 @@ REPORTING = (
     LongFlag("report-format", "As csv or json. The default goes by the file's name.", "FORMAT"),
     LongFlag("report-schema-file", "Write the JSON schema of that report to this file.", "PATH"),
 )
+
+
+def with_those_of_run(*own: LongFlag) -> tuple[LongFlag, ...]:
+    """Terragrunt gives several other commands all of run's flags, so scripts pass one set to each."""
+    taken = {"planned-outputs", "max-providers", *(flag.name for flag in own)}
+    others = (flag for flag in (*RUNNING, *BUCKETS, *AUTHENTICATING, *REPORTING) if flag.name not in taken)
+    return (*own, *(replace(flag, help=NO_EFFECT) for flag in others))
 
 
 def settings_of(options: Options, folder: Path, *, in_tree: bool) -> RunSettings:

@@ -39,6 +39,14 @@ READING = (
 )
 
 
+def idle(switches: str, settings: str = "") -> tuple[LongFlag, ...]:
+    """Flags that Terragrunt's command takes, and scripts therefore pass."""
+    return (
+        *(LongFlag(name, NO_EFFECT) for name in switches.split()),
+        *(LongFlag(name, NO_EFFECT, "VALUE") for name in settings.split()),
+    )
+
+
 @dataclass(frozen=True, slots=True)
 class StackCall:
     options: LongOptions

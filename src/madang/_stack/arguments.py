@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from madang._stack.backend_settings import init_settings
+from madang._units.context import command_of
 from madang._units.model import ExtraArguments, Unit
 
 _GROUPS = ("state", "workspace", "providers", "metadata")
@@ -29,7 +30,7 @@ def extra_flags(unit: Unit, words: Sequence[str], folder: Path) -> list[str]:
     last = [word for word in words[1:] if not word.startswith("-")][-1:]
     has_plan = words[0] in ("apply", "destroy") and any(os.path.isfile(folder / word) for word in last)
     flags: list[str] = []
-    for extra in _for_command(unit, words[0]):
+    for extra in _for_command(unit, command_of(words)):
         present = [name for name in extra.optional_var_files if os.path.exists(unit.folder / name)]
         files = [*_last_of_each(extra.required_var_files), *_last_of_each(present)]
         flags += (

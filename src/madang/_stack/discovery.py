@@ -3,26 +3,24 @@
 from __future__ import annotations
 
 import os
-import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from madang._diagnostics import Diagnostic, DiagnosticError, error, failure, suggestion, warning
-from madang._graph.ordering import find_cycle, sorted_by_need
+from madang._graph.ordering import find_cycle, reach, sorted_by_need
 from madang._stack.filter_syntax import ANY_DEPTH, Match, Related
 from madang._stack.filtering import Picker, filters_of
 from madang._stack.git_ranges import Changes
 from madang._stack.selection import Queue, Selection
 from madang._stack.tree import Tree, is_stack
-from madang._units.context import STACK_NAME, Context
+from madang._units.context import STACK_NAME, Context, is_destroying
 from madang._units.locations import unit_name
 from madang._units.model import Edge
 
 if TYPE_CHECKING:
     from madang._units.reader import Reader
 
-_DESTROY_FLAG = re.compile(r"--?destroy(=(1|t|true))?", re.IGNORECASE)
 _MAX_REPORTED = 20  # each suggestion is a search through all units
 
 
@@ -32,13 +30,16 @@ def queue_of(reader: Reader, selection: Selection) -> Queue:
     excluded = excluded_among(tree, units, reader.context.command)
     _refuse_broken(tree, units)
     running = dict.fromkeys(config for config in units if config not in excluded)
-    if missing := missing_units(tree, running):
+    missing = missing_units(tree, running, is_whole_tree=set(units) >= {at for at in tree.members if not is_stack(at)})
+    if any(item.is_error for item in missing):
         raise DiagnosticError(*missing)
-    return Queue(_needs_among(tree, running), excluded)
-
-
-def is_destroying(arguments: Sequence[str]) -> bool:
-    return "destroy" in arguments[:1] or any(map(_DESTROY_FLAG.fullmatch, arguments))
+    reader.context.diagnostics.add(*missing)
+    if not is_destroying(reader.context.arguments):
+        return Queue(_needs_among(tree, running), excluded)
+    # What a protected unit stands on is protected with it, even if an exclude block leaves that unit out.
+    guards = [config for config in units if tree.outline(config).prevent_destroy]
+    protected = frozenset(reach(_direct_needs(tree, guards), guards)).intersection(running)
+    return Queue(_needs_among(tree, running), excluded, protected)
 
 
 def excluded_among(tree: Tree, units: Collection[Path], command: str) -> frozenset[Path]:
@@ -49,10 +50,16 @@ def excluded_among(tree: Tree, units: Collection[Path], command: str) -> frozens
     return frozenset(excluded.intersection(units))
 
 
-def missing_units(tree: Tree, units: Iterable[Path]) -> list[Diagnostic]:
+def missing_units(tree: Tree, units: Iterable[Path], *, is_whole_tree: bool = False) -> list[Diagnostic]:
+    """One that only gives an order is a warning, unless the run would have covered it."""
     edges = [(config, edge) for config in units for edge in tree.outline(config).edges]
     missing = [(config, edge) for config, edge in edges if not os.path.isfile(edge.config)]
-    return [_no_unit(tree, config, edge) for config, edge in missing[:_MAX_REPORTED]]
+
+    def is_harmless(edge: Edge) -> bool:
+        return edge.only_orders and not (is_whole_tree and tree.holds(edge.config))
+
+    missing.sort(key=lambda pair: is_harmless(pair[1]))
+    return [_no_unit(tree, config, edge, is_harmless(edge)) for config, edge in missing[:_MAX_REPORTED]]
 
 
 def refuse_cycle(tree: Tree, needs: Mapping[Path, Collection[Path]]) -> None:
@@ -71,7 +78,7 @@ def _refuse_broken(tree: Tree, units: Iterable[Path]) -> None:
         raise DiagnosticError(*dict.fromkeys(found))
 
 
-def _no_unit(tree: Tree, config: Path, edge: Edge) -> Diagnostic:
+def _no_unit(tree: Tree, config: Path, edge: Edge, is_harmless: bool) -> Diagnostic:
     folder = edge.config.parent
     written = os.path.relpath(folder, config.parent)
     if os.path.isfile(folder / STACK_NAME):
@@ -80,6 +87,8 @@ def _no_unit(tree: Tree, config: Path, edge: Edge) -> Diagnostic:
         others = (other.parent for other in tree.surroundings if other != config and not is_stack(other))
         detail = f'"{written}" has no {edge.config.name}.' if os.path.isdir(folder) else f'"{written}" does not exist.'
         detail += suggestion(written, (os.path.relpath(other, config.parent) for other in others))
+    if is_harmless:
+        return warning("Dependency is not a unit", f"{detail} Nothing is waited for.", edge.where)
     return error("Dependency is not a unit", detail, edge.where)
 
 
@@ -122,13 +131,19 @@ def _check_range(context: Context, changes: Changes, picked: Collection[Path], a
         context.diagnostics.add(warning("Removed units are not destroyed", detail))
 
 
-def _needs_among(tree: Tree, running: Collection[Path]) -> dict[Path, frozenset[Path]]:
+def _direct_needs(tree: Tree, units: Iterable[Path]) -> dict[Path, list[Path]]:
+    """Of these units, and of all that they lead to."""
     direct: dict[Path, list[Path]] = {}
-    pending = list(running)
+    pending = list(units)
     while pending:
         if (config := pending.pop()) not in direct:
             direct[config] = tree.needs(config)
             pending += direct[config]
+    return direct
+
+
+def _needs_among(tree: Tree, running: Collection[Path]) -> dict[Path, frozenset[Path]]:
+    direct = _direct_needs(tree, running)
     refuse_cycle(tree, direct)
     nearest: dict[Path, frozenset[Path]] = {}
     for config in sorted_by_need(direct):

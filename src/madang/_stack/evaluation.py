@@ -34,6 +34,7 @@ class Evaluated:
     unit: Unit
     presumed: Presumed = Presumed()
     warnings: tuple[Diagnostic, ...] = ()
+    from_outputs: frozenset[str] = frozenset()  # inputs that a saved plan must still agree with
 
 
 @dataclass
@@ -80,6 +81,10 @@ class Evaluator:
                 warnings.append(warning("Planned against outputs that are about to change", detail, dependency.where))
         planned = {at for name in self._from_plans for at in self._touched(unit, name, lambda _: UNKNOWN)} - {""}
         return Evaluated(unit, Presumed(stand_ins, frozenset(planned)), tuple(warnings))
+
+    def inputs_from_outputs(self, unit: Unit) -> frozenset[str]:
+        names = (dependency.name for dependency in unit.dependencies if reads_state(dependency))
+        return frozenset(at for name in names for at in self._touched(unit, name, lambda _: UNKNOWN)) - {""}
 
     def _source(self) -> OutputSource:
         return lambda dependency: self._outputs_of(dependency, lambda value: self._note_mock(dependency, value))

@@ -23,6 +23,7 @@ class Hooks:
     unit: Unit
     command: str
     folder: Path
+    started_in: Path  # where a relative working_dir starts, as in Terragrunt
     environment: Mapping[str, str]
     host: Host
     has_terminal: bool  # whether they may read standard input
@@ -79,7 +80,7 @@ class Hooks:
 
         with subprocess.Popen(
             words,
-            cwd=self.unit.folder / folder if folder else self.folder,
+            cwd=self.started_in / folder if folder else self.folder,
             env={**self.environment, **more},
             stdin=None if self.has_terminal else subprocess.DEVNULL,
             stdout=subprocess.PIPE,

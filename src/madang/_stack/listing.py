@@ -12,10 +12,11 @@ from madang._graph.ordering import inverted, sorted_by_need
 from madang._records import replace
 from madang._render.plain_forms import Json
 from madang._render.unit_lists import Listed
-from madang._stack.discovery import is_destroying, refuse_cycle
+from madang._stack.discovery import refuse_cycle
 from madang._stack.filtering import Picker, filters_of
 from madang._stack.selection import Selection
 from madang._stack.tree import Tree, by_folder, is_stack
+from madang._units.context import is_destroying
 from madang._units.locations import unit_name
 from madang._units.model import Exclude, Outline
 

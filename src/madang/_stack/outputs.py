@@ -85,7 +85,8 @@ class Outputs:
         if not reads_state(dependency):
             return {}
         if not dependency.config.is_file():
-            if known := missing_units(Tree(self._reader, config.parent.parent), [config]):
+            missing = missing_units(Tree(self._reader, config.parent.parent), [config])
+            if known := [item for item in missing if item.is_error]:
                 raise DiagnosticError(*known)
             raise failure("Dependency is not a unit", f"There is no {dependency.config}.", dependency.where)
         return {name: output.value for name, output in self.stored(dependency.config).items()}

@@ -71,7 +71,8 @@ def report_schema() -> dict[str, Any]:
 def _row(result: UnitResult, folder: Path, command: str) -> dict[str, str]:
     """The flags are left out, since -var can hold a secret."""
     started, ended = (datetime.fromtimestamp(at).astimezone().isoformat() for at in (result.started, result.ended))
-    name, outcome = unit_name(result.config, folder), _IN_REPORTS.get(result.outcome, result.outcome.value)
+    place, outcome = result.config.parent, _IN_REPORTS.get(result.outcome, result.outcome.value)
+    name = place.name if place == folder else str(place.relative_to(folder) if folder in place.parents else place)
     return dict(
         zip(_COLUMNS, (name, started, ended, outcome, result.reason, result.cause, "", command, ""), strict=True)
     )

@@ -13,9 +13,9 @@ from madang._api.provider_budget import ProviderBudget
 from madang._diagnostics import diagnostics_of, failure, warning
 from madang._files import write_atomically
 from madang._plans.model import Presumed
+from madang._records import replace
 from madang._stack.arguments import has_flag, with_flags
 from madang._stack.bootstrapping import Bootstrapper
-from madang._stack.discovery import is_destroying
 from madang._stack.evaluation import Evaluated, Evaluator, outputs_after
 from madang._stack.failures import StepFailed
 from madang._stack.host import Host, Stream
@@ -24,7 +24,7 @@ from madang._stack.results import Outcome, UnitResult
 from madang._stack.settings import RunSettings
 from madang._stack.sources import Packages
 from madang._stack.unit_run import UnitRun
-from madang._units.context import Context
+from madang._units.context import Context, is_destroying
 from madang._units.locations import unit_name
 from madang._units.model import Exclude, NotKnownYet, Unit
 from madang._units.reader import Reader
@@ -48,6 +48,9 @@ class Runner:
         self._projects: list[weakref.ref[Project]] = []
         self._planned: dict[Path, Value | None] = {}
         self._is_planning = context.command == "plan" and not is_destroying(context.arguments)
+        self._may_apply_saved_plan = context.command == "apply" and bool(
+            settings.out_dir or any(not word.startswith("-") for word in context.arguments[1:])
+        )
 
     def close(self) -> None:
         self.packages.close()
@@ -86,8 +89,11 @@ class Runner:
         self, config: Path, result: UnitResult, act: Callable[[UnitRun, UnitResult], None], is_dependency: bool
     ) -> None:
         wants_plans = self.settings.planned_outputs and self._is_planning
-        evaluated = Evaluator(self.reader, self.outputs, self._planned_outputs, config, wants_plans).evaluate()
+        evaluator = Evaluator(self.reader, self.outputs, self._planned_outputs, config, wants_plans)
+        evaluated = evaluator.evaluate()
         unit = evaluated.unit
+        if self._may_apply_saved_plan:
+            evaluated = replace(evaluated, from_outputs=evaluator.inputs_from_outputs(unit))
         self.host.report(unit.folder, evaluated.warnings)
         if unit.exclude and _stops_a_run(unit.exclude, self.context.command):
             self.host.show(unit.folder, "Not run, because of its exclude block.", Stream.NOTE)
@@ -113,7 +119,7 @@ class Runner:
                 result.outcome = Outcome.DEFERRED
 
     def _run_command(self, work: UnitRun, result: UnitResult) -> None:
-        words, settings, command = list(self.context.arguments), self.settings, self.context.command
+        words, settings, command = list(self.context.arguments), self.settings, self.context.arguments[0]
         name = unit_name(result.config, self.context.folder)
         saved = settings.out_dir / name / _PLAN_FILE if settings.out_dir else None
         if settings.json_out_dir and command in ("plan", "show"):

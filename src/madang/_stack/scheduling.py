@@ -8,13 +8,15 @@ from collections.abc import Collection, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from pathlib import Path
 
-from madang._diagnostics import failure
-from madang._graph.ordering import inverted, reach, sorted_by_need
-from madang._stack.discovery import is_destroying, queue_of
+from madang._diagnostics import DiagnosticError, Severity, failure
+from madang._graph.ordering import inverted, sorted_by_need
+from madang._records import replace
+from madang._stack.discovery import queue_of
 from madang._stack.generation import generate_stacks
 from madang._stack.results import Outcome, UnitResult
 from madang._stack.runner import Runner
 from madang._stack.selection import Selection
+from madang._units.context import is_destroying
 from madang._units.locations import unit_name
 
 _FOR_ONE_UNIT = ("import", "taint", "untaint", "console", "force-unlock")
@@ -32,13 +34,14 @@ def run_tree(
     if context.command in _FOR_ONE_UNIT:
         raise failure("Not for a whole tree", f'"{context.command}" makes sense only in one unit. Leave out --all.')
     if generate:
+        if runner.settings.source_update:
+            _clean_unless_state(runner)
         generate_stacks(runner.reader, selection, validate=validate)
     queue = queue_of(runner.reader, selection)
     needs: Mapping[Path, Collection[Path]] = queue.needs
     left_out = [UnitResult(config, Outcome.EXCLUDED, reason="exclude block") for config in sorted(queue.excluded)]
     if is_destroying(context.arguments):
-        # What a protected unit stands on is protected with it.
-        kept = reach(needs, (config for config in needs if runner.reader.outline(config).prevent_destroy))
+        kept = queue.protected
         left_out += [
             UnitResult(at, Outcome.EXCLUDED, reason="exclude block", cause="prevent_destroy") for at in sorted(kept)
         ]
@@ -54,6 +57,16 @@ def run_tree(
     for result in left_out:
         result.started = result.ended = time.time()
     return [*(results[config] for config in order), *left_out]
+
+
+def _clean_unless_state(runner: Runner) -> None:
+    """This is how the units that a stack no longer describes are dropped."""
+    from madang._stack.cleaning import clean_stacks
+
+    try:
+        clean_stacks(runner.context.folder, force=False)
+    except DiagnosticError as problem:
+        runner.host.report(None, [replace(item, severity=Severity.WARNING) for item in problem.diagnostics])
 
 
 class _Pace:

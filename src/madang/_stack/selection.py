@@ -30,3 +30,4 @@ class Queue:
     # Each unit to run, with those of them that come first, also by way of a unit that is left out.
     needs: Mapping[Path, frozenset[Path]]
     excluded: frozenset[Path] = frozenset()  # by an exclude block
+    protected: frozenset[Path] = frozenset()  # of `needs`, those that prevent_destroy keeps out of a destroy

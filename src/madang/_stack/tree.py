@@ -12,7 +12,7 @@ from madang._diagnostics import DiagnosticError, failure
 from madang._records import replace
 from madang._stack.repository import repository_root
 from madang._units.context import CACHE_NAME, CONFIG_NAME, JSON_CONFIG_NAME, STACK_NAME
-from madang._units.model import Edge, Outline
+from madang._units.model import Outline
 
 if TYPE_CHECKING:
     from madang._units.reader import Reader
@@ -104,7 +104,7 @@ class Tree:
                     outline = self.reader.outline(config)
                 except DiagnosticError as problem:
                     self.broken[config] = problem
-            edges = tuple(Edge(self.known_as(edge.config), edge.where) for edge in outline.edges)
+            edges = tuple(replace(edge, config=self.known_as(edge.config)) for edge in outline.edges)
             self._outlines[config] = replace(outline, edges=edges)
         return self._outlines[config]
 

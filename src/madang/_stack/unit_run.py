@@ -19,7 +19,6 @@ from madang._plans.planned import Planned
 from madang._records import replace
 from madang._stack.arguments import backend_flags, extra_environment, extra_flags, with_flags
 from madang._stack.backend_settings import init_settings
-from madang._stack.discovery import is_destroying
 from madang._stack.evaluation import Evaluated
 from madang._stack.failures import StepFailed, rule_for
 from madang._stack.hooks import Hooks
@@ -28,6 +27,7 @@ from madang._stack.inputs import as_variables, pending_among, with_nulls, write_
 from madang._stack.results import UnitResult
 from madang._stack.state_places import check_backend_block, state_in_cache, warn_of_stranded_state
 from madang._stack.working_copy import INIT_REQUIRED, locate, locate_dependency, refresh
+from madang._units.context import command_of, is_destroying
 from madang._units.model import Ignore, Retry
 from madang._values.json_form import format_json, to_json
 from madang._values.model import type_of
@@ -96,12 +96,12 @@ class UnitRun:
                 raise StepFailed((), max(status, 1), output)
 
         if in_copy:
-            self._init_if_needed(words=["exec"])
+            self._init_if_needed(["exec"], "exec")
         hooks.around(step)
 
     def in_place_of(self, command: str, step: Callable[[], None]) -> None:
         def attempt() -> None:
-            self._init_if_needed([command, "-input=false"])
+            self._init_if_needed([command, "-input=false"], command)
             self._hooks(command, self.copy.module_dir).around(step)
 
         self._with_error_rules(attempt, may_ignore=False)
@@ -115,7 +115,11 @@ class UnitRun:
                 rule = None if runner.stopping.is_set() else rule_for(self._unit, problem)
                 if isinstance(rule, Ignore) and may_ignore:
                     return self._ignore(rule)
-                if not isinstance(rule, Retry) or attempt >= rule.max_attempts or not runner.settings.auto_retry:
+                if not isinstance(rule, Retry) or not runner.settings.auto_retry:
+                    raise
+                if attempt >= rule.max_attempts:
+                    if isinstance(problem, StepFailed):
+                        problem.status = 1  # as in Terragrunt, whatever the program's own was
                     raise
                 self._note(f'Attempt {attempt} of {rule.max_attempts} failed, and "{rule.name}" says to try again.')
                 if runner.stopping.wait(rule.sleep_seconds):
@@ -125,20 +129,20 @@ class UnitRun:
     def _ignore(self, rule: Ignore) -> None:
         detail = f'"{rule.name}" says to go on. {rule.message}'.strip()
         self._runner.host.report(self._unit.folder, [warning("Error ignored", detail)])
-        self._result.reason, self._result.cause, self._result.status = "error ignored", rule.name, 0
+        self._result.reason, self._result.cause = "error ignored", rule.name
         if rule.signals:
             signals = {name: to_json(value, type_of(value)) for name, value in sorted(rule.signals.items())}
             write_atomically(self._unit.folder / _SIGNALS_FILE, format_json(signals, 2).encode(), mode=0o644)
 
     def _command(self, typed: Sequence[str], capture: Callable[[str], None] | None) -> None:
-        runner, unit, folder, command = self._runner, self._unit, self.copy.module_dir, typed[0]
+        runner, unit, folder, command = self._runner, self._unit, self.copy.module_dir, command_of(typed)
         words = with_flags(typed, extra_flags(unit, typed, runner.context.folder))
         if unit.prevent_destroy and is_destroying(words):
             raise _protected(unit.config)
         if command == "init":
             words = with_flags(words, [f"-backend-config={setting}" for setting in init_settings(unit.remote_state)])
         else:
-            self._init_if_needed(words)
+            self._init_if_needed(words, command)
         if runner.settings.bootstrap:
             runner.bootstrapper.bootstrap(unit, self._environment)
         hooks = self._hooks(command, folder)
@@ -167,11 +171,13 @@ class UnitRun:
             if made.exists() and not (kept.exists() and kept.read_bytes() == made.read_bytes()):
                 shutil.copyfile(made, kept)
 
-    def _init_if_needed(self, words: Sequence[str]) -> None:
+    def _init_if_needed(self, words: Sequence[str], command: str) -> None:
         folder = self.copy.module_dir
-        if words[0] in _WITHOUT_INIT or not self._runner.settings.auto_init:
+        if command in _WITHOUT_INIT or not self._runner.settings.auto_init:
             return
-        environment = self._environment_for(words[0], folder)
+        # The command's env_vars hold for its init too: they may be the keys to the backend, or name the data folder.
+        self._environment = {**self._environment, **extra_environment(self._unit, command)}
+        environment = self._environment_for(command, folder)
         project = Project(folder=folder, launch_folder=folder, environment=environment, emit=lambda _: None)
         is_ready = (project.data_dir / "providers").exists() and (folder / LOCK_FILE).exists()
         if not is_ready or (folder / INIT_REQUIRED).exists() or self._backend_has_moved(project):
@@ -192,6 +198,7 @@ class UnitRun:
     def _adopt(self, project: Project) -> None:
         project.pending_inputs = pending_among(self._unit.inputs, project.environment)
         project.presumed, project.budget, project.on_plan = self._evaluated.presumed, self._runner.budget, self._on_plan
+        project.inputs_from_outputs = self._evaluated.from_outputs
         if project.policies:
             project.policies = replace(project.policies, base=self._runner.context.folder)
         if self._runner.settings.in_tree:
@@ -207,7 +214,8 @@ class UnitRun:
     def _hooks(self, command: str, folder: Path) -> Hooks:
         unit, runner = self._unit, self._runner
         environment, has_terminal = self._environment_for(command, folder), not runner.settings.in_tree
-        return Hooks(unit, command, folder, environment, runner.host, has_terminal, is_quiet=self._is_dependency)
+        start = runner.context.started_in or runner.context.folder
+        return Hooks(unit, command, folder, start, environment, runner.host, has_terminal, is_quiet=self._is_dependency)
 
     def _environment_for(self, command: str, folder: Path) -> dict[str, str]:
         return {**self._variables, **self._environment, **extra_environment(self._unit, command), "PWD": str(folder)}

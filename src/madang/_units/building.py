@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Final
 
-from madang._diagnostics import Range
+from madang._diagnostics import Range, failure
 from madang._hcl.expressions import BareKey, Call, Expression, JsonObject, JsonString, Literal, ObjectConstructor
 from madang._patterns import compile_pattern
 from madang._units.locations import config_at, joined
@@ -36,6 +37,10 @@ def build_unit(path: Path, config: Record) -> Unit:
     errors = config.one("errors") or Record("", config.where)
     download_dir = config.known("download_dir")
     dependencies = {block.name: build_dependency(block, path.parent) for block in config.all("dependency")}
+    for block in config.all("dependencies"):
+        for name in block.known("paths", ()):
+            if not os.path.exists(joined(path.parent, name)):
+                raise failure("Dependency is not a unit", f'"{name}" does not exist.', block.places["paths"])
     return Unit(
         config=path,
         terraform=_terraform(config.one("terraform")),

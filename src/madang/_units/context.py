@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from madang._diagnostics import Diagnostics
@@ -13,6 +14,7 @@ JSON_CONFIG_NAME = "terragrunt.hcl.json"
 STACK_NAME = "terragrunt.stack.hcl"
 VALUES_NAME = "terragrunt.values.hcl"
 CACHE_NAME = ".terragrunt-cache"
+_DESTROY_FLAG = re.compile(r"--?destroy(=(1|t|true))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -31,4 +33,15 @@ class Context:
 
     @property
     def command(self) -> str:
-        return self.arguments[0] if self.arguments else ""
+        return command_of(self.arguments)
+
+
+def command_of(words: Sequence[str]) -> str:
+    """The name that hooks, mocks and the other blocks know a command line by. To them `apply -destroy` is destroy."""
+    if words and words[0] == "apply" and is_destroying(words):
+        return "destroy"
+    return words[0] if words else ""
+
+
+def is_destroying(words: Sequence[str]) -> bool:
+    return "destroy" in words[:1] or any(map(_DESTROY_FLAG.fullmatch, words))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Final
@@ -24,8 +24,9 @@ from madang._units.records import Record, Selection, assign, decode, decode_obje
 from madang._units.rendering import render, render_stack
 from madang._units.scopes import FileScope, Stage
 from madang._units.shapes import FREE, GENERATE, REMOTE_STATE, STACK, UNIT, Shape
-from madang._values.marks import unmark
-from madang._values.model import NULL, UNKNOWN, Unknown, Value
+from madang._values.json_form import format_json, to_json
+from madang._values.marks import unmark, unmark_deep
+from madang._values.model import NULL, UNKNOWN, Unknown, Value, is_null, is_wholly_known, type_of
 
 _STAGES: Final = {"feature": Stage.FIRST, "dependency": Stage.EARLY, "exclude": Stage.EXCLUDE}
 # What a merged configuration is made of. A catalog serves only Terragrunt's scaffolding.
@@ -100,10 +101,10 @@ class File:
     def arguments(self) -> dict[str, Value]:
         return {name: self.value(attribute, Stage.FIRST) for name, attribute in self.root.attributes.items()}
 
-    def features(self, *, inherited: bool) -> dict[str, Value]:
+    def features(self, given: Mapping[str, str], *, inherited: bool = False) -> dict[str, Value]:
         config = self.merged({"feature": None}) if inherited else self.own({"feature": None})
         flags = {block.name: block.values.get("default", NULL) for block in config.all("feature")}
-        for name, text in self.run.context.features.items():
+        for name, text in given.items():
             is_switch = isinstance(flags.get(name), bool)
             if is_switch and text not in _TRUTH:
                 detail = f'The feature "{name}" must be set to true or false, since its default is one of them.'
@@ -111,6 +112,20 @@ class File:
                 raise failure("Invalid feature value", detail, where)
             flags[name] = _TRUTH[text] if is_switch else text
         return {name: {"name": name, "value": value} for name, value in flags.items()}
+
+    def given_features(self) -> Mapping[str, str]:
+        """Before a run, Terragrunt adds the unit's merged defaults to those of --feature, and so as text."""
+        run = self.run
+        if not run.shares_features:
+            return run.context.features
+        unit = File(run.aside(shares_features=False), run.original)
+        blocks = unit.merged({"feature": None}).all("feature")
+        defaults = {block.name: unmark_deep(block.values.get("default", NULL))[0] for block in blocks}
+        return {
+            name: value if isinstance(value, str) else format_json(to_json(value, type_of(value)))
+            for name, value in defaults.items()
+            if not is_null(value) and is_wholly_known(value)
+        } | dict(run.context.features)
 
     def includes(self) -> list[Include]:
         nodes = self.root.blocks.get("include", [])
@@ -203,7 +218,7 @@ class File:
         """The merged configuration and the outputs, after every check and side effect that Terragrunt has."""
         self.check()
         for file in self.family():
-            file.features(inherited=False)
+            file.features(self.run.context.features)
             file.locals()
         outputs = {name: owner.outputs(block) for name, (owner, block) in self.dependencies().items()}
         return self.merged(EVERYTHING), outputs

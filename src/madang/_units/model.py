@@ -44,6 +44,7 @@ class Edge:
 
     config: Path
     where: Range
+    only_orders: bool = False  # it has no outputs to give, and need not be a unit
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -36,7 +36,8 @@ def outline_of(file: File) -> Outline:
         exclude = build_exclude(config.one("exclude"))
     edges: dict[Path, Edge] = {}
     for edge in (*_edges(config, file.path.parent), *_replaced_edges(file)):
-        edges.setdefault(edge.config, edge)
+        if edges.setdefault(edge.config, edge).only_orders:
+            edges[edge.config] = edge
     return Outline(
         config=file.path,
         edges=tuple(edges.values()),
@@ -63,11 +64,14 @@ def _edges(config: Record, folder: Path) -> Iterator[Edge]:
     for block in config.all("dependency"):
         path = block.values["config_path"]
         if block.values.get("enabled") is not False and path and isinstance(path, str):
-            yield Edge(config_at(joined(folder, path)), block.places["config_path"])
+            yield Edge(
+                config_at(joined(folder, path)), block.places["config_path"], block.values.get("skip_outputs") is True
+            )
     for block in config.all("dependencies"):
         for path in sequence_items(block.values.get("paths", ())) or ():
             if isinstance(path, str):
-                yield Edge(config_at(joined(folder, path)), block.places["paths"])
+                target = joined(folder, path)
+                yield Edge(config_at(target), block.places["paths"], only_orders=os.path.isdir(target))
 
 
 def _replaced_edges(file: File) -> Iterator[Edge]:

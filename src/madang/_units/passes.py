@@ -31,6 +31,7 @@ class Pass:
     kept: dict[Hashable, Any] = field(default_factory=dict)  # what rests on no output, for the unit's later passes
     assumes_role: bool = True  # whether the get_aws functions go by iam_role
     knows_working_dir: bool = True
+    shares_features: bool = False  # whether the unit's defaults count as --feature, in every file that it reads
     files_read: set[Path] = field(default_factory=set)
     refusals: list[DiagnosticError] = field(default_factory=list)  # what `outputs` raised
     # Grows whenever an output is looked at, which tells what may be kept.

@@ -24,6 +24,8 @@ from madang._units.tooling import check_tooling
 from madang._values.marks import unmark_deep
 from madang._values.model import UNKNOWN, Value, mapping_items
 
+_NOT_RUNS = ("", "render", "exec")
+
 
 class Reader:
     """One for each run, shared by its threads. Paths are absolute and normalised.
@@ -47,13 +49,17 @@ class Reader:
         """Enough of the unit to find its state, or None if even that rests on outputs."""
         context = replace(self.context, arguments=("output", "-json"))
         kept = self._kept.setdefault(("state", config), {})
-        with suppress(NotKnownYet), self._pass(config, _unknown, context=context, kept=kept) as run:
+        with (
+            suppress(NotKnownYet),
+            self._pass(config, _unknown, context=context, kept=kept, shares_features=True) as run,
+        ):
             return state_outline_of(File(run, config))
         return None
 
     def unit(self, config: Path, outputs: OutputSource) -> Unit:
         """`outputs` is asked once for each enabled dependency block. A later call evaluates only what rests on them."""
-        with self._pass(config, outputs, kept=self._kept.setdefault(config, {})) as run:
+        kept, is_run = self._kept.setdefault(config, {}), self.context.command not in _NOT_RUNS
+        with self._pass(config, outputs, kept=kept, shares_features=is_run) as run:
             file = File(run, config)
             merged, _ = file.whole()
             check_tooling(merged, self.context.diagnostics)

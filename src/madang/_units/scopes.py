@@ -26,7 +26,7 @@ class Stage(Enum):
     LOCALS = auto()
     EARLY = auto()  # dependency blocks
     LATE = auto()
-    EXCLUDE = auto()  # late, and the one place that sees the features of included files
+    EXCLUDE = auto()  # late, and sees the features of included files even outside a run
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,7 @@ class FileScope:
             detail = f'Include and feature blocks and values come first, so they cannot use "{root}".'
             raise _too_early(detail, traversal)
         if root == "feature":
-            return self.file.features(inherited=self.stage is Stage.EXCLUDE), 0
+            return self.file.features(self.file.given_features(), inherited=self.stage is Stage.EXCLUDE), 0
         if root == "local":
             return self._local(traversal)
         return self._include(traversal) if root == "include" else self._dependency(traversal)

@@ -9,12 +9,16 @@ from typing import TYPE_CHECKING
 from madang._cli.long_flags import LongFlag
 from madang._cli.output_forms import chosen_form, named_for
 from madang._cli.selection_flags import FILTERING, selection_of
-from madang._cli.stack_call import NO_EFFECT, READING, StackCall, StackCommand
+from madang._cli.stack_call import NO_EFFECT, READING, StackCall, StackCommand, idle
 
 if TYPE_CHECKING:
     from madang._render.unit_lists import Listed
 
 _DETAILS = ("exclude", "include", "dependencies", "reading")
+_IDLE = idle(
+    "backend-bootstrap backend-require-bootstrap disable-bucket-update no-discovery-auth-provider-cmd "
+    "queue-ignore-dag-order queue-ignore-errors"
+)
 _LISTING = (
     LongFlag("dag", "Put each unit after those that it needs."),
     LongFlag("queue-construct-as", "Order and exclude units as for this command.", "COMMAND", aliases=("as",)),
@@ -96,6 +100,7 @@ FIND = StackCommand(
         LongFlag("exclude", "Add each unit's exclude block to the JSON."),
         LongFlag("include", "Add the files that each unit includes to the JSON."),
         LongFlag("reading", "Add the files that each unit reads to the JSON."),
+        *_IDLE,
         *FILTERING,
         *READING,
     ),
@@ -111,8 +116,11 @@ LIST = StackCommand(
             LongFlag("tree", "The same as --format=tree.", aliases=("T",)),
             *_LISTING,
         ),
+        *_IDLE,
         *FILTERING,
         *READING,
     ),
 )
-DAG_GRAPH = StackCommand(_graph, "Show which units need which, in Graphviz's DOT language.", (*FILTERING, *READING))
+DAG_GRAPH = StackCommand(
+    _graph, "Show which units need which, in Graphviz's DOT language.", (*_IDLE, *FILTERING, *READING)
+)

@@ -10,7 +10,7 @@ from pathlib import Path
 from madang._cli.flags import usage_error
 from madang._cli.long_flags import LongFlag
 from madang._cli.selection_flags import FILTERING, selection_of
-from madang._cli.stack_call import READING, StackCall, StackCommand
+from madang._cli.stack_call import READING, StackCall, StackCommand, idle
 from madang._diagnostics import Diagnostic, failure
 
 
@@ -88,6 +88,7 @@ FORMAT = StackCommand(
         LongFlag("stdin", "Format standard input to standard output."),
         LongFlag("exclude-dir", "Leave out the folders of this name. Repeatable.", "NAME", repeatable=True),
         *FILTERING,
+        *idle("queue-ignore-dag-order queue-ignore-errors", "parallelism"),
     ),
 )
 VALIDATE = StackCommand(
@@ -100,5 +101,6 @@ VALIDATE = StackCommand(
         LongFlag("strict", "With --inputs, an unused input is an error."),
         *FILTERING,
         *READING,
+        *idle("queue-ignore-dag-order queue-ignore-errors", "tf-path"),
     ),
 )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from madang._cli.flags import usage_error
 from madang._cli.long_flags import LongFlag
 from madang._cli.output_forms import chosen_form, named_for
+from madang._cli.run_flags import AUTHENTICATING, with_those_of_run
 from madang._cli.selection_flags import FILTERING, selection_of
 from madang._cli.stack_call import NO_EFFECT, READING, StackCall, StackCommand
 from madang._cli.unit_runner import open_runner, own_config
@@ -32,7 +33,7 @@ def _render(call: StackCall) -> int:
 RENDER = StackCommand(
     _render,
     "Show a unit's configuration with its includes merged in and its expressions worked out. Secrets are shown too.",
-    (
+    with_those_of_run(
         *named_for(
             "render",
             LongFlag("format", "hcl or json.", "FORMAT"),
@@ -43,6 +44,7 @@ RENDER = StackCommand(
             LongFlag("with-metadata", "Not supported."),
             LongFlag("disable-dependent-modules", NO_EFFECT),
         ),
+        *AUTHENTICATING,
         *FILTERING,
         *READING,
     ),

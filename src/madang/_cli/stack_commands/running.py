@@ -15,7 +15,7 @@ from madang._diagnostics import warning
 from madang._files import write_atomically
 from madang._render.style import Style
 from madang._stack.arguments import has_flag, with_flags
-from madang._stack.discovery import is_destroying, queue_of
+from madang._stack.discovery import queue_of
 from madang._stack.host import Stream
 from madang._stack.reports import report_file, report_schema, result_table
 from madang._stack.results import UnitResult, exit_status
@@ -24,6 +24,7 @@ from madang._stack.runner import Runner
 from madang._stack.scheduling import run_tree
 from madang._stack.selection import Selection
 from madang._stack.tree import Tree
+from madang._units.context import is_destroying
 from madang._values.json_form import format_json
 
 
@@ -85,6 +86,7 @@ def _write_reports(call: StackCall, results: Sequence[UnitResult]) -> None:
     if name := call.options.text("report-file"):
         form = call.options.text("report-format") or ("json" if name.endswith(".json") else "csv")
         text = report_file(results, call.folder, call.options.arguments, form)
+        (call.folder / name).parent.mkdir(parents=True, exist_ok=True)
         write_atomically(call.folder / name, text.encode(errors="replace"), mode=0o644)
     if name := call.options.text("report-schema-file"):
         write_atomically(call.folder / name, format_json(report_schema(), 2).encode(), mode=0o644)

@@ -7,6 +7,7 @@ import os
 from madang._cli.flags import usage_error
 from madang._cli.long_flags import LongFlag
 from madang._cli.output_forms import chosen_form
+from madang._cli.run_flags import AUTHENTICATING, with_those_of_run
 from madang._cli.selection_flags import FILTERING, selection_of
 from madang._cli.stack_call import READING, StackCall, StackCommand
 from madang._diagnostics import warning
@@ -58,7 +59,7 @@ def _clean(call: StackCall) -> int:
 GENERATE = StackCommand(
     _generate,
     f"Make the units and stacks that each {STACK_NAME} describes, or bring them up to date.",
-    (
+    with_those_of_run(
         LongFlag("no-stack-validate", "Only warn if a source has no unit's or stack's file."),
         LongFlag("source-update", "Run stack clean first."),
         *FILTERING,
@@ -68,10 +69,11 @@ GENERATE = StackCommand(
 OUTPUT = StackCommand(
     _output,
     "Show the outputs of a stack's units, sensitive ones too, or only those under a name such as UNIT.OUTPUT.",
-    (
+    with_those_of_run(
         LongFlag("format", "hcl, json or raw.", "FORMAT"),
         LongFlag("json", "The same as --format=json.", variable="TG_STACK_OUTPUT_JSON"),
         LongFlag("raw", "The same as --format=raw: one value, with no quotes.", variable="TG_STACK_OUTPUT_RAW"),
+        *AUTHENTICATING,
         *FILTERING,
         *READING,
     ),

@@ -6,9 +6,9 @@ from pathlib import Path
 
 from madang._cli.flags import usage_error
 from madang._cli.long_flags import LongFlag
-from madang._cli.run_flags import ALL, AUTHENTICATING, BUCKETS
+from madang._cli.run_flags import ALL, AUTHENTICATING, BUCKETS, INPUTS_DEBUG, with_those_of_run
 from madang._cli.selection_flags import FILTERING, selection_of
-from madang._cli.stack_call import READING, StackCall, StackCommand
+from madang._cli.stack_call import READING, StackCall, StackCommand, idle
 from madang._cli.unit_runner import open_runner, own_config
 from madang._stack.discovery import queue_of
 from madang._stack.results import exit_status
@@ -35,11 +35,18 @@ def _bootstrap(call: StackCall) -> int:
 
 
 def _info(call: StackCall) -> int:
-    with open_runner(call, ["info"], in_tree=False) as runner:
-        config = own_config(call)
-        unit = _with_its_backend(runner, config)
-        copy, role = locate(runner.context, unit, in_tree=False), runner.settings.role or unit.role
-    document = {
+    in_tree = call.options.switch("all") or bool(call.options.all("filter"))
+    with open_runner(call, ["info"], in_tree) as runner:
+        configs = queue_of(runner.reader, selection_of(call.options)).needs if in_tree else [own_config(call)]
+        documents = [_described(runner, config) for config in configs]
+    call.view.documents(documents, indent=2)
+    return 0
+
+
+def _described(runner: Runner, config: Path) -> dict[str, str]:
+    unit = _with_its_backend(runner, config)
+    copy, role = locate(runner.context, unit, in_tree=runner.settings.in_tree), runner.settings.role or unit.role
+    return {
         "config_path": str(config),
         "download_dir": str(copy.cache_dir.parent),
         "iam_role": role.arn if role else "",
@@ -47,8 +54,6 @@ def _info(call: StackCall) -> int:
         "terraform_command": "print",
         "working_dir": str(copy.module_dir),
     }
-    call.view.documents([document], indent=2)
-    return 0
 
 
 def _with_its_backend(runner: Runner, config: Path) -> Unit:
@@ -59,13 +64,23 @@ def _with_its_backend(runner: Runner, config: Path) -> Unit:
 EXEC = StackCommand(
     _exec,
     "Run any program with the unit's inputs and credentials in its environment.",
-    (LongFlag("in-download-dir", "Run it in the working copy, not beside the unit's file."), *AUTHENTICATING, *READING),
+    (
+        LongFlag("in-download-dir", "Run it in the working copy, not beside the unit's file."),
+        *AUTHENTICATING,
+        *READING,
+        *idle("", "tf-path"),
+        INPUTS_DEBUG,
+    ),
     "-- PROGRAM [ARGUMENTS]",
     forwarding=True,
 )
 BOOTSTRAP = StackCommand(
     _bootstrap,
     "Create the S3 bucket and the lock table that remote_state names, if they are missing.",
-    (ALL, *BUCKETS, *AUTHENTICATING, *FILTERING, *READING),
+    (ALL, *BUCKETS, *AUTHENTICATING, *FILTERING, *READING, *idle("backend-bootstrap fail-fast")),
 )
-INFO = StackCommand(_info, "Show where the unit's file and its working copy are, as JSON.", (*AUTHENTICATING, *READING))
+INFO = StackCommand(
+    _info,
+    "Show where the unit's file and its working copy are, as JSON.",
+    with_those_of_run(ALL, *AUTHENTICATING, *FILTERING, *READING),
+)

@@ -1,0 +1,115 @@
+"""What a command line and the environment mean to a tree's blocks, beside Terragrunt."""
+
+import json
+
+UNIT = "terragrunt.hcl"
+MODULE = 'variable "v" { default = "" }\noutput "v" { value = var.v }\n'
+INCLUDE = 'include { path = "../root.hcl" }\n'
+ROOT = """
+remote_state {
+  backend  = "local"
+  generate = { path = "backend.tf", if_exists = "overwrite" }
+  config   = { path = "${get_terragrunt_dir()}/../${path_relative_to_include()}.state" }
+}
+"""
+
+
+def write_units(target, root=ROOT, **units):
+    target.write(root, "root.hcl")
+    for name, text in units.items():
+        target.write(MODULE, f"{name}/main.tf").write(INCLUDE + text, f"{name}/{UNIT}")
+
+
+def output_of(engine, name):
+    return json.loads(engine.read(f"{name}.state"))["outputs"]["v"]["value"]
+
+
+def results(pair, *words, **more):
+    pair.run("run", "--all", "--report-file", "report.json", *words, **more)
+    ours, theirs = (
+        {row["Name"]: row["Result"] for row in json.loads(engine.read("report.json"))} for engine in pair.both
+    )
+    assert ours == theirs
+    return ours
+
+
+def test_apply_destroy_is_destroy_and_an_excluded_unit_still_protects(pair):
+    exclude = 'exclude {\n if = true\n actions = ["destroy"]\n}\n'
+    free = """
+    terraform {
+      extra_arguments "more" {
+        commands = ["destroy"]
+        env_vars = { GIVEN = "for destroy" }
+      }
+      before_hook "log" {
+        commands    = ["init", "destroy"]
+        execute     = ["sh", "-c", "echo $TG_CTX_COMMAND ${get_terraform_command()} $GIVEN >> log"]
+        working_dir = "."
+      }
+    }
+    """
+    guarded = 'prevent_destroy = true\ndependencies { paths = ["../base"] }\n'
+    write_units(pair, base="", guarded=exclude + guarded, kept=exclude, free=free)
+    expected = dict.fromkeys(("base", "guarded", "kept"), "excluded") | {"free": "succeeded"}
+    assert results(pair, "--", "apply", "-destroy") == expected
+    for engine in pair.both:
+        assert engine.read("log") == "init destroy for destroy\ndestroy destroy for destroy\n"
+
+
+def test_a_units_features_hold_in_every_file_that_it_reads(pair):
+    root = """
+    feature "size" { default = "small" }
+    feature "count" { default = 1 }
+    feature "on" { default = true }
+    locals { seen = [feature.size.value, feature.count.value, read_terragrunt_config("../read.hcl").locals.size] }
+    """
+    pair.write('feature "size" { default = "own" }\nlocals { size = feature.size.value }', "read.hcl")
+    unit = 'include {\n path = "../root.hcl"\n expose = true\n}\nfeature "size" { default = "large" }\n'
+    write_units(pair, ROOT + root, u="")
+    pair.write(unit + "inputs = { v = [include.locals.seen, feature.on.value] }", f"u/{UNIT}")
+    pair.run("apply", "-auto-approve", "--working-dir", "u")
+    assert [output_of(engine, "u") for engine in pair.both] == ['[["large","1","large"],"true"]'] * 2
+
+
+def test_older_variables_and_a_dependency_that_is_no_unit(pair):
+    write_units(pair, left_out="", u='dependencies { paths = ["../notes"] }')
+    pair.write("", "notes/readme")
+    older = {"TERRAGRUNT_EXCLUDE_DIR": "left_out", "TG_NON_INTERACTIVE": "", "TF_INPUT": "false"}
+    assert results(pair, "--", "apply", env=older) == {"u": "succeeded"}
+    assert "has no terragrunt.hcl" in pair.ours.refused("run", "--all", "plan")
+    pair.write(INCLUDE + 'dependencies { paths = ["../absent"] }', f"u/{UNIT}")
+    assert "does not exist" in pair.refuse("plan", "--working-dir", "u")
+
+
+def test_a_mock_of_the_wrong_type_stops_only_a_plan(pair):
+    pair.write('variable "ids" { type = list(string) }').write('inputs = { ids = "mock" }', UNIT)
+    pair.run("validate")
+    assert "var.ids" in pair.ours.refused("plan")
+
+
+def test_a_saved_plan_is_refused_once_an_output_that_it_used_has_changed(madang):
+    down = 'dependency "up" { config_path = "../up" }\ninputs = { v = dependency.up.outputs.v }'
+    write_units(madang, up='inputs = { v = get_env("V", "old") }', down=down)
+    madang.run("run", "--all", "apply")
+    madang.run("run", "--all", "--out-dir", "plans", "plan", env={"V": "new"})
+    assert "outputs that have changed" in madang.refused("run", "--all", "--out-dir", "plans", "apply")
+    assert [output_of(madang, name) for name in ("up", "down")] == ["new", "old"]
+
+
+def test_the_status_after_a_failed_hook_is_ignored_or_given_up(pair):
+    rule = 'ignore "i" { ignorable_errors = [get_env("I", "none")] }\n'
+    rule += 'retry "r" {\n retryable_errors = [".*"]\n max_attempts = 1\n sleep_interval_sec = 0\n}'
+    hook = 'after_hook "h" {\n commands = ["plan"]\n execute = ["sh", "-c", "exit 7"]\n}'
+    pair.write(MODULE).write(f"errors {{\n{rule}\n}}\nterraform {{\n{hook}\n}}", UNIT)
+    pair.run("plan", "-detailed-exitcode", env={"I": ".*"}, status=2)
+    pair.run("plan", status=1)
+
+
+def test_source_update_drops_what_a_stack_no_longer_describes_but_no_state(madang):
+    madang.write('resource "terraform_data" "a" {}', "unit/main.tf").write("", f"unit/{UNIT}")
+    madang.write('unit "u" {\n source = "../unit"\n path = get_env("NAME")\n}', "live/terragrunt.stack.hcl")
+    flags, generated = ("--working-dir", "live", "--parallelism", "2"), madang.folder / "live/.terragrunt-stack"
+    madang.run("stack", "generate", *flags, env={"NAME": "first"})
+    madang.run("stack", "run", *flags, "--source-update", "apply", env={"NAME": "second"})
+    assert "hold state" in madang.run("stack", "run", *flags, "--source-update", "plan", env={"NAME": "third"}).stderr
+    assert sorted(path.name for path in generated.iterdir()) == ["second", "third"]
