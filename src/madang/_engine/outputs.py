@@ -14,7 +14,7 @@ from madang._values.unknowns import unknown_as_null
 def output_change(output: Output, value: Value, stored: StateOutput | None) -> OutputChange:
     after, before = unmark_deep(value)[0], stored.value if stored else NULL
     if isinstance(after, Null) and isinstance(before, Null):
-        action = Action.NO_OP
+        action, after = Action.NO_OP, NULL
     elif stored is None:
         action = Action.CREATE
     else:

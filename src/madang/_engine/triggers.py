@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from madang._addresses import InstanceAddress, InstanceKey, Mode, ObjectAddress, Resource
 from madang._config.model import Lifecycle
-from madang._diagnostics import DiagnosticError, failure
+from madang._diagnostics import DiagnosticError, failure, warning
 from madang._engine.instances import Instance
 from madang._hcl.expressions import AttrStep, Expression, GetAttr, Index, Traversal
 from madang._lang.evaluator import evaluate
@@ -14,8 +14,9 @@ from madang._lang.scope import Scope, VariableScope
 from madang._plans.model import Action, Change
 from madang._values.equality import raw_equal
 from madang._values.marks import unmark_deep
-from madang._values.model import NULL, Value
-from madang._values.paths import Key, Path, value_at
+from madang._values.model import NULL, Null, Unknown, Value, type_of
+from madang._values.paths import Key, Path, Step, value_at
+from madang._values.types import ListType, MapType, ObjectType, TupleType
 
 
 def is_triggered(instance: Instance, changes: Mapping[ObjectAddress, Change]) -> bool:
@@ -25,9 +26,13 @@ def is_triggered(instance: Instance, changes: Mapping[ObjectAddress, Change]) ->
         # One that this plan deletes is no trigger, but no mistake either.
         if key is not None and key not in keys and _sibling(instance.address, resource, key) not in changes:
             raise _invalid(trigger, f"{resource} has no such instance.")
-        found = (changes.get(_sibling(instance.address, resource, at)) for at in (keys if key is None else [key]))
-        if any(_alters(change, path) for change in found if change):
-            return True
+        for at in keys if key is None else [key]:
+            if change := changes.get(_sibling(instance.address, resource, at)):
+                if _alters(change, path):
+                    return True
+                if path and _is_misspelt(change, path):
+                    detail = 'Here a key of a map must be written as ["key"], and an attribute of an object as .name.'
+                    instance.walk.run.diagnostics.add(warning("Trigger has no effect", detail, trigger.range))
     return False
 
 
@@ -49,7 +54,8 @@ def would_be_triggered(
 
 def _subject(trigger: Expression, scope: Scope) -> tuple[Resource, InstanceKey, Path]:
     """No key stands for every instance."""
-    type_name, name, *rest = _steps(trigger, scope)
+    steps = list(_steps(trigger, scope))
+    type_name, name, *rest = steps[1:] if steps[0] == "resource" else steps
     resource = Resource(Mode.MANAGED, str(type_name), str(name))
     if rest and isinstance(first := rest[0], Key):
         return resource, first.key, tuple(rest[1:])
@@ -78,8 +84,40 @@ def _sibling(address: InstanceAddress, resource: Resource, key: InstanceKey) -> 
 def _alters(change: Change, path: Path) -> bool:
     if change.action is not Action.UPDATE and not change.action.is_replace:
         return False
-    before, after = (value_at(unmark_deep(side)[0], path) for side in (change.before, change.after))
-    return not path or not raw_equal(NULL if before is None else before, NULL if after is None else after)
+    if not path:
+        return True
+    before, after = (_follow(unmark_deep(side)[0], path) for side in (change.before, change.after))
+    return before is not after if before is None or after is None else not raw_equal(before, after)
+
+
+def _is_misspelt(change: Change, path: Path) -> bool:
+    before = unmark_deep(change.before)[0]
+    return change.action is not Action.NO_OP and _follow(before, path) is None and value_at(before, path) is not None
+
+
+def _follow(value: Value, path: Path) -> Value | None:
+    """None if the path leads nowhere. As with the peers, a dot finds no key of a map, and brackets no attribute."""
+    for step in path:
+        found = _step_into(value, step)
+        if found is None:
+            return None
+        value = found
+    return value
+
+
+def _step_into(value: Value, step: Step) -> Value | None:
+    if isinstance(value, Null):
+        return None
+    match type_of(value), step:
+        case ObjectType(attributes), str(name) if name in attributes:
+            inner = attributes[name]
+        case TupleType(elements), Key(int(index)) if 0 <= index < len(elements):
+            inner = elements[index]
+        case (MapType(element), Key(str())) | (ListType(element), Key(int())):
+            inner = element
+        case _:
+            return None
+    return Unknown(inner) if isinstance(value, Unknown) else value_at(value, (step,))
 
 
 def _invalid(trigger: Expression, detail: str) -> DiagnosticError:
