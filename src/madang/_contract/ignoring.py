@@ -3,18 +3,22 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 
 from madang._schema.model import BlockSchema, NestedSchema
 from madang._schema.shapes import map_nested
+from madang._values.conversion import convert
 from madang._values.marks import unmark, with_marks
 from madang._values.model import ListValue, MapValue, Null, Unknown, Value, mapping_items, type_of
-from madang._values.paths import Key, Path, step_key, value_at
+from madang._values.paths import Key, Path, PathError, step_key, value_at
 from madang._values.types import MapType
 
 
 def ignore_paths(prior: Value, value: Value, paths: Iterable[Path]) -> Value:
     for path in paths:
-        value = _restore(prior, value, path)
+        # In an argument of no fixed type, a collection may no longer be able to hold its old element.
+        with suppress(PathError):
+            value = _restore(prior, value, path)
     return value
 
 
@@ -49,11 +53,13 @@ def _restore_key(prior: Value, value: Value, key: str) -> Value | None:
     before = mapping_items(prior) or {}
     items = {name: item for name, item in (mapping_items(value) or {}).items() if name != key}
     if key in before:
-        items[key] = before[key]
+        items[key] = convert(before[key], type_.element)
     return MapValue(type_.element, items) if items or isinstance(value, MapValue) else value
 
 
 def _with_item(container: Value, key: int | str, item: Value) -> Value:
+    if isinstance(container, MapValue | ListValue):
+        item = convert(item, container.element_type)
     if isinstance(container, MapValue) and isinstance(key, str):
         return MapValue(container.element_type, container.items | {key: item})
     if isinstance(container, dict) and isinstance(key, str):
