@@ -137,7 +137,10 @@ def depends_on(content: Content) -> tuple[Traversal, ...]:
 
 
 def repetition(content: Content, enabled: Attribute | None = None) -> Repetition:
-    given = [found for found in (*map(content.attributes.get, ("count", "for_each")), enabled) if found]
+    count, for_each = content.attributes.get("count"), content.attributes.get("for_each")
+    if count and for_each and count.range.source is not for_each.range.source:
+        for_each = None  # An override brought them together, and the peers then go by count.
+    given = [found for found in (count, for_each, enabled) if found]
     if len(given) > 1:
         detail = f"A block takes only one of count, for_each and enabled, and this one has {given[0].name}."
         raise failure("Conflicting repetition arguments", detail, given[1].name_range)

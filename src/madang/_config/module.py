@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from madang._config.calls import provider_name, read_call, read_provider
 from madang._config.model import Import, Module, ResourceBlock
 from madang._config.named_values import read_output, read_variable
-from madang._config.overrides import check_override, overridden
+from madang._config.overrides import check_override, check_repetition, overridden
 from madang._config.refactoring import read_import, read_moved, read_removed
 from madang._config.resources import read_check, read_resource
 from madang._config.settings import SettingsReader, check_required_versions
@@ -116,6 +116,7 @@ class _ModuleReader:
         if earlier:
             check_override(block, self._diagnostics)
             block = overridden(earlier, block)
+            check_repetition(block, self._diagnostics)
         elif overrides and (block.type != "provider" or labels != block.labels):
             # A default provider configuration always exists, if only as an empty one.
             raise _nothing_to_override(what, block.range)

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from madang._config import arguments
 from madang._config.model import Output, Variable
+from madang._config.overrides import layers
 from madang._diagnostics import Diagnostics, failure, warning
-from madang._hcl.body import Block, BodySchema, Content
+from madang._hcl.body import Block, Body, BodySchema, Content
 from madang._hcl.expressions import AttrStep, IndexStep, Traversal
 from madang._lang.constraints import Constraint, dropped_attributes, parse_constraint
 from madang._lang.evaluator import evaluate
@@ -38,21 +39,17 @@ def read_variable(block: Block, diagnostics: Diagnostics) -> Variable:
     if name in _RESERVED:
         detail = f'"{name}" has a meaning of its own in a module block. Choose another name.'
         raise failure("Reserved variable name", detail, block.label_ranges[0])
-    declared = _constraint(content)
-    constraint = declared or Constraint(DYNAMIC)
+    first, *overrides = layers(block.body)
+    constraint, default = _type_and_default(first.content(_VARIABLE) if overrides else content)
+    for override in overrides:
+        constraint, default = _overridden(constraint, default, override, diagnostics)
     nullable = arguments.flag(content, "nullable", True)
     # Any variable may be evaluated early, so `const` only has to be well formed.
     if arguments.flag(content, "const") and any(arguments.flag(content, kind) for kind in ("sensitive", "ephemeral")):
         raise arguments.invalid(content.attributes["const"], "A sensitive or ephemeral variable cannot have it.")
-    default = None
-    if attribute := content.attributes.get("default"):
-        written = evaluate(attribute.expression, None)
-        try:
-            default = constraint.apply(written)
-        except PathError as problem:
-            raise arguments.invalid(attribute, f"It does not fit the variable's type: {problem}.") from None
-        if isinstance(default, Null) and not nullable:
-            raise arguments.invalid(attribute, "It is null, and the variable has nullable = false.")
+    attribute = content.attributes.get("default")
+    if attribute and isinstance(default, Null) and not nullable:
+        raise arguments.invalid(attribute, "It is null, and the variable has nullable = false.")
     validations = arguments.conditions(content.blocks)
     for validation in validations:
         if not any(_is_variable(found, name) for found in traversals(validation.test)):
@@ -62,7 +59,7 @@ def read_variable(block: Block, diagnostics: Diagnostics) -> Variable:
         name=name,
         range=block.range,
         constraint=constraint,
-        typed=declared is not None,
+        typed="type" in content.attributes,
         default=default,
         description=arguments.text(content, "description"),
         sensitive=arguments.flag(content, "sensitive"),
@@ -71,9 +68,37 @@ def read_variable(block: Block, diagnostics: Diagnostics) -> Variable:
         deprecated=_deprecation(content),
         validations=validations,
     )
-    if attribute and (dropped := describe_dropped(written, variable)):
+    if attribute and (dropped := describe_dropped(evaluate(attribute.expression, None), variable)):
         diagnostics.add(warning("Attribute ignored", dropped, attribute.expression.range))
     return variable
+
+
+def _type_and_default(content: Content) -> tuple[Constraint, Value | None]:
+    constraint, attribute = _constraint(content) or Constraint(DYNAMIC), content.attributes.get("default")
+    try:
+        return constraint, constraint.apply(evaluate(attribute.expression, None)) if attribute else None
+    except PathError as problem:
+        detail = f"It does not fit the variable's type: {problem}."
+        raise arguments.invalid(content.attributes["default"], detail) from None
+
+
+def _overridden(
+    constraint: Constraint, default: Value | None, override: Body, diagnostics: Diagnostics
+) -> tuple[Constraint, Value | None]:
+    """As with the peers, a default goes through each type in turn, and the first type's optional() defaults stay."""
+    content = override.content(_VARIABLE)
+    own, own_default = _type_and_default(content)
+    if typed := content.attributes.get("type"):
+        constraint = Constraint(own.type, constraint.defaults)
+        if own.defaults:
+            detail = "The defaults in optional() are still those of the variable's own block. Set them there."
+            diagnostics.add(warning("Override ignored", detail, typed.range))
+    default = default if own_default is None else own_default
+    try:
+        return constraint, None if default is None else constraint.apply(default)
+    except PathError as problem:
+        detail = f"With this override the variable's default does not fit its type: {problem}."
+        raise failure("Invalid override", detail, override.range) from None
 
 
 def read_output(block: Block) -> Output:

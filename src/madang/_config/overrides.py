@@ -84,6 +84,18 @@ def overridden(base: Block, override: Block) -> Block:
     return replace(base, body=OverriddenBody(base.body, override.body, base.type))
 
 
+def layers(body: Body) -> list[Body]:
+    """The block's own body, then those of its overrides."""
+    return [*layers(body.base), body.override] if isinstance(body, OverriddenBody) else [body]
+
+
+def check_repetition(merged: Block, diagnostics: Diagnostics) -> None:
+    found = merged.body.partial_content(BodySchema({"count", "for_each"}))[0].attributes
+    if len(found) > 1:
+        detail = "With its override the block has both count and for_each, and only count has an effect."
+        diagnostics.add(warning("Argument ignored", detail, found["for_each"].range))
+
+
 def check_override(override: Block, diagnostics: Diagnostics) -> None:
     fixed = _FIXED.get(override.type, ("depends_on",))
     blocks = _CONDITION_BLOCKS.get(override.type, () if override.type == "provider" else ("lifecycle",))
