@@ -15,13 +15,14 @@ from madang._backends.lock_info import LockInfo
 from madang._config.model import Condition
 from madang._diagnostics import Diagnostics, Severity, failure
 from madang._engine.conditions import Checked, check_conditions
+from madang._engine.frozen import publish_unreached
 from madang._engine.namespaces import Namespace
 from madang._engine.stand_ins import StandIns
 from madang._lang.references import calls
 from madang._lang.scope import Scope
 from madang._plans.model import StateLocation
 from madang._records import replace
-from madang._state.model import CheckStatus, Snapshot
+from madang._state.model import CheckStatus, Snapshot, State
 from madang._versions import Constraints
 
 
@@ -56,6 +57,11 @@ class Sandbox:
     def values(self) -> Namespace | None:
         """The root module's, as far as the latest plan or apply got."""
         return self.session.runtime.run.root
+
+    def fill_in(self, state: State) -> None:
+        """After a targeted plan or apply, let `values` have the other resources too."""
+        if self.session.graph and self.values:
+            publish_unreached(self.session.graph, self.values, state.objects)
 
     @contextmanager
     def step(self) -> Iterator[Diagnostics]:

@@ -41,6 +41,11 @@ class Session:
     def schemas(self) -> Mapping[ProviderSource, ProviderSchema]:
         return self.runtime.run.providers.schemas
 
+    @property
+    def graph(self) -> Graph | None:
+        """That of the latest plan made here."""
+        return self._graph
+
     def plan(self, options: PlanOptions, after: Plan | None = None) -> Plan:
         """If the plan is `errored`, or a policy blocks it, the errors are in the project's diagnostics.
 
@@ -60,6 +65,19 @@ class Session:
             plan = replace(plan, policies=still_owed(after.policies))
         self.warn_of_doubts(plan)
         return self.take_up(plan)
+
+    def refresh(self, options: PlanOptions) -> State:
+        """Store what exists. Nobody sees a plan, so an output that cannot be told any more keeps its value."""
+        run = self.runtime.run
+        self._check_interruption()
+        request = replace(self.request(options), missing_are_unknown=True)
+        plan = replace(self.runtime.wait(make_plan(run, request))[0], presumed=self._presumed())
+        self.warn_of_doubts(plan)
+        self.take_up(plan)
+        run.diagnostics.raise_errors()
+        self._save_finally(state := replace(plan.prior, checks=plan.checks))
+        run.diagnostics.raise_errors()
+        return state
 
     def take_up(self, plan: Plan) -> Plan:
         """Every plan passes here before anyone approves it, new or saved. It comes back with its policies' results."""

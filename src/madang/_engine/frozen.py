@@ -16,7 +16,7 @@ from madang._engine.run import Job
 from madang._engine.stored import stored_value
 from madang._engine.walk import Walk
 from madang._graph.analyses import frozen_needs
-from madang._graph.model import Node, NodeKind, ResourceInfo
+from madang._graph.model import Graph, Node, NodeKind, ResourceInfo
 from madang._limits import MAX_INSTANCES
 from madang._state.model import StateObject
 from madang._values.model import NULL
@@ -36,6 +36,18 @@ class FrozenState:
         for key, item in stored.items():
             values.set(key, stored_value(item, info.schema))
         namespace.resources[block.resource] = values
+
+
+def publish_unreached(graph: Graph, root: Namespace, objects: Mapping[ObjectAddress, StateObject]) -> None:
+    """Show the root module's resources that a target left out as state has them."""
+    frozen = FrozenState(objects)
+    for node, info in graph.resources.items():
+        block = info.block
+        if node.module or block.resource in root.resources or graph.is_ephemeral(node):
+            continue
+        frozen.publish(info, root)
+        if block.repetition.is_keyed and not root.resources[block.resource].expansion.known:
+            root.resources[block.resource] = ResourceValues(block.repetition, Expansion({}), info.schema.block.type)
 
 
 def _expansion(repetition: Repetition, stored: Mapping[InstanceKey, StateObject]) -> Expansion:

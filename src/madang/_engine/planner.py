@@ -34,7 +34,7 @@ from madang._plugins.protocol import RemoteObject
 from madang._records import replace
 from madang._schema.shapes import with_schema_marks
 from madang._values.marks import mark_paths, unmark_paths
-from madang._values.model import Null, is_wholly_known
+from madang._values.model import Null, Unknown, is_wholly_known
 from madang._values.unknowns import unknown_as_null
 
 
@@ -47,6 +47,7 @@ class Planner:
         upstream: Upstream,
         selection: Selection,
         earlier: Plan | None = None,
+        missing_are_unknown: bool = False,
     ) -> None:
         self.declared: set[InstanceAddress] = set()
         self.imports: dict[InstanceAddress, ImportRequest] = {}
@@ -56,6 +57,7 @@ class Planner:
         self._upstream = upstream
         self._selection = selection
         self._changing = options.mode is not PlanMode.REFRESH_ONLY
+        self._missing_are_unknown = missing_are_unknown
         self._setup = ProviderSetup(walk)
         self.deferrals = Deferrals(walk, self._setup, draft)
         self._may_defer = options.defer and options.mode is PlanMode.NORMAL
@@ -241,6 +243,8 @@ class Planner:
                 check_deletable(client, stored, deposed=change.action is Action.CREATE_THEN_DELETE)
         if change or stored:
             instance.publish(with_schema_marks(client.schema.block, change.after if change else prior.value))
+        elif self._missing_are_unknown:
+            instance.publish(Unknown(client.schema.block.type))
         instance.check_postconditions()
 
     async def _change(self, instance: Instance, client: ObjectClient, prior: RemoteObject) -> Change:
@@ -251,7 +255,8 @@ class Planner:
         decision = await decide(
             client, lifecycle, client.absent if tainted else prior, config, force=requested or triggered
         )
-        action, reason = decision.action, None
+        # The peers' plans give this reason for a new object too.
+        action, reason = decision.action, Reason.TRIGGERED if triggered else None
         if tainted or action.is_replace:
             action = Action.CREATE_THEN_DELETE if instance.node in self._create_first else Action.DELETE_THEN_CREATE
             reason = replacement_reason(tainted=tainted, triggered=triggered, requested=requested)

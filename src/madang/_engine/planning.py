@@ -39,6 +39,7 @@ class PlanRequest:
     inputs: Mapping[str, Input]
     previous: Snapshot
     earlier: Plan | None = None  # the round before, which has been applied
+    missing_are_unknown: bool = False  # in a refresh-only plan, instances that do not exist can still be named
     # Only carried into the plan.
     sources: ConfigSources
     provider_versions: Mapping[str, str]
@@ -65,7 +66,7 @@ async def make_plan(run: Run, request: PlanRequest) -> tuple[Plan, Graph]:
 
     settings = WalkSettings(Phase.PLAN, request.inputs, now(), lenient=options.mode is not PlanMode.NORMAL)
     walk, finished = Walk(run, graph, settings), True
-    planner = Planner(walk, draft, options, upstream, selection, request.earlier)
+    planner = Planner(walk, draft, options, upstream, selection, request.earlier, request.missing_are_unknown)
     # A destroy starts with an ordinary walk, only to learn what exists.
     if options.mode is not PlanMode.DESTROY or (options.refresh and draft.objects):
         finished = await _plan_changes(walk, planner, draft, request, selection)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from madang._api.sandbox import MemoryStore, Sandbox, open_sandbox
+from madang._config.model import Condition
 from madang._diagnostics import Diagnostic, Diagnostics, warning
 from madang._plans.model import Plan
-from madang._records import dataclass, field
+from madang._records import dataclass, field, replace
 from madang._render.suite_results import Outcome, Status, worst
 from madang._state.model import State
 from madang._testing.expectations import expecting, is_check_block, unexpected
@@ -16,6 +17,7 @@ from madang._testing.scopes import AssertionScope
 from madang._testing.stand_ins import RunStandIns
 from madang._values.marks import sensitive_if
 from madang._values.model import NULL, UNKNOWN, Value
+from madang._values.unknowns import unknown_as_null
 
 
 @dataclass(slots=True)
@@ -78,16 +80,29 @@ def _judge(
     diagnostics.add(*unexpected(found, run.expected_failures))
     if diagnostics.has_errors or values is None:
         return Verdict(Status.ERROR, list(diagnostics))
+    if run.options.targets:
+        sandbox.fill_in(state)
     outputs = {name: values.outputs.get(name, _stored_output(state, name, run.applies)) for name in root.module.outputs}
     scope, status = AssertionScope(prepared.scope, values, root.module.variables, outputs), Status.PASS
     for assertion in run.assertions:
         held = None
         with sandbox.step() as problems:
             held = sandbox.check(assertion, scope)
+        if held is None and not run.applies and _holds_with_null_outputs(sandbox, assertion, scope):
+            detail = "It holds only because an output that is unknown until apply counts as null, as in OpenTofu."
+            diagnostics.add(warning("Assertion on an unknown output", detail, assertion.test.range))
+            continue
         diagnostics.add(*problems)
         status = worst([status, Status.ERROR if held is None else Status.PASS if held else Status.FAIL])
     outcome = None if shown is None else Outcome(shown, root, sandbox.session.schemas)
     return Verdict(status, list(diagnostics), outputs, outcome)
+
+
+def _holds_with_null_outputs(sandbox: Sandbox, assertion: Condition, scope: AssertionScope) -> bool:
+    outputs = {name: unknown_as_null(value) for name, value in scope.outputs.items()}
+    with sandbox.step():
+        return sandbox.check(assertion, replace(scope, outputs=outputs))
+    return False
 
 
 def _stored_output(state: State, name: str, applied: bool) -> Value:

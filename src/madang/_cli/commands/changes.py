@@ -18,8 +18,6 @@ from madang._cli.plan_flags import PLANNING, TARGETING, parse_address, plan_opti
 from madang._config.deprecations import Deprecations
 from madang._lang.address_syntax import parse_target
 from madang._plans.model import Plan, PlanMode, PlanOptions
-from madang._records import replace
-from madang._values.model import is_wholly_known
 
 _CHANGES_PRESENT = 2
 _QUESTIONS = {
@@ -113,11 +111,7 @@ def _session(call: Invocation, operation: str) -> Iterator[Session]:
 def _refresh(call: Invocation) -> int:
     options = plan_options(call, PlanMode.REFRESH_ONLY)
     with _session(call, "OperationTypeRefresh") as session:
-        plan = session.plan(options)
-        call.project.diagnostics.raise_errors()
-        # Nobody has seen this plan, so an output whose object is missing keeps its value.
-        known = tuple(output for output in plan.outputs if is_wholly_known(output.after))
-        state = session.apply(replace(plan, outputs=known)).state
+        state = session.refresh(options)
     call.show_diagnostics()
     if call.view.json_lines:
         from madang._render.machine import outputs_message
