@@ -140,3 +140,13 @@ def test_a_target_leaves_the_deposed_objects_of_what_it_needs(twins):
     twins.run("apply", "-auto-approve", "-replace=terraform_data.a", "-var=status=1", status=1)
     twins.run("apply", "-auto-approve", "-target=terraform_data.b")
     assert all("terraform_data.a deposed" in engine.objects() for engine in twins.both)
+
+
+def test_refresh_passes_over_missing_instances_and_keeps_outputs(twins):
+    twins.write('resource "terraform_data" "a" {}\nresource "terraform_data" "b" {}\noutput "old" { value = 1 }')
+    twins.run("apply", "-auto-approve")
+    twins.write('resource "terraform_data" "c" { count = 1 }\noutput "new" { value = terraform_data.c[0].id }')
+    twins.run("refresh")
+    twins.same_state()
+    assert twins.ours.outputs() == {"old": 1}
+    twins.same_text("state", "ls", "terraform_data.b", "terraform_data.a")

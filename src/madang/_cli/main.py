@@ -65,6 +65,8 @@ def main(words: Sequence[str], environment: Mapping[str, str]) -> int:
         words = [*words[1:], words[0]]
     if words and words[0] == "env":  # the old name
         words = ["workspace", *words[1:]]
+    if words[1:] and words[0] == "state":
+        words = ["state", {"ls": "list", "move": "mv", "remove": "rm"}.get(words[1], words[1]), *words[2:]]
     if len(words) == 1 and (flag := "-" + words[0].removeprefix("--").removeprefix("-")) in _COMPLETION:
         return _set_up_completion(environment, install=_COMPLETION[flag])
     if routed := stack_command(words, folder, environment):

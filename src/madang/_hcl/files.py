@@ -54,6 +54,10 @@ def _parse_shared(name: str, text: str) -> Body:
 def _parse_file(source: Source) -> Body:
     if not source.name.endswith(".json"):
         return parse_body(Cursor(source, tokenize(source.text)))
+    return parse_json_file(source)
+
+
+def parse_json_file(source: Source) -> Body:
     from madang._hcl.json_body import JsonBody
     from madang._hcl.json_parser import parse_json
 

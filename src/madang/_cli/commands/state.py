@@ -35,9 +35,9 @@ def _list(call: Invocation) -> int:
             for at, stored in state.objects.items()
             if not at.deposed and (stored.attributes or {}).get("id") == wanted_id
         }
-    for address in sorted(found, key=InstanceAddress.order):
-        if not targets or any(target.contains(address) for target in targets):
-            call.view.text(str(address))
+    ordered = sorted(found, key=InstanceAddress.order)
+    for address in [at for target in targets for at in ordered if target.contains(at)] if targets else ordered:
+        call.view.text(str(address))
     return 0
 
 
