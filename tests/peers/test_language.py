@@ -239,3 +239,66 @@ def test_an_override_file_changes_only_some_of_a_lifecycle(twins):
     condition = 'lifecycle {\n precondition {\n condition = var.x == 1\n error_message = "No."\n }\n}'
     twins.write(f'resource "terraform_data" "changed" {{\n {condition}\n}}', "override.tf")
     assert "Conditions cannot be overridden" in twins.refuse("validate")
+
+
+def test_an_override_changes_a_type_or_adds_a_repetition(twins):
+    twins.write("""
+        variable "a" {
+          type    = object({ x = optional(number, 3) })
+          default = {}
+        }
+        variable "b" {
+          type    = set(string)
+          default = ["b", "a", "a"]
+        }
+        variable "given" { type = object({ x = optional(number, 3) }) }
+        resource "terraform_data" "counted" { count = 1 }
+        resource "terraform_data" "keyed" { for_each = { k = 1 } }
+        output "o" { value = [var.a, var.b, var.given] }
+    """).write(
+        """
+        variable "a" { type = object({ x = optional(number, 4), y = optional(number, 5) }) }
+        variable "b" { type = list(string) }
+        variable "given" { type = object({ x = optional(number, 4) }) }
+        resource "terraform_data" "counted" { for_each = { k = 1 } }
+        resource "terraform_data" "keyed" { count = 2 }
+        """,
+        "override.tf",
+    )
+    plan = twins.write('{"given": {}}', "values").plan("-var-file=values", unlike=["configuration"])
+    assert plan["output_changes"]["o"]["after"] == [{"x": 3, "y": None}, ["a", "b"], {"x": 3}]
+    assert [change["index"] for change in plan["resource_changes"]] == [0, 0, 1]
+    warnings = twins.ours.run("validate").stdout
+    assert "Override ignored" in warnings and "Argument ignored" in warnings
+
+
+def test_what_a_trigger_can_name(twins):
+    def triggered(name, path):
+        return f'resource "terraform_data" "{name}" {{\n lifecycle {{ replace_triggered_by = [{path}] }}\n}}\n'
+
+    source = """
+        variable "v" { default = "1" }
+        resource "terraform_data" "a" { input = { plain = var.v, map = tomap({ k = var.v }), list = [var.v] } }
+        output "nothing" { value = tostring(null) }
+    """
+    paths = ["input.plain", 'input["plain"]', 'input.map["k"]', "input.map.k", "input.list[0]", "output.plain"]
+    twins.write(source).write(
+        "".join(triggered(f"t{at}", f"resource.terraform_data.a.{path}") for at, path in enumerate(paths)), "t.tf"
+    ).run("apply", "-auto-approve")
+    plan = twins.write(triggered("u", "terraform_data.a"), "new.tf").plan("-var=v=2", unlike=["relevant_attributes"])
+    reasons = [change["name"] for change in plan["resource_changes"] if "action_reason" in change]
+    assert reasons == ["t0", "t2", "t4", "t5", "u"]
+    assert "Trigger has no effect" in twins.ours.run("plan", "-var=v=2").stdout
+
+
+def test_an_ignored_element_takes_the_new_type_of_its_collection(madang):
+    """OpenTofu crashes here."""
+    text = """
+        resource "terraform_data" "a" {
+          input = { map = tomap({ k = %s }), list = tolist([%s]) }
+          lifecycle { ignore_changes = [input.map["k"], input.list[0]] }
+        }
+    """
+    madang.write(text % (1, 1)).apply()
+    madang.write(text % ('"2"', "[2]")).apply()
+    assert madang.objects()["terraform_data.a"]["attributes"]["input"]["value"] == {"map": {"k": "1"}, "list": [[2]]}
