@@ -1,12 +1,27 @@
-"""Lengths of time as the peers' flags and settings take them: "30s", "1h30m"."""
+"""Lengths of time as the peers' flags, settings and functions take them: "30s", "1h30m"."""
 
 import re
 
-_SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600}
-_TERM = rf"([0-9]{{1,15}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})"
+_NANOSECONDS = {"ns": 1, "us": 1000, "µs": 1000, "μs": 1000, "ms": 10**6, "s": 10**9, "m": 6 * 10**10, "h": 36 * 10**11}
+_TERM = rf"(?=\.?[0-9])([0-9]*+)\.?([0-9]*+)({'|'.join(_NANOSECONDS)})"
+RANGE = range(-(2**63), 2**63)
+
+
+def nanoseconds_in(duration: str) -> int | None:
+    """None if the text is no duration. The peers refuse one outside RANGE, where this is not exact."""
+    if not re.fullmatch(rf"[-+]?(0|({_TERM})+)", duration):
+        return None
+    total = 0
+    for whole, fraction, unit in re.findall(_TERM, duration):
+        size = _NANOSECONDS[unit]
+        total += int(whole.lstrip("0")[:20] or 0) * size  # 20 digits are out of range already
+        # To round as the peers do: the digits that fit in 63 bits, scaled in floating point.
+        digits = fraction[: 19 if int(fraction[:19] or 0) in RANGE else 18]
+        total += int(float(digits or 0) * (size / 10 ** len(digits)))
+    return -total if duration[0] == "-" else total
 
 
 def seconds_in(duration: str) -> float | None:
-    if not re.fullmatch(rf"\+?(0|({_TERM})+)", duration):
-        return None
-    return sum(float(count) * _SECONDS[unit] for count, unit in re.findall(_TERM, duration))
+    """For a time to wait, which cannot be negative."""
+    length = nanoseconds_in(duration)
+    return None if length is None or length < 0 or length not in RANGE else length / 1e9

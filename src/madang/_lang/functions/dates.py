@@ -4,29 +4,18 @@ from __future__ import annotations
 
 import re
 from datetime import UTC, datetime
-from decimal import Decimal
-from fractions import Fraction
 from typing import Final
 
+from madang._durations import RANGE, nanoseconds_in
 from madang._lang.functions.definition import FunctionError
 from madang._lang.functions.family import Family, string
-from madang._lang.functions.instants import SECOND, Instant, make_instant
+from madang._lang.functions.instants import Instant, make_instant
 from madang._lang.functions.table import FunctionTable
 from madang._values.model import Unknown, Value
 from madang._values.types import NUMBER, STRING
 
 FAMILY = Family()
 _TIMESTAMP: Final = re.compile(r"(\d{4})-(\d\d)-(\d\d)T(\d\d?):(\d\d):(\d\d)(?:[.,](\d+))?(Z|[-+]\d\d:\d\d)", re.ASCII)
-_UNITS: Final = {
-    "ns": 1,
-    **dict.fromkeys(("us", "µs", "μs"), 10**3),
-    "ms": 10**6,
-    "s": SECOND,
-    "m": 60 * SECOND,
-    "h": 3600 * SECOND,
-}
-_TERM: Final = re.compile(rf"([0-9]++\.?[0-9]*+|\.[0-9]++)({'|'.join(_UNITS)})")
-_DURATION: Final = re.compile(rf"[-+]?(?:0|(?:{_TERM.pattern})+)")
 _DATE_TOKEN: Final = re.compile(r"''|'((?:[^']|'')*+)('?)|([a-zA-Z])\3*")
 # Spelt out, because strftime's names follow the locale.
 _MONTHS: Final = "January February March April May June July August September October November December"
@@ -57,12 +46,10 @@ def _plantimestamp(table: FunctionTable) -> Value:
 @FAMILY.define("timeadd", string("timestamp"), string("duration"), returns=STRING, never_null=False)
 def _timeadd(timestamp: str, duration: str) -> Value:
     start = _parse(timestamp, 0)
-    if not _DURATION.fullmatch(duration):
+    length = nanoseconds_in(duration)
+    if length is None:
         raise FunctionError('a duration such as "1h30m" is required; the units are ns, us, ms, s, m and h', 1)
-    length = sum(int(Fraction(Decimal(count)) * _UNITS[unit]) for count, unit in _TERM.findall(duration))
-    if duration[0] == "-":
-        length = -length
-    if not -(2**63) <= length < 2**63:
+    if length not in RANGE:
         raise FunctionError("a duration is limited to about 292 years", 1)
     return Instant(start.nanoseconds + length, start.offset).rfc3339()
 
