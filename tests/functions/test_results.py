@@ -158,6 +158,13 @@ def test_tfvars_round_trip():
         (r'jsondecode("[1,\n]")', "no comma after"),
         (r'jsondecode("{\n// note\n}")', "no comments"),
         ('jsondecode("{“a”: 1}")', "straight double quotes"),
+        (r'jsondecode("{\u00a0\"a\": 1}")', "non-breaking space"),
+        (r'yamldecode("a:\u00a01\nb: 2\n")', "line 1 has a non-breaking space"),
+        (r'yamldecode("a:\n  b: 1\n\u00a0\u00a0- c\nd: 1\n")', "line 3 has a non-breaking space"),
+        (r'yamldecode("a:\r\n\tb: 1\r\n")', "line 2 is indented with a tab"),
+        (r'yamldecode("a: “b: c”\n")', "line 1 has curly quotes"),
+        (r'yamldecode("```yaml\na: 1\n```\n")', "Markdown fence"),
+        (r'yamldecode("a: “b”\nc: 1\nd: 1\ne: [\n")', "YAML on line 5: "),
     ],
 )
 def test_a_document_saved_another_way_is_told_the_cause(call, cause):

@@ -9,18 +9,35 @@ _JSON_STARTS = {
     ("//", "/*", "#"): "JSON has no comments",
     ("“", "”", "‘", "’", "'"): "JSON needs straight double quotes",
     ("```",): "remove the Markdown fence",
+    ("\xa0", "\u202f"): "a non-breaking space stands there",
+}
+_YAML_LINES = {
+    r"^ *\t": "is indented with a tab, where YAML takes only spaces",
+    r"(^|[:-]) *[\xa0\u202f]": "has a non-breaking space",
+    r"(^|[-:,\[{]) *[“‘]": "has curly quotes, which quote nothing",
+    r"^```": "is a Markdown fence",
 }
 
 
 def for_json(text: str, position: int) -> str:
     """With its leading semicolon, or empty."""
-    rest = text[position : position + 20].lstrip()
+    rest = text[position : position + 20].lstrip(" \t\r\n")
     # Python 3.13 points at the comma, and earlier ones at the bracket.
     if _TRAILING_COMMA.match(rest) or _TRAILING_COMMA.match(text[:position].rstrip()[-1:] + rest):
         return "; JSON allows no comma after the last item"
     if not text.strip():
         return "; the text is empty"
     return next((f"; {advice}" for starts, advice in _JSON_STARTS.items() if rest.startswith(starts)), "")
+
+
+def for_yaml(text: str, line: int) -> str:
+    """With its leading semicolon, or empty. The parser often notices a mistake only on the next line."""
+    near = list(enumerate(text.split("\n"), 1))[max(line - 2, 0) : line]
+    for number, written in reversed(near):
+        for pattern, advice in _YAML_LINES.items():
+            if re.search(pattern, written):
+                return f"; line {number} {advice}"
+    return ""
 
 
 def for_csv(text: str) -> str:

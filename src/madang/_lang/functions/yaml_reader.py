@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple
 
 import yaml
 
+from madang._lang.functions import likely_causes
 from madang._lang.functions.definition import FunctionError
 from madang._lang.functions.encoding import decode_base64
 from madang._lang.functions.instants import make_instant
@@ -59,7 +60,8 @@ def read_yaml(text: str) -> Value:
             raise _refusal("only one document is allowed", following)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise FunctionError(f"not valid YAML on line {line}", 0, detail=error.problem or "") from None
+        reason = f"not valid YAML on line {line}{likely_causes.for_yaml(text, line)}"
+        raise FunctionError(reason, 0, detail=error.problem or "") from None
     except (yaml.YAMLError, UnicodeError):
         raise FunctionError("the text holds a character that YAML does not allow", 0) from None
     return value
