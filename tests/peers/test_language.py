@@ -291,14 +291,36 @@ def test_what_a_trigger_can_name(twins):
     assert "Trigger has no effect" in twins.ours.run("plan", "-var=v=2").stdout
 
 
-def test_an_ignored_element_takes_the_new_type_of_its_collection(madang):
+def test_an_ignored_element_of_another_type_replaces_nothing(twins):
+    cases = [
+        ("tomap({ k = 1 })", 'tomap({ k = "2" })', '["k"]'),
+        ('tomap({ k = "a" })', "tomap({})", '["k"]'),
+        ('tomap({ k = "a" })', "tomap({ k = null })", '["k"]'),
+        ("tomap({ k = null })", 'tomap({ k = "a" })', '["k"]'),
+        ('tolist(["a"])', "tolist([null])", "[0]"),
+        ("tomap({ k = { x = 1 } })", 'tomap({ k = { x = "2" } })', '["k"].x'),
+    ]
+    block = """
+        resource "terraform_data" "r%d" {
+          triggers_replace = %s
+          lifecycle { ignore_changes = [triggers_replace%s] }
+        }
+    """
+    old, new = ("".join(block % (at, case[side], case[2]) for at, case in enumerate(cases)) for side in (0, 1))
+    twins.write(old).run("apply", "-auto-approve")
+    changes = twins.write(new).plan(unlike=["configuration"])["resource_changes"]
+    assert [change["change"]["actions"] for change in changes] == [["no-op"]] * len(cases)
+
+
+def test_an_ignored_element_takes_the_new_type_of_its_neighbours(madang):
     """OpenTofu crashes here."""
     text = """
         resource "terraform_data" "a" {
-          input = { map = tomap({ k = %s }), list = tolist([%s]) }
+          input = { map = tomap({ k = %s, other = %s }), list = tolist([%s, %s]) }
           lifecycle { ignore_changes = [input.map["k"], input.list[0]] }
         }
     """
-    madang.write(text % (1, 1)).apply()
-    madang.write(text % ('"2"', "[2]")).apply()
-    assert madang.objects()["terraform_data.a"]["attributes"]["input"]["value"] == {"map": {"k": "1"}, "list": [[2]]}
+    madang.write(text % (1, 1, 1, 1)).apply()
+    madang.write(text % ('"2"', '"3"', "[2]", "[3]")).apply()
+    stored = madang.objects()["terraform_data.a"]["attributes"]["input"]["value"]
+    assert stored == {"map": {"k": "1", "other": "3"}, "list": [[2], [3]]}

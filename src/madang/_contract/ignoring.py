@@ -11,7 +11,7 @@ from madang._values.conversion import convert
 from madang._values.marks import unmark, with_marks
 from madang._values.model import ListValue, MapValue, Null, Unknown, Value, mapping_items, type_of
 from madang._values.paths import Key, Path, PathError, step_key, value_at
-from madang._values.types import MapType
+from madang._values.types import MapType, Type
 
 
 def ignore_paths(prior: Value, value: Value, paths: Iterable[Path]) -> Value:
@@ -53,21 +53,31 @@ def _restore_key(prior: Value, value: Value, key: str) -> Value | None:
     before = mapping_items(prior) or {}
     items = {name: item for name, item in (mapping_items(value) or {}).items() if name != key}
     if key in before:
-        items[key] = convert(before[key], type_.element)
+        return _with_item(MapValue(type_.element, items), key, before[key])
     return MapValue(type_.element, items) if items or isinstance(value, MapValue) else value
 
 
 def _with_item(container: Value, key: int | str, item: Value) -> Value:
-    if isinstance(container, MapValue | ListValue):
-        item = convert(item, container.element_type)
-    if isinstance(container, MapValue) and isinstance(key, str):
-        return MapValue(container.element_type, container.items | {key: item})
     if isinstance(container, dict) and isinstance(key, str):
         return container | {key: item}
-    items = container.items if isinstance(container, ListValue) else container
-    assert isinstance(items, tuple) and isinstance(key, int)
-    changed = (*items[:key], item, *items[key + 1 :])
-    return ListValue(container.element_type, changed) if isinstance(container, ListValue) else changed
+    if isinstance(container, MapValue) and isinstance(key, str):
+        others = (other for name, other in container.items.items() if name != key)
+        element_type, item = _fitted(item, others, container.element_type)
+        return MapValue(element_type, container.items | {key: item})
+    assert isinstance(container, tuple | ListValue) and isinstance(key, int)
+    if isinstance(container, tuple):
+        return (*container[:key], item, *container[key + 1 :])
+    head, tail = container.items[:key], container.items[key + 1 :]
+    element_type, item = _fitted(item, (*head, *tail), container.element_type)
+    return ListValue(element_type, (*head, item, *tail))
+
+
+def _fitted(item: Value, others: Iterable[Value], element_type: Type) -> tuple[Type, Value]:
+    """The old element keeps its type unless another element forbids it: a new type is a change, and may replace."""
+    own = type_of(item)
+    if own == element_type or all(type_of(other) == own for other in others):
+        return own, item
+    return element_type, convert(item, element_type)
 
 
 def as_configured(schema: BlockSchema, prior: Value) -> Value:
