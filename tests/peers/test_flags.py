@@ -75,6 +75,8 @@ def test_state_paths(twins):
     for engine in twins.both:
         values = [json.loads(engine.read(name))["outputs"]["a"]["value"] for name in ("first", "kept", "second")]
         assert values == [1, "2", "3"] and engine.state() is None
+    twins.run("refresh", "-state=second", "-state-out=unchanged", "-var=n=3")
+    assert [json.loads(engine.read("unchanged"))["outputs"]["a"]["value"] for engine in twins.both] == ["3", "3"]
 
 
 def test_the_data_folder_can_be_elsewhere(twins):

@@ -32,6 +32,7 @@ class MemoryStore:
     name = "the test's state"
     journal = None
     needs_resealing = False
+    reads_elsewhere = False
 
     def __init__(self) -> None:
         self.snapshot = Snapshot()

@@ -31,6 +31,8 @@ class History:
         """The serial rises only with the content, so a run that changes nothing makes no saved plan stale."""
         if not self.exists or self._is_sealed_otherwise or not same_content(self.current.state, state):
             self.replace(self.successor(state))
+        elif self.store.reads_elsewhere:
+            self.replace(self.current)
 
     def successor(self, state: State) -> Snapshot:
         return Snapshot(state, self.current.lineage or new_id(), self.current.serial + 1)

@@ -32,6 +32,10 @@ class StateStore(Protocol):
     def needs_resealing(self) -> bool:
         """Whether what was read had an old key, or none, and so must be written even if it is unchanged."""
 
+    @property
+    def reads_elsewhere(self) -> bool:
+        """Whether it writes to another place than it reads from, as with -state-out before the first write."""
+
     def read(self) -> Snapshot | None:
         """None if nothing was ever stored."""
 

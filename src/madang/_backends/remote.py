@@ -63,6 +63,10 @@ class RemoteStore:
         self._cipher = context.cipher
 
     @property
+    def reads_elsewhere(self) -> bool:
+        return False
+
+    @property
     def needs_resealing(self) -> bool:
         return self._cipher.met_fallback
 

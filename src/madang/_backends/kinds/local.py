@@ -51,6 +51,10 @@ class LocalStore:
     def needs_resealing(self) -> bool:
         return self._cipher.met_fallback
 
+    @property
+    def reads_elsewhere(self) -> bool:
+        return self._source != self.name
+
     def read(self) -> Snapshot | None:
         data = self._bytes(self._source)
         backup = self._folder / (self._backup or "")
