@@ -94,7 +94,7 @@ def _add_given_inputs(configuration: Configuration, plan: Plan) -> None:
             variable, item.value, plan.variables.get(name, variable.default)
         ):
             if is_followed:
-                detail = f"var.{name} comes from another unit's outputs, and is not what the plan has. Plan again."
+                detail = f"var.{name} may rest on another unit's outputs, and is not what the plan has. Plan again."
                 raise failure("Saved plan was made from outputs that have changed", detail)
             detail = f"var.{name} from {item.origin} is not what the plan was made with. To change it, plan again."
             raise failure("Variable differs from the saved plan", detail)

@@ -23,8 +23,9 @@ class LongFlag(Flag):
 
     def preset(self, environment: Mapping[str, str]) -> list[str]:
         text = environment.get(self.variable or "TG_" + self.name.upper().replace("-", "_"), "")
-        text = text or older_setting(self.name, environment)
-        return [f"--{self.name}={item}" for item in (text.split(",") if self.repeatable else [text]) if item]
+        older = older_setting(self.name, environment)
+        items = f"{text},{older}".split(",") if self.repeatable else [text or older]
+        return [f"--{self.name}={item}" for item in items if item]
 
 
 class LongOptions(Options):

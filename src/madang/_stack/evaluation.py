@@ -84,7 +84,9 @@ class Evaluator:
 
     def inputs_from_outputs(self, unit: Unit) -> frozenset[str]:
         names = (dependency.name for dependency in unit.dependencies if reads_state(dependency))
-        return frozenset(at for name in names for at in self._touched(unit, name, lambda _: UNKNOWN)) - {""}
+        touched = frozenset(at for name in names for at in self._touched(unit, name, lambda _: UNKNOWN))
+        # If the unit cannot be evaluated without the outputs, any input may rest on them.
+        return frozenset(unit.inputs) if "" in touched else touched
 
     def _source(self) -> OutputSource:
         return lambda dependency: self._outputs_of(dependency, lambda value: self._note_mock(dependency, value))

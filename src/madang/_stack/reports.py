@@ -13,6 +13,7 @@ from typing import Any
 from madang._render.style import BOLD, GREEN, RED, YELLOW, Style
 from madang._render.summary import count_changes
 from madang._stack.results import Outcome, UnitResult
+from madang._units.context import command_of
 from madang._units.locations import unit_name
 from madang._values.json_form import format_json
 
@@ -52,7 +53,7 @@ def _details(result: UnitResult) -> str:
 
 
 def report_file(results: Sequence[UnitResult], folder: Path, arguments: Sequence[str], form: str) -> str:
-    rows = [_row(result, folder, arguments[0]) for result in results]
+    rows = [_row(result, folder, command_of(arguments)) for result in results]
     if form == "json":
         return format_json([{name: value for name, value in row.items() if value} for row in rows], 2) + "\n"
     text = io.StringIO()

@@ -34,7 +34,8 @@ def run_tree(
     if context.command in _FOR_ONE_UNIT:
         raise failure("Not for a whole tree", f'"{context.command}" makes sense only in one unit. Leave out --all.')
     if generate:
-        if runner.settings.source_update:
+        # A destroy must still find the units that a stack no longer describes.
+        if runner.settings.source_update and context.command != "destroy":
             _clean_unless_state(runner)
         generate_stacks(runner.reader, selection, validate=validate)
     queue = queue_of(runner.reader, selection)

@@ -37,10 +37,14 @@ class Context:
 
 
 def command_of(words: Sequence[str]) -> str:
-    """The name that hooks, mocks and the other blocks know a command line by. To them `apply -destroy` is destroy."""
+    return next(iter(as_blocks_see(words)), "")
+
+
+def as_blocks_see(words: Sequence[str]) -> tuple[str, ...]:
+    """To hooks, mocks and the other blocks, `apply -destroy` is destroy."""
     if words and words[0] == "apply" and is_destroying(words):
-        return "destroy"
-    return words[0] if words else ""
+        return ("destroy", *(word for word in words[1:] if not _DESTROY_FLAG.fullmatch(word)))
+    return tuple(words)
 
 
 def is_destroying(words: Sequence[str]) -> bool:

@@ -26,7 +26,7 @@ from madang._units.scopes import FileScope, Stage
 from madang._units.shapes import FREE, GENERATE, REMOTE_STATE, STACK, UNIT, Shape
 from madang._values.json_form import format_json, to_json
 from madang._values.marks import unmark, unmark_deep
-from madang._values.model import NULL, UNKNOWN, Unknown, Value, is_null, is_wholly_known, type_of
+from madang._values.model import NULL, UNKNOWN, Unknown, Value, is_wholly_known, type_of
 
 _STAGES: Final = {"feature": Stage.FIRST, "dependency": Stage.EARLY, "exclude": Stage.EXCLUDE}
 # What a merged configuration is made of. A catalog serves only Terragrunt's scaffolding.
@@ -124,7 +124,7 @@ class File:
         return {
             name: value if isinstance(value, str) else format_json(to_json(value, type_of(value)))
             for name, value in defaults.items()
-            if not is_null(value) and is_wholly_known(value)
+            if is_wholly_known(value)
         } | dict(run.context.features)
 
     def includes(self) -> list[Include]:

@@ -7,6 +7,7 @@ from typing import Final
 
 from madang._lang.functions.definition import FunctionError
 from madang._lang.functions.family import STRINGS, Family, string
+from madang._units.context import as_blocks_see
 from madang._units.functions.site import Site, at_most
 from madang._values.model import ListValue, Value
 from madang._values.types import STRING
@@ -83,7 +84,7 @@ def _command(site: Site) -> Value:
 
 @FAMILY.define("get_terraform_cli_args", returns=STRINGS)
 def _arguments(site: Site) -> Value:
-    return ListValue(STRING, site.context.arguments)
+    return ListValue(STRING, as_blocks_see(site.context.arguments))
 
 
 @FAMILY.define("get_terragrunt_source_cli_flag", returns=STRING)
