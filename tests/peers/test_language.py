@@ -299,6 +299,8 @@ def test_an_ignored_element_of_another_type_replaces_nothing(twins):
         ("tomap({ k = null })", 'tomap({ k = "a" })', '["k"]'),
         ('tolist(["a"])', "tolist([null])", "[0]"),
         ("tomap({ k = { x = 1 } })", 'tomap({ k = { x = "2" } })', '["k"].x'),
+        ("tomap({ a = 1, b = 2 })", 'tomap({ a = "x", b = "y" })', '["a"], triggers_replace["b"]'),
+        ("tolist([1, 2])", 'tolist(["x", "y"])', "[0], triggers_replace[1]"),
     ]
     block = """
         resource "terraform_data" "r%d" {

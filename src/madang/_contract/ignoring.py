@@ -2,82 +2,87 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from madang._schema.model import BlockSchema, NestedSchema
 from madang._schema.shapes import map_nested
 from madang._values.conversion import convert
 from madang._values.marks import unmark, with_marks
-from madang._values.model import ListValue, MapValue, Null, Unknown, Value, mapping_items, type_of
+from madang._values.model import ListValue, MapValue, Null, Unknown, Value, mapping_items, sequence_items, type_of
 from madang._values.paths import Key, Path, PathError, step_key, value_at
-from madang._values.types import MapType, Type
+from madang._values.types import ListType, MapType, Type
+
+_Name = int | str
 
 
 def ignore_paths(prior: Value, value: Value, paths: Iterable[Path]) -> Value:
+    """A collection's elements are put back together, since only then can they all keep their old type."""
+    (before, prior_marks), (plain, marks) = unmark(prior), unmark(value)
+    below: dict[_Name, list[Path]] = {}
     for path in paths:
+        if not path:
+            return prior
+        key = step_key(path[0])
+        if isinstance(key, str) and len(path) == 1 and isinstance(plain, Unknown) and not _is_map(plain):
+            return prior  # Its other keys cannot be told yet, and to plan them as changed could force a replacement.
+        if isinstance(key, str) and key.isdecimal() and isinstance(plain, tuple | ListValue):
+            key = int(key)
+        below.setdefault(key, []).append(path[1:])
+    restored: dict[_Name, Value | None] = {}
+    for key, rests in below.items():
+        old, new = value_at(before, (Key(key),)), value_at(plain, (Key(key),))
+        if () in rests and isinstance(key, str) and _may_come_or_go(before, plain, key):
+            restored[key], marks = old, marks | prior_marks
+        elif old is not None and new is not None:
+            restored[key] = ignore_paths(old, new, rests)
+    return with_marks(_with_items(plain, restored), marks) if restored else value
+
+
+def _is_map(value: Null | Unknown) -> bool:
+    return isinstance(value.type, MapType)
+
+
+def _may_come_or_go(prior: Value, value: Value, key: str) -> bool:
+    if isinstance(value, dict):
+        # Only an object of no fixed type can differ in its attributes.
+        return isinstance(prior, dict) and (key in prior) != (key in value)
+    is_map = isinstance(value, MapValue) or (isinstance(value, Null) and _is_map(value))
+    return is_map and isinstance(prior, MapValue | Null)
+
+
+def _with_items(container: Value, restored: Mapping[_Name, Value | None]) -> Value:
+    """None stands for a key to remove."""
+    named = mapping_items(container)
+    given: dict[_Name, Value] = dict((named or {}).items() or enumerate(sequence_items(container) or ()))
+    items = {key: item for key, item in {**given, **restored}.items() if item is not None}
+    if isinstance(container, tuple):
+        return tuple(items.values())
+    if isinstance(container, dict):
+        return {str(key): item for key, item in items.items()}
+    type_ = type_of(container)
+    assert isinstance(type_, MapType | ListType)
+    element_type, items = _fitted(items, given, type_.element)
+    if isinstance(container, ListValue):
+        return ListValue(element_type, tuple(items.values()))
+    if isinstance(container, Null) and not items:
+        return container
+    return MapValue(element_type, {str(key): item for key, item in items.items()})
+
+
+def _fitted(
+    items: dict[_Name, Value], given: dict[_Name, Value], element_type: Type
+) -> tuple[Type, dict[_Name, Value]]:
+    """Old elements keep their type unless another element forbids it: a new type is a change, and may replace."""
+    types = [type_of(item) for item in items.values()]
+    if all(own == types[0] for own in types):
+        return types[0] if types else element_type, items
+    fitted = {key: given[key] for key in items if key in given}
+    for key, item in items.items():
         # In an argument of no fixed type, a collection may no longer be able to hold its old element.
         with suppress(PathError):
-            value = _restore(prior, value, path)
-    return value
-
-
-def _restore(prior: Value, value: Value, path: Path) -> Value:
-    if not path:
-        return prior
-    (before, prior_marks), (plain, marks) = unmark(prior), unmark(value)
-    key = step_key(path[0])
-    if isinstance(key, str) and len(path) == 1 and isinstance(plain, Unknown) and not isinstance(plain.type, MapType):
-        return prior  # Its other keys cannot be told yet, and to plan them as changed could force a replacement.
-    if isinstance(key, str) and key.isdecimal() and isinstance(plain, tuple | ListValue):
-        key = int(key)
-        path = (Key(key), *path[1:])
-    if len(path) == 1 and isinstance(key, str) and (changed := _restore_key(before, plain, key)) is not None:
-        return with_marks(changed, marks | prior_marks)
-    old, new = value_at(before, path[:1]), value_at(plain, path[:1])
-    if old is None or new is None:
-        return value
-    return with_marks(_with_item(plain, key, _restore(old, new, path[1:])), marks)
-
-
-def _restore_key(prior: Value, value: Value, key: str) -> Value | None:
-    """A key of a map is also added or removed, to be as it was. None if this is not a map."""
-    if isinstance(value, dict):
-        if not isinstance(prior, dict) or (key in prior) == (key in value):
-            return None
-        # Only an object of no fixed type can differ in its attributes.
-        return value | {key: prior[key]} if key in prior else {name: value[name] for name in value if name != key}
-    type_ = type_of(value) if isinstance(value, MapValue | Null) else None
-    if not isinstance(type_, MapType) or not isinstance(prior, MapValue | Null):
-        return None
-    before = mapping_items(prior) or {}
-    items = {name: item for name, item in (mapping_items(value) or {}).items() if name != key}
-    if key in before:
-        return _with_item(MapValue(type_.element, items), key, before[key])
-    return MapValue(type_.element, items) if items or isinstance(value, MapValue) else value
-
-
-def _with_item(container: Value, key: int | str, item: Value) -> Value:
-    if isinstance(container, dict) and isinstance(key, str):
-        return container | {key: item}
-    if isinstance(container, MapValue) and isinstance(key, str):
-        others = (other for name, other in container.items.items() if name != key)
-        element_type, item = _fitted(item, others, container.element_type)
-        return MapValue(element_type, container.items | {key: item})
-    assert isinstance(container, tuple | ListValue) and isinstance(key, int)
-    if isinstance(container, tuple):
-        return (*container[:key], item, *container[key + 1 :])
-    head, tail = container.items[:key], container.items[key + 1 :]
-    element_type, item = _fitted(item, (*head, *tail), container.element_type)
-    return ListValue(element_type, (*head, item, *tail))
-
-
-def _fitted(item: Value, others: Iterable[Value], element_type: Type) -> tuple[Type, Value]:
-    """The old element keeps its type unless another element forbids it: a new type is a change, and may replace."""
-    own = type_of(item)
-    if own == element_type or all(type_of(other) == own for other in others):
-        return own, item
-    return element_type, convert(item, element_type)
+            fitted[key] = convert(item, element_type)
+    return element_type, fitted
 
 
 def as_configured(schema: BlockSchema, prior: Value) -> Value:
