@@ -39,22 +39,24 @@ def ignore_paths(prior: Value, value: Value, paths: Iterable[Path]) -> Value:
     return with_marks(_with_items(plain, restored), marks) if restored else value
 
 
-def _is_map(value: Null | Unknown) -> bool:
-    return isinstance(value.type, MapType)
+def _is_map(value: Value) -> bool:
+    return isinstance(type_of(value), MapType)
 
 
 def _may_come_or_go(prior: Value, value: Value, key: str) -> bool:
     if isinstance(value, dict):
         # Only an object of no fixed type can differ in its attributes.
         return isinstance(prior, dict) and (key in prior) != (key in value)
-    is_map = isinstance(value, MapValue) or (isinstance(value, Null) and _is_map(value))
-    return is_map and isinstance(prior, MapValue | Null)
+    return isinstance(value, MapValue | Null) and isinstance(prior, MapValue | Null) and _is_map(value)
 
 
 def _with_items(container: Value, restored: Mapping[_Name, Value | None]) -> Value:
     """None stands for a key to remove."""
-    named = mapping_items(container)
-    given: dict[_Name, Value] = dict((named or {}).items() or enumerate(sequence_items(container) or ()))
+    given: dict[_Name, Value]
+    if isinstance(container, tuple | ListValue):
+        given = dict(enumerate(sequence_items(container) or ()))
+    else:
+        given = dict((mapping_items(container) or {}).items())
     items = {key: item for key, item in {**given, **restored}.items() if item is not None}
     if isinstance(container, tuple):
         return tuple(items.values())
