@@ -9,7 +9,8 @@ from madang._operations.configuration import Configuration
 from madang._operations.context import OperationContext
 from madang._operations.requests import checked_workspace_name
 from madang._operations.selected_workspace import store_selection
-from madang._operations.state_access import finishing_first, locked_state
+from madang._operations.state_access import locked_state
+from madang._operations.state_lock import finishing_first
 from madang._state.backends.context import StatePaths
 from madang._state.backends.protocol import DEFAULT_WORKSPACE
 from madang._state.model import State
