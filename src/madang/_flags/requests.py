@@ -65,8 +65,13 @@ def request_for(command: str, options: Options, settings: OperationSettings) -> 
     modes = {"destroy": PlanMode.DESTROY, "refresh": PlanMode.REFRESH_ONLY}
     chosen = _plan_options(options, settings.folder, modes.get(command, PlanMode.NORMAL))
     if command == "plan":
-        out, generated = options.text("out"), options.text("generate-config-out")
-        return PlanRequest(settings=settings, options=chosen, out=out, generate_config_out=generated)
+        return PlanRequest(
+            settings=settings,
+            options=chosen,
+            out=options.text("out"),
+            generate_config_out=options.text("generate-config-out"),
+            generate_moves_out=options.text("generate-moves-out"),
+        )
     if command == "refresh":
         return RefreshRequest(settings=settings, options=chosen)
     if options.switch("json") and not options.switch("auto-approve") and (chosen.defer or not options.arguments):

@@ -72,6 +72,7 @@ _INIT = (
 _PLAN = (
     Flag("out", "Save the plan, for apply to carry out exactly.", "PATH"),
     Flag("generate-config-out", "Write resource blocks for the imports that lack one to this new file.", "PATH"),
+    Flag("generate-moves-out", "Write moved blocks for the objects that were renamed to this new file.", "PATH"),
     Flag("detailed-exitcode", "Exit with 0 for no changes, 1 for an error and 2 for changes."),
     *_PLANNING,
     *_RUNNING,

@@ -154,8 +154,13 @@ class Project(_Folder):
         converge: bool = False,
         invoke: str | None = None,
         override_policies: Iterable[str] = (),
+        generate_moves_out: FilePath | None = None,
     ) -> Plan:
-        """Make a plan, which changes nothing. Raises PolicyError if a mandatory policy does not pass."""
+        """Make a plan, which changes nothing. Raises PolicyError if a mandatory policy does not pass.
+
+        `generate_moves_out` is a new file for the moved blocks that keep renamed objects.
+        """
+        moves_out = os.path.abspath(generate_moves_out) if generate_moves_out else None
         options = plan_options(
             targets=targets,
             excludes=excludes,
@@ -167,7 +172,7 @@ class Project(_Folder):
             invoke=invoke,
         )
         with self._open(input_sources(variables, var_files), override_policies) as context:
-            request = PlanRequest(settings=context.settings, options=options)
+            request = PlanRequest(settings=context.settings, options=options, generate_moves_out=moves_out)
         return Plan(_last_plan(perform(request, context.services), context), context)
 
     @blocking

@@ -37,6 +37,7 @@ class Plan(objects.Plan):
         self.policies: list[PolicyResult] = list(planned.plan.policies)
         self.deferred: list[str] = [item.address for item in planned.plan.round.deferred]
         self.pending_creates: list[str] = [str(item.address) for item in planned.plan.prior.pending_creates]
+        self.likely_moves: dict[str, str] = {str(old): str(new) for old, new in planned.plan.likely_moves.pairs}
         self.warnings: list[Diagnostic] = public(
             (item for item in context.diagnostics if not item.is_error), context.services.redactor
         )

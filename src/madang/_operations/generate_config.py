@@ -33,11 +33,7 @@ def plan_generating(session: Session, options: PlanOptions, name: str) -> Plan:
         file.write(text)
     context.notify(f"Wrote {len(generated)} resource blocks to {name}. Review them before you apply.")
 
-    sources = configuration.sources
-    extended = replace(sources, files=sources.files | {".": sources.files["."] | {name: text}})
-    session.configuration = Configuration.of_sources(
-        context, extended, configuration.inputs, keys_of=configuration
-    ).load_calls()
+    add_generated_file(session, name, text)
     plan = session.plan(options)
     changes = (
         replace(change, generated_config=generated[change.address.instance][1])
@@ -46,3 +42,13 @@ def plan_generating(session: Session, options: PlanOptions, name: str) -> Plan:
         for change in plan.changes
     )
     return replace(plan, changes=tuple(changes))
+
+
+def add_generated_file(session: Session, name: str, text: str) -> None:
+    """Let the session's next plan see one more file in the root module."""
+    configuration = session.configuration
+    sources = configuration.sources
+    extended = replace(sources, files=sources.files | {".": sources.files["."] | {name: text}})
+    session.configuration = Configuration.of_sources(
+        configuration.context, extended, configuration.inputs, keys_of=configuration
+    ).load_calls()

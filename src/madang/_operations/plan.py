@@ -15,6 +15,10 @@ def plan(request: PlanRequest, services: Services) -> Result:
     context, planned = OperationContext(request.settings, services), None
     with services.diagnostics.collecting():
         with open_folder_session(context, "OperationTypePlan") as session:
+            if request.generate_moves_out:
+                from madang._operations.generate_moves import write_moves
+
+                write_moves(session, request.options, request.generate_moves_out)
             if request.generate_config_out:
                 from madang._operations.generate_config import plan_generating
 

@@ -38,6 +38,7 @@ class UnitSettings:
     presumed: PresumedInputs = PresumedInputs()
     inputs_from_outputs: frozenset[str] = frozenset()  # of other units
     keeps_workspace: bool = False  # init leaves the selection as it is, even if that workspace is gone
+    own_folder: Path | None = None  # where the user keeps its files, which are copied to the folder that it runs in
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -106,6 +107,7 @@ class PlanRequest:
     options: PlanOptions = PlanOptions()
     out: str | None = None  # the file to save the plan in
     generate_config_out: str | None = None
+    generate_moves_out: str | None = None
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -233,6 +233,23 @@ class Round:
         return change.action is Action.CREATE_THEN_DELETE and change.address.instance in self.kept_deposed
 
 
+class UnclearMove(NamedTuple):
+    """Deleted and created objects that look alike, and why no moved block is offered for them."""
+
+    deleted: tuple[InstanceAddress, ...]
+    created: tuple[InstanceAddress, ...]
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class LikelyMoves:
+    """The objects that a plan deletes, only to create the same again at other addresses."""
+
+    pairs: tuple[tuple[InstanceAddress, InstanceAddress], ...] = ()  # each deleted object, and the created one
+    blocks: tuple[tuple[Target, Target], ...] = ()  # the `from` and `to` that would keep all of `pairs`
+    unclear: tuple[UnclearMove, ...] = ()
+
+
 @dataclass(frozen=True, slots=True)
 class PresumedInputs:
     """The inputs of a stack's unit that came from mocks or other units' plans, and not from their states."""
@@ -281,6 +298,7 @@ class Plan:
     undeclared_creates: frozenset[InstanceAddress] = frozenset()
     policies: tuple[PolicyResult, ...] = ()  # if one of them blocks, it can be shown but not applied
     hidden: frozenset[str] = field(default=frozenset(), repr=False)  # the borrowed secrets in it
+    likely_moves: LikelyMoves = LikelyMoves()  # advice, which is not saved with the plan
     errored: bool = False  # planning failed part way; it can be shown but never applied
 
     @property

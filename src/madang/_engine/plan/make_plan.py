@@ -36,6 +36,7 @@ from madang._plans.model import (
     Action,
     ActionInvocation,
     Change,
+    LikelyMoves,
     OutputChange,
     Plan,
     PlanMode,
@@ -72,7 +73,8 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
     root, options, state = request.root, request.options, request.previous.state
     run.applying = None
     check_removed_blocks(root)
-    draft = Draft(apply_moves(root, state.objects, run.diagnostics), state.outputs)
+    moved = apply_moves(root, state.objects, run.diagnostics)
+    draft = Draft(moved, state.outputs)
     stored = {address.instance for address in draft.objects}
     draft.pending_creates = follow_moves(root, state.pending_creates)
     graph = build_graph(root, run.providers.schemas, orphan_providers(root, draft.objects).values(), run.diagnostics)
@@ -114,6 +116,12 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
         # -exclude also leaves out dependents, which would be stored as one type with the attributes of another.
         _refuse_partial_moves(draft.unconverted())
 
+    likely_moves = LikelyMoves()
+    if _may_hold_moves(draft) and not (run.is_test or request.earlier or run.stopping.is_set()):
+        from madang._engine.plan.likely_moves.advice import find_likely_moves
+
+        likely_moves = await find_likely_moves(walk, draft, moved, state.objects, options)
+
     outputs = [(module, name) for module, namespace in walk.namespaces.items() if module for name in namespace.outputs]
     outputs += [((), name) for name, change in draft.output_changes.items() if change.action is not Action.NO_OP]
     ephemeral = {name for name in request.inputs if root.module.variables[name].ephemeral}
@@ -137,6 +145,7 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
         location=request.location,
         timestamp=settings.timestamp or "",
         round=round_,
+        likely_moves=likely_moves,
         errored=run.diagnostics.has_errors or not finished,
     )
     plan = with_pending_creates(root, plan, draft.pending_creates, planner.expanded, planner.declared)
@@ -148,6 +157,15 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
         # Only deletes and actions can close a cycle, and that must show now, not half way through an apply.
         build_task_graph(graph, plan, run.diagnostics)
     return with_plan_secrets_recorded(plan, run.redactor), graph
+
+
+def _may_hold_moves(draft: Draft) -> bool:
+    """Whether an object is deleted, and another of its type created or imported."""
+    changes = draft.changes.items()
+    deleted = {at.instance.resource.type for at, change in changes if change.action is Action.DELETE}
+    return bool(deleted) and any(
+        at.instance.resource.type in deleted for at, it in changes if it.action is Action.CREATE or it.importing
+    )
 
 
 def _invocations(draft: Draft, round_: Round) -> tuple[ActionInvocation, ...]:

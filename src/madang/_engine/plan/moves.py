@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from heapq import heappop, heappush
+from typing import TypeAlias
 
 from madang._base.diagnostics import Diagnostics, error, failure, warning
 from madang._base.records import dataclass, field, replace
@@ -35,6 +37,8 @@ class MovedObjects:
     objects: dict[ObjectAddress, StateObject]
     origins: dict[InstanceAddress, InstanceAddress]  # new address to old, for those that moved
     blocked: dict[InstanceAddress, BlockedMove] = field(default_factory=dict)  # by where each object ends up
+    # Where an implied move took an object, and where the moved blocks had left it.
+    implied_from: dict[InstanceAddress, InstanceAddress] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -76,16 +80,21 @@ class Statement:
         return address.containing if self.is_whole else address
 
 
+_Blocked: TypeAlias = dict[tuple[Statement | None, InstanceAddress], BlockedMove]
+_Mentioned: TypeAlias = set[tuple[ModulePath, Target]]
+
+
 def _last_key(target: Target) -> InstanceKey:
     return target.key if target.resource else target.module[-1][1]
 
 
-def _statements_of(root: ModuleTree) -> list[Statement]:
-    """The moved blocks of all modules.
+def statements_of(root: ModuleTree, added: Iterable[Moved] = ()) -> list[Statement]:
+    """The moved blocks of all modules, and `added` as if the root module had them.
 
     Those that reach deepest come first: a resource leaves a module before the module is renamed.
     """
     found = [Statement(tree.path, block) for tree in root.walk() for block in tree.module.moved]
+    found += [Statement((), block) for block in added]
     _check_statements(found)
     return sorted(
         found,
@@ -119,20 +128,27 @@ def _check_statements(statements: list[Statement]) -> None:
 
 
 def apply_moves(
-    root: ModuleTree, objects: Mapping[ObjectAddress, StateObject], diagnostics: Diagnostics
+    root: ModuleTree,
+    objects: Mapping[ObjectAddress, StateObject],
+    diagnostics: Diagnostics,
+    added: Iterable[Moved] = (),
 ) -> MovedObjects:
     """Give each object its address after all moved blocks and implied moves. A blocked move is a warning."""
-    statements = _statements_of(root)
+    statements = statements_of(root, added)
     origins = {address.instance: address.instance for address in objects}
-    used: set[tuple[Statement, InstanceAddress]] = set()
-    blocked: dict[tuple[Statement | None, InstanceAddress], BlockedMove] = {}
-    # One move can make way for another, or bring an object to where another applies.
-    while _apply_all(statements, origins, used, blocked):
-        pass
+    blocked: _Blocked = {}
+    if statements:
+        _Mover(statements, origins, blocked).apply_all()
+    mentioned = {
+        (item.path, _without_last_key(end))
+        for item in statements
+        for end in (item.block.source, item.block.destination)
+    }
+    implied_from = {}
     for address, origin in list(origins.items()):
-        implied = _implied(root, address, statements)
+        implied = _implied(root, address, mentioned)
         if implied not in origins:
-            origins[implied] = origins.pop(address)
+            origins[implied], implied_from[implied] = origins.pop(address), address
         elif implied != address:
             blocked[None, origin] = BlockedMove(origin, implied, origins[implied], None)
     destinations = {old: new for new, old in origins.items()}
@@ -141,59 +157,108 @@ def apply_moves(
         detail = f"{move.origin} cannot move to {move.wanted}, because the state has {move.obstacle}."
         diagnostics.add(warning("Move blocked", detail, move.block.range if move.block else None))
     moved = {new: old for new, old in origins.items() if new != old}
-    return MovedObjects(_readdressed(objects, moved), moved, stuck)
+    return MovedObjects(_readdressed(objects, moved), moved, stuck, implied_from)
 
 
-def _apply_all(
-    statements: list[Statement],
-    origins: dict[InstanceAddress, InstanceAddress],
-    used: set[tuple[Statement, InstanceAddress]],
-    blocked: dict[tuple[Statement | None, InstanceAddress], BlockedMove],
-) -> bool:
-    """Apply every statement once, and say whether anything moved.
+class _Mover:
+    """Applies statements to `origins`, which has each object's present address and its stored one.
 
-    Wherever an object arrives, the statements that reach deepest again have the first say.
+    The indexes let a statement look only at the objects that it names.
     """
-    pending, has_moved = set(range(len(statements))), False
-    while pending:
-        pending.remove(position := min(pending))
-        if arrivals := _apply(statements[position], origins, used, blocked):
-            has_moved = True
-            pending |= {at for at, item in enumerate(statements) if any(map(item.rewrite, arrivals))}
-    return has_moved
+
+    def __init__(
+        self, statements: list[Statement], origins: dict[InstanceAddress, InstanceAddress], blocked: _Blocked
+    ) -> None:
+        self._statements = statements
+        self._origins = origins
+        self._blocked = blocked
+        self._used: set[tuple[int, InstanceAddress]] = set()
+        self._paths = {item.path for item in statements}
+        self._by_source: dict[tuple[ModulePath, Target], list[int]] = {}
+        for position, item in enumerate(statements):
+            self._by_source.setdefault((item.path, item.block.source), []).append(position)
+        # These two are never pruned, so they also list addresses that have been left.
+        self._named: list[dict[InstanceAddress, InstanceAddress]] = [{} for _ in statements]  # with the new address
+        self._in_unit: dict[Hashable, dict[InstanceAddress, None]] = {}
+        for address in origins:
+            self._arrive(address)
+
+    def apply_all(self) -> None:
+        """One move can make way for another, or bring an object to where another applies."""
+        while self._apply_each():
+            pass
+
+    def _apply_each(self) -> bool:
+        """Apply every statement once, and say whether anything moved.
+
+        Wherever an object arrives, the statements that reach deepest again have the first say.
+        """
+        queue, has_moved = list(range(len(self._statements))), False
+        pending = set(queue)
+        while queue:
+            pending.remove(position := heappop(queue))
+            for address in self._apply(position):
+                has_moved = True
+                for other in self._arrive(address) - pending:
+                    pending.add(other)
+                    heappush(queue, other)
+        return has_moved
+
+    def _arrive(self, address: InstanceAddress) -> set[int]:
+        """Index an object's address, and give the positions of the statements that name it."""
+        if address.resource.mode is Mode.MANAGED:
+            for unit in (address.module, address.containing):
+                self._in_unit.setdefault(unit, {})[address] = None
+        found = set()
+        for depth in range(len(address.module) + 1):
+            if (path := module_path(address.module[:depth])) not in self._paths:
+                continue
+            for source in _names(address._replace(module=address.module[depth:])):
+                for position in self._by_source.get((path, source), ()):
+                    if new := self._statements[position].rewrite(address):
+                        self._named[position][address] = new
+                        found.add(position)
+        return found
+
+    def _apply(self, position: int) -> list[InstanceAddress]:
+        statement, origins = self._statements[position], self._origins
+        moves = {
+            address: new
+            for address, new in self._named[position].items()
+            if address in origins and (position, origins[address]) not in self._used
+        }
+        # What another statement brought here takes up only its own address, not the whole destination.
+        taken = {
+            unit: at
+            for unit in set(map(statement.unit, moves.values()))
+            for at in self._in_unit.get(unit, ())
+            if at in origins and at not in moves and statement.unit(origins[at]) == unit
+        }
+        arrivals = {}
+        for address, new in moves.items():
+            if obstacle := new if new in origins and new not in moves else taken.get(statement.unit(new)):
+                origin = origins[address]
+                self._blocked[statement, origin] = BlockedMove(origin, new, origins[obstacle], statement.block)
+            else:
+                arrivals[new] = origin = origins.pop(address)
+                self._blocked.pop((statement, origin), None)
+        origins |= arrivals
+        self._used.update((position, origin) for origin in arrivals.values())
+        return list(arrivals)
 
 
-def _apply(
-    statement: Statement,
-    origins: dict[InstanceAddress, InstanceAddress],
-    used: set[tuple[Statement, InstanceAddress]],
-    blocked: dict[tuple[Statement | None, InstanceAddress], BlockedMove],
-) -> list[InstanceAddress]:
-    moves = {
-        address: new
-        for address, origin in origins.items()
-        if (new := statement.rewrite(address)) and (statement, origin) not in used
-    }
-    if not moves:
-        return []
-    staying = dict.fromkeys(address for address in origins if address not in moves)
-    # What another statement brought here takes up only its own address, not the whole destination.
-    managed = (at for at in staying if at.resource.mode is Mode.MANAGED)
-    taken = {unit: at for at in managed if (unit := statement.unit(at)) == statement.unit(origins[at])}
-    arrivals = {}
-    for address, new in moves.items():
-        if obstacle := new if new in staying else taken.get(statement.unit(new)):
-            origin = origins[address]
-            blocked[statement, origin] = BlockedMove(origin, new, origins[obstacle], statement.block)
-        else:
-            arrivals[new] = origin = origins.pop(address)
-            blocked.pop((statement, origin), None)
-    origins |= arrivals
-    used.update((statement, origin) for origin in arrivals.values())
-    return list(arrivals)
+def _names(address: InstanceAddress) -> Iterator[Target]:
+    """Each `from` that could stand for an instance."""
+    modules = (Target(address.module[:length]) for length in range(1, len(address.module) + 1))
+    for target in (Target(*address), *modules):
+        yield from {target, _without_last_key(target)}
 
 
-def _implied(root: ModuleTree, address: InstanceAddress, statements: list[Statement]) -> InstanceAddress:
+def _without_last_key(end: Target) -> Target:
+    return end._replace(key=None) if end.resource else Target((*end.module[:-1], (end.module[-1][0], None)))
+
+
+def _implied(root: ModuleTree, address: InstanceAddress, mentioned: _Mentioned) -> InstanceAddress:
     """The address that an added or removed count gives an object.
 
     Adding count moves the one object to [0] and removing it moves that back, unless a block speaks of it.
@@ -204,11 +269,11 @@ def _implied(root: ModuleTree, address: InstanceAddress, statements: list[Statem
             return address
         new_key = _implied_key(tree.module.calls[name].repetition, key)
         tree = tree.children[name]
-        if new_key != key and not _is_mentioned(statements, Target((*address.module[:depth], (name, None)))):
+        if new_key != key and not _is_mentioned(mentioned, Target((*address.module[:depth], (name, None)))):
             module = (*module[:depth], (name, new_key), *module[depth + 1 :])
     block = tree.module.resources.get(address.resource)
     key = _implied_key(block.repetition, address.key) if block else address.key
-    if key != address.key and _is_mentioned(statements, Target(address.module, address.resource)):
+    if key != address.key and _is_mentioned(mentioned, Target(address.module, address.resource)):
         key = address.key
     return InstanceAddress(module, address.resource, key)
 
@@ -219,20 +284,14 @@ def _implied_key(repetition: Repetition, key: InstanceKey) -> InstanceKey:
     return None if key == 0 and not repetition.is_keyed else key
 
 
-def _is_mentioned(statements: list[Statement], subject: Target) -> bool:
+def _is_mentioned(mentioned: _Mentioned, subject: Target) -> bool:
     """Whether a moved block names the subject.
 
     `subject` has no last key. A block about one instance of a module says nothing of the others.
     """
-
-    def without_last_key(end: Target) -> Target:
-        return end._replace(key=None) if end.resource else Target((*end.module[:-1], (end.module[-1][0], None)))
-
     return any(
-        without_last_key(end) == subject._replace(module=subject.module[len(item.path) :])
-        for item in statements
-        if module_path(subject.module[: len(item.path)]) == item.path
-        for end in (item.block.source, item.block.destination)
+        (module_path(subject.module[:depth]), subject._replace(module=subject.module[depth:])) in mentioned
+        for depth in range(len(subject.module) + 1)
     )
 
 
@@ -264,8 +323,12 @@ def check_vacated(
     root: ModuleTree, declared: set[InstanceAddress], modules: set[ModuleInstance], diagnostics: Diagnostics
 ) -> None:
     """Report each moved block whose source is still declared."""
-    for statement in _statements_of(root):
-        for source in _sources(statement, modules):
+    by_path: dict[ModulePath, list[ModuleInstance]] = {}
+    for module in modules:
+        by_path.setdefault(module_path(module), []).append(module)
+    for statement in statements_of(root):
+        for base in by_path.get(statement.path, ()):
+            source = statement.block.source._replace(module=base + statement.block.source.module)
             tree = root.find(module_path(source.module))
             if source.resource is None:
                 exists = (
@@ -280,8 +343,3 @@ def check_vacated(
             if exists:
                 detail = f"This block moves {source} away, but the configuration still declares it."
                 diagnostics.add(error("Moved object still declared", detail, statement.block.range))
-
-
-def _sources(statement: Statement, modules: set[ModuleInstance]) -> Iterator[Target]:
-    source = statement.block.source
-    return (source._replace(module=base + source.module) for base in modules if module_path(base) == statement.path)

@@ -175,6 +175,7 @@ class UnitRun:
                 inputs_from_outputs=evaluated.from_outputs,
                 # An init that runs by itself must not turn the command after it to another workspace.
                 keeps_workspace=not is_asked,
+                own_folder=self._unit.folder,
             ),
         )
         services = Services(
