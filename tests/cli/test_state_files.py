@@ -23,6 +23,7 @@ def test_state_is_private_and_the_backup_is_the_previous_run(madang):
     madang.apply("-var", "n=2")
     assert madang.read("terraform.tfstate.backup") == first
     assert sorted(path.name for path in madang.folder.iterdir()) == [
+        ".terraform.tfstate.history",
         "main.tf",
         "terraform.tfstate",
         "terraform.tfstate.backup",

@@ -97,6 +97,7 @@ class _Folder(FolderClient):
             input_sources=(*self._sources, *sources),
             locking=Locking(timeout=self._lock_timeout),
             parallelism=self._parallelism,
+            via="library",
             policies=self._policies(overrides),
         )
 

@@ -34,6 +34,7 @@ class Locking:
 class UnitSettings:
     """What a stack knows of one of its units, beyond the unit's own folder."""
 
+    folder: Path | None = None  # the unit's own, if it runs in a working copy
     unknown_inputs: Mapping[str, Value] = field(default_factory=dict, repr=False)  # too unknown to go in TF_VAR_*
     presumed: PresumedInputs = PresumedInputs()
     inputs_from_outputs: frozenset[str] = frozenset()  # of other units
@@ -56,6 +57,7 @@ class OperationSettings:
     policies: PolicySettings | None = PolicySettings()  # None for plans that nobody is to approve
     deprecations: Deprecations = Deprecations.ALL
     unit: UnitSettings = UnitSettings()
+    via: str | None = None  # "library", "stack" or "watch", for the state's history
 
     @property
     def data_dir(self) -> Path:

@@ -34,6 +34,7 @@ class MemoryStore:
 
     name = "the test's state"
     journal: JournalFile | None = None
+    history = None
     needs_resealing = False
     reads_elsewhere = False
 
@@ -123,7 +124,7 @@ def open_sandbox(
         runtime.run.test_overrides, runtime.run.is_test = test_overrides, True
         runtime.add_providers(requirements)
         runtime.load_schemas()
-        state_manager = StateManager(store)
+        state_manager = StateManager(store, author=None)
         learn_recorded_secrets(runtime.run.redactor, state_manager.current.state)
         yield Sandbox(
             Session(configuration, runtime, state_manager, StateLocation(), state_manager.current, is_test=True)

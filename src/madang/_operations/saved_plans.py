@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
+from pathlib import Path
 
 from madang._base.diagnostics import DiagnosticError, Diagnostics, failure
 from madang._base.files import write_atomically
@@ -16,11 +19,12 @@ from madang._language.values.paths import PathError
 from madang._operations.backend_record import check_plan_location
 from madang._operations.configuration import Configuration
 from madang._operations.context import OperationContext
+from madang._operations.plan_facts import SavedPlan, file_digest
 from madang._operations.session import Session, open_session
 from madang._operations.storage import Storage
 from madang._operations.user_files import plan_from, read_file
 from madang._plans.model import Plan, PlanMode, PlanOptions
-from madang._plans.plan_file import encode_plan
+from madang._plans.plan_file import encode_plan, plan_digest
 
 
 def save_plan(storage: Storage, plan: Plan, name: str) -> None:
@@ -36,7 +40,11 @@ def load_plan(context: OperationContext, name: str) -> tuple[Plan, Configuration
 
     If the folder asks for encrypted plans, one in the clear could be a forgery.
     """
-    data, folder = read_file(context, name), None
+    return _opened(context, read_file(context, name), name)
+
+
+def _opened(context: OperationContext, data: bytes, name: str) -> tuple[Plan, Configuration | None]:
+    folder = None
     with suppress(DiagnosticError):
         folder = Configuration.of_folder(context)
     if folder and folder.storage.find_ciphers:
@@ -56,7 +64,11 @@ def configuration_of(
 @contextmanager
 def resume(context: OperationContext, saved: Plan | str, repeated: PlanOptions) -> Iterator[tuple[Session, Plan]]:
     """Open a session for a saved plan, or the one in a file. It comes back as today's policies judge it."""
-    plan, folder = load_plan(context, saved) if isinstance(saved, str) else (saved, None)
+    if isinstance(saved, str):
+        plan, folder = _opened(context, data := read_file(context, saved), saved)
+        origin = SavedPlan(partial(file_digest, data), Path(os.path.abspath(context.folder / saved)))
+    else:
+        plan, folder, origin = saved, None, SavedPlan(partial(plan_digest, saved))
     _check_repeated(repeated, plan.options)
     if plan.location.workspace != context.settings.workspace:
         detail = (
@@ -78,6 +90,7 @@ def resume(context: OperationContext, saved: Plan | str, repeated: PlanOptions) 
             plan.provider_versions.get(name, version) != version for name, version in session.runtime.versions.items()
         ):
             raise _stale("The versions of the providers have changed")
+        session.saved_plan = origin
         yield session, session.evaluate_policies(plan)
 
 

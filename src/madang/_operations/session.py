@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from madang._base.diagnostics import Diagnostic, DiagnosticError, error, failure, warning
 from madang._base.records import dataclass, field, replace
@@ -38,6 +39,9 @@ from madang._state.manager import StateManager
 from madang._state.model import PendingCreate, Snapshot, State
 from madang._state.pending_creates import pending_creates_warning
 
+if TYPE_CHECKING:
+    from madang._operations.plan_facts import SavedPlan
+
 
 @dataclass(slots=True)
 class Session:
@@ -50,6 +54,7 @@ class Session:
     previous: Snapshot
     policies: PolicySettings | None = None  # none in a test's sandbox, which must be able to clean up
     is_test: bool = False  # then clean-up reports pending creates, since they are not in the folder's state
+    saved_plan: SavedPlan | None = None  # if the next plan to be applied was made earlier
     _graph: Graph | None = field(default=None, init=False)
     _final: State | None = field(default=None, init=False)  # of the latest apply, stored or not
     _unmatched: list[Target | None] = field(default_factory=list, init=False)  # acknowledgements that await a plan
@@ -186,11 +191,13 @@ class Session:
     def apply(self, plan: Plan, *, suppress_forget_errors: bool = False) -> AppliedPlan:
         """Apply a plan, and save the state. Raises after that if anything failed."""
         from madang._engine.apply.apply_plan import apply_plan
+        from madang._operations.plan_facts import plan_facts
 
         if plan.errored:
             raise failure("Incomplete plan", "Planning failed part way, so this plan cannot be applied.")
         if blocking := [result.name for result in plan.policies if result.blocks]:
             raise failure("Stopped by policy", f"The plan does not pass {', '.join(blocking)}. It was not applied.")
+        facts, self.saved_plan = plan_facts(plan, self.saved_plan), None
         run, configuration, plan = self.runtime.run, self.configuration, self._less_acknowledged(plan)
         if pending := blocking_creates(plan):
             self.state_manager.check_alone()
@@ -200,6 +207,7 @@ class Session:
             raise failure("Acknowledgement needed", detail)
         self._check_interruption()
         graph = self._graph or build_graph(configuration.root, self.schemas, plan.managed_providers, run.diagnostics)
+        self.state_manager.begin_apply(facts)
         try:
             applied = self.runtime.wait(
                 apply_plan(run, graph, plan, configuration.inputs, self.state_manager, self._save_finally)
@@ -217,12 +225,12 @@ class Session:
         run.diagnostics.raise_errors()
         return applied
 
-    def _save_finally(self, state: State) -> None:
+    def _save_finally(self, state: State, is_complete: bool = True) -> None:
         self._final = state
         if any(item.run == self.state_manager.run for item in state.pending_creates):
             self.configuration.context.services.failed_attempts.add(self.state_manager.run)
         try:
-            self.state_manager.end_changes(state)
+            self.state_manager.end_changes(state, is_complete=is_complete)
         except DiagnosticError as problem:
             if self.is_test:
                 self.runtime.run.diagnostics.add(*problem.diagnostics)

@@ -17,7 +17,7 @@ from madang._operations.context import OperationContext
 from madang._operations.state_access import locked_state
 from madang._operations.storage import Storage
 from madang._state.backends.context import StatePaths
-from madang._state.backends.local.backend import NO_BACKUP, LocalStore
+from madang._state.backends.local.backend import NO_BACKUP, WORKSPACE_DIR, LocalStore
 from madang._state.backends.lock_info import new_id
 from madang._state.backends.protocol import StateStore
 from madang._state.encoding import same_content
@@ -141,16 +141,16 @@ def _operating(context: OperationContext, operation: str) -> Iterator[tuple[Stat
         storage = configuration.storage
         store = storage.store_at(state_location(configuration))
         if isinstance(store, LocalStore):
-            store = _file_store(storage, store.name, backup)
+            store = _file_store(storage, store.name, backup, store.workspace_dir)
     with locked_state(context, store, operation) as state_manager:
         if not state_manager.exists:
             raise no_state()
         yield state_manager, storage
 
 
-def _file_store(storage: Storage, name: str, backup: str | None) -> StateStore:
+def _file_store(storage: Storage, name: str, backup: str | None, workspace_dir: str = WORKSPACE_DIR) -> StateStore:
     """A state file to edit by hand. Surgery is always backed up, and no backup takes the place of an earlier one."""
     if not backup or backup == NO_BACKUP:
         names = (f"{name}.{second}.backup" for second in count(int(time.time())))
         backup = next(candidate for candidate in names if not (storage.context.folder / candidate).exists())
-    return LocalStore(storage.backend_context, name, backup=backup)
+    return LocalStore(storage.backend_context, name, backup=backup, workspace_dir=workspace_dir)

@@ -64,6 +64,19 @@ def looks_like_plan(data: bytes) -> bool:
 
 def encode_plan(plan: Plan) -> bytes:
     """The bytes of a saved plan."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr(_MEMBER, text := _text_of(plan))
+        archive.comment = _digest(text)
+    return buffer.getvalue()
+
+
+def plan_digest(plan: Plan) -> str:
+    """The SHA-256 that the plan would have as its comment, if it were saved."""
+    return _digest(_text_of(plan)).decode()
+
+
+def _text_of(plan: Plan) -> bytes:
     options, sources, location = plan.options, plan.sources, plan.location
     document = {
         "format": PLAN_FORMAT,
@@ -102,11 +115,7 @@ def encode_plan(plan: Plan) -> bytes:
         "undeclared_creates": sorted(map(str, plan.undeclared_creates)),
         "policies": list(map(encode_result, plan.policies)),
     }
-    buffer = io.BytesIO()
-    with zipfile.ZipFile(buffer, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr(_MEMBER, text := format_json(document).encode())
-        archive.comment = _digest(text)
-    return buffer.getvalue()
+    return format_json(document).encode()
 
 
 def decode_plan(data: bytes, name: str) -> Plan:

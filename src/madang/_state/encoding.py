@@ -23,8 +23,14 @@ def encode_snapshot(snapshot: Snapshot, indent: int | None = None) -> bytes:
 
 
 def seal_snapshot(snapshot: Snapshot, cipher: Cipher) -> bytes:
-    """A state's bytes as they are stored: encoded, and encrypted if the cipher says so."""
-    return cipher.seal(encode_snapshot(snapshot, indent=2), {"serial": snapshot.serial, "lineage": snapshot.lineage})
+    """A state's bytes as they are stored: encoded with its record, and encrypted if the cipher says so."""
+    document = snapshot_to_json(snapshot)
+    if snapshot.record:
+        from madang._state.history.record import with_record
+
+        document = with_record(document, snapshot.record)
+    data = (format_json(document, indent=2) + "\n").encode()
+    return cipher.seal(data, {"serial": snapshot.serial, "lineage": snapshot.lineage})
 
 
 def snapshot_to_json(snapshot: Snapshot) -> dict[str, Any]:

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from enum import StrEnum
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from madang._base.records import dataclass, field, replace
 from madang._language.addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress, ProviderAddress
 from madang._language.values.model import Value
 from madang._language.values.paths import Path
+
+if TYPE_CHECKING:
+    from madang._state.history.record import ChangeRecord
 
 _SETTLED_RUNS_KEPT = 50
 
@@ -153,3 +156,4 @@ class Snapshot:
     lineage: str = ""
     serial: int = 0
     written_by: str = ""  # the language level of the engine that stored it
+    record: ChangeRecord | None = None  # only on its way into a store, so that no later write can repeat it

@@ -60,7 +60,8 @@ def recover(state_manager: StateManager, diagnostics: Diagnostics) -> None:
             state = state.inheriting([*found.unanswered_creates, *_unrecorded(state, found.run, news)])
             diagnostics.add(_set_aside(state_manager, journal) if news else _recovered(news, found))
     if not same_content(stored, state):
-        state_manager.save(state)
+        with state_manager.acting_as("recovery"):
+            state_manager.save(state)
     state_manager.own_runs |= {found.run, *(item.run for item in found.pending)}
     state_manager.reduce_journal()
     if found.checkpoints:

@@ -89,7 +89,7 @@ def recover_killed_tests(storage: Storage) -> Iterator[Diagnostic]:
         except LockHeld:
             continue
         try:
-            state_manager = StateManager(store)
+            state_manager = StateManager(store, author=None)
             recover(state_manager, Diagnostics())
             if state_manager.current.state.has_managed_objects:
                 yield _left_behind(

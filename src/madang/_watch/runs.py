@@ -29,7 +29,7 @@ class Runs:
     def run(self, instances: Value | None, applies: bool) -> bool:
         """Plan with these instances of the services, and apply if asked. Says whether all went well."""
         given = () if instances is None else (Assignment(SERVICES_VARIABLE, instances, parsed=True),)
-        settings = replace(self.settings, input_sources=(*self.settings.input_sources, *given))
+        settings = replace(self.settings, input_sources=(*self.settings.input_sources, *given), via="watch")
         request = (ApplyRequest if applies else PlanRequest)(settings=settings, options=self.options)
         with self.open_services() as services:
             quiet = _QuietWithoutChanges(services)

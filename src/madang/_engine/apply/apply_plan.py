@@ -45,11 +45,11 @@ async def apply_plan(
     plan: Plan,
     inputs: Mapping[str, Input],
     state_manager: StateManager,
-    save_finally: Callable[[State], None],
+    save_finally: Callable[[State, bool], None],
 ) -> AppliedPlan:
     """Carry out the plan's changes in dependency order, journaling each.
 
-    Errors go to the run. `save_finally` is called once, even if this is cancelled.
+    Errors go to the run. `save_finally` is called once, even if this is cancelled, and is told whether all went well.
     """
     mode = plan.options.mode
     # Its warnings were given with the plan.
@@ -83,7 +83,7 @@ async def apply_plan(
             if output.action is Action.DELETE and (finished or mode is not PlanMode.DESTROY):
                 state.outputs.pop(output.name, None)
         state.checks = walk.checks.results(() if mode is PlanMode.DESTROY else plan.checks)
-        save_finally(state.state())
+        save_finally(state.state(), finished and not run.diagnostics.has_errors)
         await ephemerals.close_all()
     if not finished and not run.diagnostics.has_errors:
         run.diagnostics.add(

@@ -88,7 +88,7 @@ def _needs_approval(runner: StackRunner) -> bool:
     if settings.may_ask:
         return True
     if context.command == "state":
-        return context.arguments[1:2] not in (("list",), ("show",), ("pull",))
+        return context.arguments[1:2] not in (("list",), ("show",), ("pull",), ("history",), ("diff",))
     has_saved_plans = context.arguments[0] == "apply" and settings.out_dir
     return not (has_saved_plans or is_auto_approved(context.arguments, context.environment))
 

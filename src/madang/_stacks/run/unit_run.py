@@ -169,7 +169,9 @@ class UnitRun:
             launch_folder=folder,
             environment=environment,
             policies=replace(shared.settings.policies, base=shared.context.folder),
+            via="stack",
             unit=UnitSettings(
+                folder=self._unit.folder,
                 unknown_inputs=pending_among(self._unit.inputs, environment),
                 presumed=evaluated.presumed,
                 inputs_from_outputs=evaluated.from_outputs,

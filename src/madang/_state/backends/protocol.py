@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from madang._base.diagnostics import DiagnosticError
 from madang._state.backends.lock_info import LockInfo
 from madang._state.journal.file import JournalFile
 from madang._state.model import Snapshot
+
+if TYPE_CHECKING:
+    from madang._state.history.versions import StateHistory
 
 DEFAULT_WORKSPACE = "default"
 
@@ -32,6 +35,10 @@ class StateStore(Protocol):
     @property
     def journal(self) -> JournalFile | None:
         """The state's journal. None for a state that does not outlive the process."""
+
+    @property
+    def history(self) -> StateHistory | None:
+        """The state's versions. None for a state that does not outlive the process."""
 
     @property
     def needs_resealing(self) -> bool:

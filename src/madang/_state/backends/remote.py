@@ -5,9 +5,10 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Iterable
 from functools import cache
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from madang._base.diagnostics import DiagnosticError, error, failure
+from madang._state.authors import Author
 from madang._state.backends.context import BackendContext
 from madang._state.backends.known_versions import KnownVersions, WriteConflict
 from madang._state.backends.lock_info import LockInfo, new_id
@@ -16,7 +17,10 @@ from madang._state.backends.protocol import DEFAULT_WORKSPACE, BackendError
 from madang._state.decoding import decode_snapshot
 from madang._state.encoding import seal_snapshot
 from madang._state.journal.file import JournalFile
-from madang._state.model import Snapshot
+from madang._state.model import Snapshot, State
+
+if TYPE_CHECKING:
+    from madang._state.history.versions import StateHistory
 
 _WRITE_ATTEMPTS = 3
 
@@ -76,6 +80,12 @@ class RemoteStore:
         self._has_met_conflict = False
 
     @property
+    def history(self) -> StateHistory:
+        from madang._state.backends.remote_history import RemoteHistory
+
+        return RemoteHistory(self._client, self._client.get, self._cipher)
+
+    @property
     def reads_elsewhere(self) -> bool:
         return False
 
@@ -132,11 +142,14 @@ class RemoteBackend:
 
     def create_workspace(self, name: str) -> None:
         """Store an empty state. One that is there already is left alone."""
-        store = self.store(name)
+        from madang._state.history.recorder import Recorder
+
+        store, author = self.store(name), Author("workspace new", self._context.folder, self._context.environment)
         try:
             acquire(store, LockInfo.for_operation("init", store.name, self._context.environment), 0, lambda _: None)
             if store.read() is None:
-                store.write(Snapshot(lineage=new_id(), serial=1))
+                record = Recorder(author, State()).next_record(State(), "complete")
+                store.write(Snapshot(lineage=new_id(), serial=1, record=record))
         finally:
             store.unlock()
 

@@ -6,7 +6,8 @@ import errno
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 from madang._base.diagnostics import failure
 from madang._base.files import write_atomically
@@ -21,7 +22,11 @@ from madang._state.encoding import seal_snapshot
 from madang._state.journal.file import JournalFile
 from madang._state.model import Snapshot
 
+if TYPE_CHECKING:
+    from madang._state.history.versions import StateHistory
+
 STATE_FILE = "terraform.tfstate"
+WORKSPACE_DIR = f"{STATE_FILE}.d"
 NO_BACKUP = "-"
 SCHEMA = BlockSchema({name: AttributeSchema(STRING, optional=True) for name in ("path", "workspace_dir")})
 
@@ -35,17 +40,32 @@ def _accessing(name: str, doing: str) -> Iterator[None]:
 
 
 class LocalStore:
-    def __init__(self, context: BackendContext, name: str, out: str | None = None, backup: str | None = None) -> None:
+    def __init__(
+        self,
+        context: BackendContext,
+        name: str,
+        out: str | None = None,
+        backup: str | None = None,
+        workspace_dir: str = WORKSPACE_DIR,
+    ) -> None:
         self.name = out or name
+        self.workspace_dir = workspace_dir
         self.journal = JournalFile(context.folder / f"{self.name}.journal", context.cipher)
         self._folder = context.folder
         self._cipher = context.cipher
+        self._environment = context.environment
         self._source = name
         self._path = context.folder / self.name
         self._backup = None if backup == NO_BACKUP else backup or f"{self.name}.backup"
         self._info_path = self._path.with_name(f".{self._path.name}.lock.info")
         self._locked: LockedFile | None = None
         self._is_backed_up = False
+
+    @cached_property
+    def history(self) -> StateHistory:
+        from madang._state.backends.local.history import LocalHistory
+
+        return LocalHistory(self._path, self._folder / self.workspace_dir, self._cipher, self._environment)
 
     @property
     def needs_resealing(self) -> bool:
@@ -123,12 +143,14 @@ class LocalBackend:
         self._context = context
         self._folder = context.folder
         self._path = path or STATE_FILE
-        self._workspace_dir = workspace_dir or f"{STATE_FILE}.d"
+        self._workspace_dir = workspace_dir or WORKSPACE_DIR
         self._flags = context.paths
 
     def store(self, workspace: str) -> LocalStore:
         own = self._path if workspace == DEFAULT_WORKSPACE else f"{self._workspace_dir}/{workspace}/{STATE_FILE}"
-        return LocalStore(self._context, self._flags.state or own, self._flags.state_out, self._flags.backup)
+        return LocalStore(
+            self._context, self._flags.state or own, self._flags.state_out, self._flags.backup, self._workspace_dir
+        )
 
     def workspaces(self) -> list[str]:
         named = sorted(path.name for path in (self._folder / self._workspace_dir).glob("*") if path.is_dir())

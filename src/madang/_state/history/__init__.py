@@ -1,0 +1,1 @@
+"""Who changed a state, and its earlier versions. Nothing here is imported until a state is written."""
