@@ -19,7 +19,7 @@ _GLOBAL_WITH_VALUE = {
     "strict-control",
     "no-tip",
 }
-_ASK_FOR_UNITS = {"--all", "-a", "--working-dir", "--graph", "--filter", "--filter-affected", "--config"}
+_ASK_FOR_UNITS = {"--all", "-a", "--working-dir", "--graph", "--filter", "--filter-affected", "--config", "--roots"}
 _ASKING_VARIABLES = ("TG_WORKING_DIR", "TG_CONFIG", "TERRAGRUNT_WORKING_DIR", "TERRAGRUNT_CONFIG")
 _NEVER_FOR_UNITS = ("version", "fmt", "login", "logout", "metadata")
 
@@ -42,6 +42,12 @@ def stack_command(
     is_report = rest[0] == "show" and {"html", "markdown"}.intersection(word.lstrip("-") for word in rest)
     if is_report and os.path.isdir(os.path.join(folder, rest[-1])) and not rest[-2].startswith(("--out", "--work")):
         return "run-all", [*leading, f"--out-dir={rest[-1]}", *rest[:-1]]
+    if (
+        rest[0] == "watch"
+        and _is_only_a_tree(folder)
+        and not any(word.startswith(("-service", "--")) for word in words)
+    ):
+        leading = [*leading, "--all"]
     is_asked = leading or any(word.partition("=")[0] in _ASK_FOR_UNITS for word in rest)
     is_asked = is_asked or any(map(environment.get, _ASKING_VARIABLES))
     is_asked = is_asked or parse_bool(environment.get("TG_ALL") or "false") is not False
@@ -60,6 +66,12 @@ def _is_global_flag(word: str) -> bool:
 
 def _is_unit(folder: str) -> bool:
     return any(os.path.isfile(os.path.join(folder, name)) for name in ("terragrunt.hcl", "terragrunt.hcl.json"))
+
+
+def _is_only_a_tree(folder: str) -> bool:
+    """Whether the folder has no configuration of its own."""
+    names = os.listdir(folder) if os.path.isdir(folder) else ()
+    return not _is_unit(folder) and not any(name.endswith((".tf", ".tofu", ".tf.json", ".tofu.json")) for name in names)
 
 
 def _is_working_copy(folder: str) -> bool:

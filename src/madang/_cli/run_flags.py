@@ -59,6 +59,9 @@ AUTHENTICATING = (
 )
 REPORTING = (
     LongFlag("summary-disable", "Leave out the table of results."),
+    LongFlag(
+        "drift-report", "After a plan of a tree, write what has changed, and where, to this file as JSON.", "PATH"
+    ),
     LongFlag("report-file", "Write the results to this file.", "PATH"),
     LongFlag("report-format", "As csv or json. The default goes by the file's name.", "FORMAT"),
     LongFlag("report-schema-file", "Write the JSON schema of that report to this file.", "PATH"),

@@ -14,6 +14,7 @@ _OLDER = {
     "queue-include-units-reading": "reading={%s}",
     "units-that-include": "reading={%s}",
 }
+ROOTS = LongFlag("roots", "Take plain root modules for units even in a tree that has Terragrunt's.")
 FILTERING = (
     LongFlag("filter", "Only the units that this picks. Repeatable.", "FILTER", repeatable=True),
     LongFlag("filters-file", f"Read filters from here, one a line, and not from {FILTERS_FILE}.", "FILE"),
@@ -30,6 +31,7 @@ FILTERING = (
     LongFlag("queue-strict-include", NO_EFFECT),
 )
 SELECTING: tuple[LongFlag, ...] = (
+    ROOTS,
     *FILTERING,
     LongFlag("graph", "The unit in the working folder, and all that depend on it."),
     LongFlag("graph-root", "Where --graph looks for units. The default is the git repository.", "DIR"),

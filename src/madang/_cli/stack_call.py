@@ -70,6 +70,7 @@ class StackCall:
             config_name=self.options.text("config") or CONFIG_NAME,
             features=self._pairs("feature"),
             source=self.options.text("source"),
+            with_roots=self.options.switch("roots"),
             source_map=self._pairs("source-map"),
             download_dir=Path(os.path.normpath(self.folder / download_dir)) if download_dir else None,
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from madang._language.values.redaction import Redactor
 from madang._operations.requests import OperationSettings
 from madang._operations.services import Services
 from madang._stacks.run.frontend import EngineCall, OutputKind
+from madang._stacks.unit_names import place_name
 
 
 @dataclass(kw_only=True)
@@ -37,6 +37,7 @@ class UnitFrontend:
     notes: bool = True
     assume_yes: bool = False
     may_ask: bool = True
+    shows_stdout: bool = True
     _asking: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
@@ -88,6 +89,8 @@ class UnitFrontend:
             return self.terminal.ask(self.prefix(unit) + question.lstrip("\n"), description, secret=secret)
 
     def write(self, unit: Path | None, text: str, stream: OutputKind) -> None:
+        if stream is OutputKind.OUT and not self.shows_stdout:
+            return
         if stream is not OutputKind.OUT or not self.stdout_is_data:
             if self.as_json:
                 level = "info" if stream is OutputKind.NOTE else f"std{stream.name.lower()}"
@@ -109,7 +112,7 @@ class UnitFrontend:
 
 @cache
 def _prefix(unit: Path, root: Path | None) -> str:
-    return f"[{os.path.relpath(unit, root) if root else unit}] "
+    return f"[{place_name(unit, root) if root else unit}] "
 
 
 @dataclass(frozen=True, slots=True)

@@ -13,6 +13,7 @@ from madang._cli.run_flags import settings_of
 from madang._cli.stack_call import StackCall
 from madang._cli.unit_frontend import UnitFrontend
 from madang._flags.requests import is_input_off
+from madang._stacks.discovery.tree import UnitTree
 from madang._stacks.run.arguments import has_flag
 from madang._stacks.run.credentials import from_command
 from madang._stacks.run.frontend import OutputKind
@@ -24,13 +25,17 @@ _PRINT_DATA = ("output", "state", "version", "console", "graph")
 
 @contextmanager
 def open_runner(
-    call: StackCall, words: Sequence[str], in_tree: bool, implied: tuple[str, ...] = ()
+    call: StackCall, words: Sequence[str], in_tree: bool, implied: tuple[str, ...] = (), *, is_watching: bool = False
 ) -> Iterator[StackRunner]:
-    """A runner for units, which shows their output on the terminal. `implied` has the words that were not typed."""
+    """A runner for units, which shows their output on the terminal. `implied` has the words that were not typed.
+
+    For `watch`, nobody is asked, a failed unit keeps no other from being checked, and plans are not shown.
+    """
     options = call.options
     form, level = options.text("log-format"), options.text("log-level")
     # --non-interactive=false asks for the questions about the tree, whatever TF_INPUT says.
-    may_ask = bool(options.all("non-interactive")) or not is_input_off(call.environment)
+    may_ask = not is_watching and (bool(options.all("non-interactive")) or not is_input_off(call.environment))
+    is_check = is_watching and words[0] == "plan"
     frontend = UnitFrontend(
         terminal=call.view.console,
         redactor=call.view.redactor,
@@ -42,10 +47,11 @@ def open_runner(
         notes=not options.switch("log-disable") and level not in ("stderr", "stdout", "error", "warn"),
         assume_yes=options.switch("non-interactive"),
         may_ask=may_ask,
+        shows_stdout=not is_check,
     )
     settings = settings_of(options, call.folder, in_tree=in_tree)
     # One unit's missing plan must not keep the others off the page.
-    settings = replace(settings, ignore_errors=settings.ignore_errors or is_report(words), may_ask=may_ask)
+    settings = replace(settings, ignore_errors=settings.ignore_errors or is_report(words) or is_check, may_ask=may_ask)
     context = replace(
         call.context(words),
         implied_flags=implied,
@@ -66,10 +72,16 @@ def is_report(words: Sequence[str]) -> bool:
     return words[0] == "show" and (has_flag(words, "html") or has_flag(words, "markdown"))
 
 
-def own_config(call: StackCall) -> Path:
+def own_config(call: StackCall, runner: StackRunner | None = None) -> Path:
+    """The unit in the working folder. With `runner`, that may be a plain root."""
     chosen = call.options.text("config")
     names = [chosen] if chosen else [JSON_CONFIG_NAME, CONFIG_NAME]
     paths = [Path(os.path.normpath(call.folder / name)) for name in names]
     if found := next(filter(Path.is_file, paths), None):
         return found
+    roots = UnitTree(runner.reader, finds_roots=True).roots if runner and not chosen else None
+    if roots and (units := roots.at(call.folder)):
+        if units[1:]:
+            raise failure("Root has several workspaces", "Choose one with TF_WORKSPACE, or add --all.")
+        return units[0]
     raise failure("Not a unit", f"There is no {paths[-1]}. For the units below a folder, add --all.")

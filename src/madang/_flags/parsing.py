@@ -117,6 +117,15 @@ class Syntax:
         return options
 
 
+def flag_values(words: Sequence[str], *names: str) -> Iterator[tuple[str, str]]:
+    """Each of these flags among a command's words, with its value. The other words are not checked."""
+    rest = iter(words)
+    for word in rest:
+        flag, equals, value = word.partition("=")
+        if flag.startswith("-") and (name := flag[1:].removeprefix("-")) in names:
+            yield name, value if equals else next(rest, "")
+
+
 def preset_words(command: str, environment: Mapping[str, str]) -> list[str]:
     """The words that TF_CLI_ARGS and its per-command form add."""
     words = []

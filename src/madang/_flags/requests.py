@@ -49,7 +49,10 @@ def settings_with(options: Options, base: OperationSettings) -> OperationSetting
     )
     return replace(
         base,
-        input_sources=tuple(_input_source(name, text) for name, text in options.given if name in ("var", "var-file")),
+        input_sources=(
+            *base.input_sources,
+            *(_input_source(name, text) for name, text in options.given if name in ("var", "var-file")),
+        ),
         locking=Locking(options.switch("lock", True), options.seconds("lock-timeout")),
         state_paths=StatePaths(*map(options.path, ("state", "state-out", "backup"))),
         parallelism=options.count("parallelism", base.parallelism),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
@@ -35,6 +34,7 @@ from madang._stacks.run.runner import StackRunner
 from madang._stacks.run.scheduling import run_tree
 from madang._stacks.run.settings import DEFAULT_PARALLELISM, RunSettings
 from madang._stacks.terragrunt.context import StackContext
+from madang._stacks.unit_names import place_name, place_of
 
 
 class _LibraryFrontend:
@@ -48,7 +48,7 @@ class _LibraryFrontend:
         self._tell = tell
 
     def name(self, unit: Path) -> str:
-        return os.path.relpath(unit, self._folder)
+        return place_name(unit, self._folder)
 
     @contextmanager
     def serving(self, call: EngineCall, options: Options, settings: OperationSettings) -> Iterator[Services]:
@@ -84,12 +84,14 @@ class _Tree(FolderClient):
         folder: FilePath = ".",
         *,
         filters: Iterable[str] = (),
+        roots: bool = False,
         environment: Mapping[str, str] | None = None,
         policies: Paths = (),
         on_event: EventCallback | None = None,
         parallelism: int = DEFAULT_PARALLELISM,
     ) -> None:
         super().__init__(folder, environment, policies, on_event, parallelism)
+        self._with_roots = roots
         with raising(Diagnostics()):
             self._selection = UnitSelection(filters=tuple(texts(filters)))
 
@@ -108,6 +110,7 @@ class _Tree(FolderClient):
             say=frontend.show,
             redactor=frontend.redactor,
             arguments=tuple(words),
+            with_roots=self._with_roots,
         )
         settings = RunSettings(
             in_tree=True,
@@ -132,15 +135,14 @@ class _Tree(FolderClient):
     ) -> dict[str, UnitResult]:
         with self._open(words, overrides, planned_outputs) as (runner, frontend):
             ran = run_tree(runner, self._selection) or []
-            if not ran:
-                raise failure("No units", f"Nothing under {self.folder} is to be run.")
             # They are about the run as a whole, so each unit gets them.
             general = [
                 *runner.context.diagnostics,
                 *warnings_after_run(ran, self.folder, is_whole_tree=not self._selection.filters),
             ]
             units = {
-                frontend.name(result.config.parent): _unit_result(result, runner, frontend, general) for result in ran
+                frontend.name(place_of(result.config)): _unit_result(result, runner, frontend, general)
+                for result in ran
             }
         if any(result.outcome in (results.UnitStatus.FAILED, results.UnitStatus.SKIPPED) for result in ran):
             found = [item for unit in units.values() for item in unit.diagnostics]
@@ -149,13 +151,16 @@ class _Tree(FolderClient):
 
 
 class Stack(_Tree):
-    """The Terragrunt units below a folder. Results are by each unit's relative path, in the order of the run."""
+    """The units below a folder: Terragrunt's, or else its plain root modules. With `roots`, both.
+
+    Results are by each unit's relative path, in the order of the run.
+    """
 
     @blocking
     def units(self) -> list[str]:
         """The units' paths, each after those that it depends on."""
         with self._open(["plan"]) as (runner, frontend):
-            return [frontend.name(config.parent) for config in self._configs(runner)]
+            return [frontend.name(place_of(config)) for config in self._configs(runner)]
 
     @blocking
     def plan(
@@ -187,7 +192,7 @@ class Stack(_Tree):
         with self._open(["output"]) as (runner, frontend):
             for config in self._configs(runner):
                 with suppress(NoOutputs):
-                    found[frontend.name(config.parent)] = outputs_to_python(runner.outputs.stored(config))
+                    found[frontend.name(place_of(config))] = outputs_to_python(runner.outputs.stored(config))
         return found
 
 
@@ -204,7 +209,7 @@ class AsyncStack(_Tree):
 def _unit_result(
     result: results.UnitRunResult, runner: StackRunner, frontend: _LibraryFrontend, general: Sequence[Diagnostic]
 ) -> UnitResult:
-    folder, errors = result.config.parent, result.errors
+    folder, errors = place_of(result.config), result.errors
     if result.outcome is results.UnitStatus.FAILED and not errors:
         errors = [error("Unit failed", result.cause)]
     redactor = frontend.contexts[folder].services.redactor if folder in frontend.contexts else frontend.redactor

@@ -100,6 +100,8 @@ def _location(configuration: Configuration) -> StateLocation:
 def _settle_workspace(configuration: Configuration, *, creates: bool) -> None:
     """See that the workspace exists: create it where that is safe, and otherwise select another or fail."""
     context, location = configuration.context, _location(configuration)
+    if context.settings.unit.has_listed_workspace:
+        return
     backend = configuration.storage.backend_at(location)
     if context.settings.workspace in (names := backend.workspaces()):
         return

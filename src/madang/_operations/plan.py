@@ -12,7 +12,7 @@ from madang._operations.undecided_checks import undecided_checks
 
 def plan(request: PlanRequest, services: Services) -> Result:
     """Make a plan, and save it if asked. Neither the objects nor the state are changed."""
-    context, planned = OperationContext(request.settings, services), None
+    context, planned, of_files = OperationContext(request.settings, services), None, None
     with services.diagnostics.collecting():
         with open_folder_session(context, "OperationTypePlan") as session:
             if request.generate_moves_out:
@@ -33,9 +33,13 @@ def plan(request: PlanRequest, services: Services) -> Result:
                 save_plan(session.configuration.storage, made, request.out)
             services.emit(PlanReady(planned))
             services.diagnostics.raise_errors()
+            if request.settings.unit.explains_drift:
+                from madang._operations.drift import plan_of_files_alone
+
+                of_files = plan_of_files_alone(session, made)
         if request.out:
             services.emit(PlanSaved(made, request.out))
-    return Result(diagnostics=tuple(services.diagnostics), planned=planned)
+    return Result(diagnostics=tuple(services.diagnostics), planned=planned, plan_of_files=of_files)
 
 
 def refresh(request: RefreshRequest, services: Services) -> Result:

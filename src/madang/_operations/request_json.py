@@ -22,6 +22,8 @@ from madang._plans.model import Plan, PlanMode, PlanOptions, PresumedInputs, Sta
 from madang._plans.plan_file import decode_plan, decode_value, encode_plan, encode_value
 from madang._policy.settings import PolicySettings
 from madang._state.backends.context import StatePaths
+from madang._state.backends.state_address import StateAddress
+from madang._state.planned_states import KnownStates, PlannedState
 
 REQUEST_FORMAT: Final = 1
 _CLASSES: Final[dict[str, Any]] = {
@@ -30,6 +32,7 @@ _CLASSES: Final[dict[str, Any]] = {
         *get_args(Request),
         *(OperationSettings, UnitSettings, Locking, StatePaths, StateLocation, PolicySettings, BackendOptions),
         *(Assignment, VariableFile, PresumedInputs, PlanOptions, Target, InstanceAddress, ResourceName),
+        *(KnownStates, PlannedState, StateAddress),
         *(Deprecations, PlanMode, Mode),
     )
 }

@@ -13,11 +13,12 @@ from madang._language.addresses import Target
 from madang._language.config.deprecations import Deprecations
 from madang._language.config.inputs import InputSource
 from madang._language.config.working_context import WorkingContext
-from madang._language.values.model import Value
+from madang._language.values.model import Value, is_wholly_known
 from madang._plans.model import Plan, PlanOptions, PresumedInputs, StateLocation
 from madang._policy.settings import PolicySettings
 from madang._state.backends.context import StatePaths
 from madang._state.backends.protocol import DEFAULT_WORKSPACE
+from madang._state.planned_states import KnownStates
 
 WORKSPACE_FILE: Final = "environment"
 DEFAULT_TEST_DIRECTORY: Final = "tests"
@@ -40,6 +41,13 @@ class UnitSettings:
     inputs_from_outputs: frozenset[str] = frozenset()  # of other units
     keeps_workspace: bool = False  # init leaves the selection as it is, even if that workspace is gone
     own_folder: Path | None = None  # where the user keeps its files, which are copied to the folder that it runs in
+    has_listed_workspace: bool = False  # then TF_WORKSPACE is no slip, and its first apply makes it
+    remote_states: KnownStates = KnownStates()
+    explains_drift: bool = False  # a plan also finds out which of its changes come from the files
+
+    @property
+    def has_unknowns(self) -> bool:
+        return bool(self.unknown_inputs) or not all(is_wholly_known(it.outputs) for it in self.remote_states.planned)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

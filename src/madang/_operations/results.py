@@ -62,6 +62,7 @@ class Result:
     planned: PlanWithSchemas | None = None  # the last plan; after an apply that succeeded, the changes of every round
     state: State | None = None  # after an apply or a refresh that succeeded
     was_declined: bool = False
+    plan_of_files: Plan | None = None  # if a unit asks for it: the plan with nothing changed outside
 
     @property
     def succeeded(self) -> bool:

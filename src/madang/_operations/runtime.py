@@ -37,11 +37,13 @@ class Runtime:
         context = configuration.context
         self.versions: dict[str, str] = {}
         self._context = context
-        self._factories: dict[ProviderSource, ProviderFactory] = {
-            BUILTIN_PROVIDER: BuiltinProvider(
-                configuration.storage.remote_state_context, context.services.redactor, configuration.root
-            )
-        }
+        self.builtin = BuiltinProvider(
+            configuration.storage.remote_state_context,
+            context.services.redactor,
+            configuration.root,
+            context.settings.unit.remote_states.planned,
+        )
+        self._factories: dict[ProviderSource, ProviderFactory] = {BUILTIN_PROVIDER: self.builtin}
         self._runner = asyncio.Runner()
         self._current: asyncio.Task[Any] | None = None
         self._stopper: asyncio.Task[None] | None = None

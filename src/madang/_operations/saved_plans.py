@@ -91,6 +91,10 @@ def resume(context: OperationContext, saved: Plan | str, repeated: PlanOptions) 
         ):
             raise _stale("The versions of the providers have changed")
         session.saved_plan = origin
+        if plan.presumed.planned_states or context.settings.unit.remote_states.rechecks:
+            from madang._operations.remote_states import check_remote_states
+
+            check_remote_states(configuration.storage, plan)
         yield session, session.evaluate_policies(plan)
 
 

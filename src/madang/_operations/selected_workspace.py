@@ -29,6 +29,7 @@ def check_named_workspace(
     if (
         context.settings.workspace == context.settings.selected_workspace
         or context.settings.workspace == DEFAULT_WORKSPACE
+        or context.settings.unit.has_listed_workspace
     ):
         return
     if context.settings.workspace not in (names := list_workspaces()) and not may_make(

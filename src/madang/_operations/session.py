@@ -81,7 +81,7 @@ class Session:
         if after:
             self.previous = self.configuration.with_own_registry(self.state_manager.current)
             self.runtime.wait(run.providers.start_afresh())
-        request = self.plan_inputs(replace(options, defer=options.defer or bool(context.settings.unit.unknown_inputs)))
+        request = self.plan_inputs(replace(options, defer=options.defer or context.settings.unit.has_unknowns))
         plan, self._graph = self.runtime.wait(make_plan(run, replace(request, earlier=after)))
         plan = replace(plan, presumed=self._presumed())
         if not run.test_overrides and not plan.errored and has_unread_states(context, plan) and plan.has_changes:
@@ -138,7 +138,12 @@ class Session:
         presumed = self.configuration.context.settings.unit.presumed
         used = {"", *(name for name, item in self.configuration.inputs.items() if item.kind is InputKind.ENVIRONMENT)}
         mocked_inputs = {name: reason for name, reason in presumed.mocked_inputs.items() if name in used}
-        return PresumedInputs(mocked_inputs, presumed.from_plans & used)
+        presumed = PresumedInputs(mocked_inputs, presumed.from_plans & used)
+        if given := self.runtime.builtin.given_planned:
+            from madang._operations.remote_states import with_planned_states
+
+            return with_planned_states(presumed, given, self.configuration.context.settings.unit.remote_states)
+        return presumed
 
     def plan_inputs(self, options: PlanOptions) -> PlanInputs:
         configuration = self.configuration

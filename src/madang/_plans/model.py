@@ -257,6 +257,7 @@ class PresumedInputs:
     # By variable, or "" for another use: why its value is no real one.
     mocked_inputs: Mapping[str, str] = field(default_factory=dict)
     from_plans: frozenset[str] = frozenset()  # the variables that come from another unit's plan
+    planned_states: frozenset[str] = frozenset()  # the addresses of each terraform_remote_state that does
 
 
 @dataclass(frozen=True, slots=True)

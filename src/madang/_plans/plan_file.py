@@ -112,6 +112,7 @@ def _text_of(plan: Plan) -> bytes:
         "kept": sorted(map(str, plan.round.kept_deposed)),
         "stand_ins": dict(plan.presumed.mocked_inputs),
         "from_plans": sorted(plan.presumed.from_plans),
+        "planned_states": sorted(plan.presumed.planned_states),
         "undeclared_creates": sorted(map(str, plan.undeclared_creates)),
         "policies": list(map(encode_result, plan.policies)),
     }
@@ -189,7 +190,11 @@ def _plan(document: Any) -> Plan:
             frozenset(document.get("remaining", ())),
             frozenset(map(parse_instance, document.get("kept", ()))),
         ),
-        presumed=PresumedInputs(dict(document.get("stand_ins", {})), frozenset(document.get("from_plans", ()))),
+        presumed=PresumedInputs(
+            dict(document.get("stand_ins", {})),
+            frozenset(document.get("from_plans", ())),
+            frozenset(document.get("planned_states", ())),
+        ),
         undeclared_creates=frozenset(map(parse_instance, document.get("undeclared_creates", ()))),
         policies=tuple(map(decode_result, document.get("policies", ()))),
     )

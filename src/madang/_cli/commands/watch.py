@@ -14,7 +14,7 @@ from madang._cli.invocation import Invocation
 from madang._cli.terminal.milestones import show_milestone
 from madang._engine.walk.events import Event
 from madang._flags import common
-from madang._flags.parsing import Flag, usage_error
+from madang._flags.parsing import Flag, Options, usage_error
 from madang._operations.configuration import Configuration
 from madang._operations.services import OperationEvent, Services
 from madang._operations.storage import Storage
@@ -25,11 +25,11 @@ from madang._watch.runs import SERVICES_VARIABLE, Runs
 from madang._watch.watcher import Schedule, Watcher
 
 _DEFAULT_DEBOUNCE = 2.0
-_DRIFT_FOUND = 2
+DRIFT_FOUND = 2
 
 
 def _watch(call: Invocation) -> int:
-    schedule, context = _schedule(call), call.context
+    schedule, context = schedule_of(call.options), call.context
     # What no later attempt could mend is reported at once.
     if (
         schedule.services
@@ -50,7 +50,7 @@ def _watch(call: Invocation) -> int:
     watcher = Watcher(schedule, runs.run, say)
     with context.services.cancellation.handled_by(watcher.stop):
         succeeded = watcher.watch(agent)
-    return 1 if not succeeded else _DRIFT_FOUND if schedule.once and runs.found_drift else 0
+    return 1 if not succeeded else DRIFT_FOUND if schedule.once and runs.found_drift else 0
 
 
 @contextmanager
@@ -72,8 +72,7 @@ def _showing_one_run(call: Invocation) -> Iterator[Services]:
     call.view.forget_diagnostics()
 
 
-def _schedule(call: Invocation) -> Schedule:
-    options = call.options
+def schedule_of(options: Options) -> Schedule:
     services = [name for listed in options.all("service") for name in listed.split(",")]
     every = options.seconds("every") if options.text("every") else None
     if not (services or every) or every == 0 or not all(services):

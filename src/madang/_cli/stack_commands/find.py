@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from madang._cli.long_flags import LongFlag
 from madang._cli.output_forms import chosen_form, named_for
-from madang._cli.selection_flags import FILTERING, selection_of
+from madang._cli.selection_flags import FILTERING, ROOTS, selection_of
 from madang._cli.stack_call import NO_EFFECT, READING, StackCall, StackCommand, idle
 
 if TYPE_CHECKING:
@@ -20,6 +20,7 @@ _IDLE = idle(
     "queue-ignore-dag-order queue-ignore-errors"
 )
 _LISTING = (
+    ROOTS,
     LongFlag("dag", "Put each unit after those that it needs."),
     LongFlag("queue-construct-as", "Order and exclude units as for this command.", "COMMAND", aliases=("as",)),
     LongFlag("dependencies", "Show what each unit needs, in the formats that have a place for it."),
@@ -44,6 +45,7 @@ def _items(call: StackCall, *, detailed: bool) -> list[ListedUnit]:
         selection_of(options),
         hidden=not options.switch("no-hidden"),
         detailed=detailed or ordered,
+        with_files=options.switch("reading"),
         ordered=ordered,
         command=command,
     )
@@ -55,12 +57,27 @@ def _find(call: StackCall) -> int:
     from madang._render.text.unit_lists import listed_json
 
     is_json = chosen_form(call.options, ("text", "json")) == "json"
+    if call.options.switch("why"):
+        return _explain(call, as_json=is_json)
     wanted = [name for name in _DETAILS if is_json and call.options.switch(name)]
     items = [item for item in _items(call, detailed=bool(wanted)) if not item.is_excluded]
     if is_json:
         call.view.documents([[listed_json(item, wanted) for item in items]], indent=2)
     else:
         call.view.console.out("".join(f"{item.path}\n" for item in items), end="")
+    return 0
+
+
+def _explain(call: StackCall, *, as_json: bool) -> int:
+    from madang._render.text.unit_lists import verdicts_text
+    from madang._stacks.discovery.listing import explain_folders
+    from madang._stacks.terragrunt.reader import TerragruntReader
+
+    items = explain_folders(TerragruntReader(call.context()))
+    if as_json:
+        call.view.documents([[{"path": it.path, "root": it.is_root, "reason": it.reason} for it in items]], indent=2)
+    else:
+        call.view.console.out(verdicts_text(items), end="")
     return 0
 
 
@@ -97,6 +114,7 @@ FIND = StackCommand(
         LongFlag("format", "text or json.", "FORMAT"),
         LongFlag("json", "The same as --format=json.", aliases=("j",)),
         *_LISTING,
+        LongFlag("why", "Say of each folder with .tf files whether it is a root module, and why."),
         LongFlag("exclude", "Add each unit's exclude block to the JSON."),
         LongFlag("include", "Add the files that each unit includes to the JSON."),
         LongFlag("reading", "Add the files that each unit reads to the JSON."),
@@ -122,5 +140,5 @@ LIST = StackCommand(
     ),
 )
 DAG_GRAPH = StackCommand(
-    _graph, "Show which units need which, in Graphviz's DOT language.", (*_IDLE, *FILTERING, *READING)
+    _graph, "Show which units need which, in Graphviz's DOT language.", (ROOTS, *_IDLE, *FILTERING, *READING)
 )

@@ -40,6 +40,13 @@ def _run(call: StackCall, *, whole_tree: bool = False) -> int:
         whole_tree or options.switch("all") or selection.graph or bool(options.all("filter")) or selection.affected
     )
     implied = ("-no-color",) if options.switch("no-color") and "-no-color" not in words else ()
+    is_check = words[0] == "watch" or (words[0] == "plan" and not is_destroying(words))
+    if options.text("drift-report") and not (in_tree and is_check):
+        raise usage_error("--drift-report goes with a plan or a watch of a tree.")
+    if in_tree and words[0] == "watch" and not has_flag(words, "service"):
+        from madang._cli.stack_commands.watch import watch_tree
+
+        return watch_tree(call, with_flags(words, implied))
     with open_runner(call, with_flags(words, implied), in_tree, implied) as runner:
         if in_tree:
             results = run_tree(
@@ -51,7 +58,7 @@ def _run(call: StackCall, *, whole_tree: bool = False) -> int:
         elif is_destroying(words) and options.switch("destroy-dependencies-check") and not _may_destroy(runner):
             results = None
         else:
-            results = [runner.run_unit(own_config(call))]
+            results = [runner.run_unit(own_config(call, runner))]
         if results is None:
             runner.frontend.show(None, "Cancelled.", OutputKind.ERR)
             return 1
@@ -68,13 +75,31 @@ def _run(call: StackCall, *, whole_tree: bool = False) -> int:
             from madang._stacks.run.unit_reports import unit_reports
 
             call.view.text(render_report(unit_reports(runner.reader, results), as_html=has_flag(words, "html")))
+        if runner.explains_drift:
+            _report_drift(call, runner, results)
         if in_tree and not results:
-            runner.frontend.report(None, [warning("No units", f"Nothing under {call.folder} is to be run.")])
+            runner.frontend.report(None, [warning("No units", "The filters choose none, so nothing was run.")])
         elif in_tree and not options.switch("summary-disable"):
             table = result_table(results, call.folder, Style() if has_flag(words, "no-color") else call.view.style)
             runner.frontend.show(None, table, OutputKind.NOTE if prints_data(words) else OutputKind.OUT)
     _write_reports(call, results)
     return exit_status(results)
+
+
+def _report_drift(call: StackCall, runner: StackRunner, results: Sequence[UnitRunResult]) -> None:
+    """Show the drift report if anything has changed outside, and write it if that is asked for."""
+    plans = [(result.planned.plan, result.plan_of_files) for result in results if result.planned]
+    if not call.options.text("drift-report") and all(plan is of_files and not plan.drift for plan, of_files in plans):
+        return
+    from madang._cli.stack_commands.drift import write_drift_report
+    from madang._render.drift_report import Cause, drift_text
+    from madang._stacks.run.drift import drift_of
+
+    words, units = runner.context.arguments, drift_of(results, call.folder)
+    write_drift_report(call, units)
+    if any(item.cause is not Cause.FILES for found in units.values() for item in found or ()):
+        text = drift_text(units, Style() if has_flag(words, "no-color") else call.view.style)
+        runner.frontend.show(None, text, OutputKind.NOTE if prints_data(words) else OutputKind.OUT)
 
 
 def _may_destroy(runner: StackRunner) -> bool:

@@ -14,6 +14,7 @@ from madang._stacks.discovery.queue import queue_of
 from madang._stacks.run.results import exit_status
 from madang._stacks.run.runner import StackRunner
 from madang._stacks.terragrunt.model import Unit
+from madang._stacks.unit_names import is_root
 from madang._stacks.workdir.working_copy import locate
 
 
@@ -28,7 +29,7 @@ def _exec(call: StackCall) -> int:
 def _bootstrap(call: StackCall) -> int:
     in_tree = call.options.switch("all")
     with open_runner(call, ["bootstrap"], in_tree) as runner:
-        for config in queue_of(runner.reader, selection_of(call.options)).needs if in_tree else [own_config(call)]:
+        for config in _terragrunt_units(call, runner, in_tree):
             unit = _with_its_backend(runner, config)
             runner.bootstrapper.bootstrap(unit, runner.outputs.environment_of(unit))
     return 0
@@ -37,10 +38,15 @@ def _bootstrap(call: StackCall) -> int:
 def _info(call: StackCall) -> int:
     in_tree = call.options.switch("all") or bool(call.options.all("filter"))
     with open_runner(call, ["info"], in_tree) as runner:
-        configs = queue_of(runner.reader, selection_of(call.options)).needs if in_tree else [own_config(call)]
+        configs = _terragrunt_units(call, runner, in_tree)
         documents = [_described(runner, config) for config in configs]
     call.view.documents(documents, indent=2)
     return 0
+
+
+def _terragrunt_units(call: StackCall, runner: StackRunner, in_tree: bool) -> list[Path]:
+    configs = queue_of(runner.reader, selection_of(call.options)).needs if in_tree else [own_config(call)]
+    return [config for config in configs if not is_root(config)]
 
 
 def _described(runner: StackRunner, config: Path) -> dict[str, str]:

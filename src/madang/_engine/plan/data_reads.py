@@ -7,10 +7,12 @@ from madang._engine.plan.deferrals import Deferrals
 from madang._engine.plan.draft import Draft
 from madang._engine.walk.data_sources import read_data
 from madang._engine.walk.instances import Instance
-from madang._engine.walk.stored_objects import to_stored
+from madang._engine.walk.object_client import ObjectClient
+from madang._engine.walk.stored_objects import stored_value, to_stored
 from madang._language.schema.objects import with_schema_marks
-from madang._language.values.marks import mark_paths, unmark_paths
-from madang._language.values.model import is_wholly_known
+from madang._language.values.equality import raw_equal
+from madang._language.values.marks import mark_paths, unmark_deep, unmark_paths
+from madang._language.values.model import NULL, Value, is_null, is_wholly_known, mapping_items
 from madang._language.values.unknowns import unknown_as_null
 from madang._plans.model import Action, Change, Reason
 from madang._providers.protocol import RemoteObject
@@ -25,7 +27,7 @@ async def plan_read(
     plain, marks = unmark_paths(config)
     reason = Reason.CONFIG_UNKNOWN if not is_wholly_known(plain) else Reason.DEPENDENCY_PENDING if waits else None
     with deferrals.advising_converge(client.provider_address):
-        value = None if reason else await read_data(instance, client, config)
+        value = None if reason else _reused(draft, instance, client, plain) or await read_data(instance, client, config)
     if value is None:
         value = mark_paths(placeholder(client.schema.block, plain), marks)
     if reason:
@@ -49,3 +51,14 @@ async def plan_read(
         )
     instance.publish(with_schema_marks(client.schema.block, value))
     instance.check_postconditions()
+
+
+def _reused(draft: Draft, instance: Instance, client: ObjectClient, config: Value) -> Value | None:
+    """What the state has for the data source, if the run asks for that and the arguments are the same."""
+    stored = draft.objects.get(client.address) if instance.walk.run.reuses_data else None
+    if stored is None:
+        return None
+    value = stored_value(stored, client.schema)
+    before, given = mapping_items(unmark_deep(value)[0]) or {}, mapping_items(config) or {}
+    is_same = all(is_null(item) or raw_equal(item, before.get(name, NULL)) for name, item in given.items())
+    return value if is_same else None

@@ -19,7 +19,7 @@ from madang._engine.walk.progress import Reporting
 from madang._engine.walk.provider_diagnostics import provider_faults, report
 from madang._engine.walk.run import Run
 from madang._engine.walk.stored_objects import stored_secrets
-from madang._language.addresses import ObjectAddress, ProviderAddress
+from madang._language.addresses import BUILTIN_PROVIDER, ObjectAddress, ProviderAddress
 from madang._language.schema.model import ResourceSchema
 from madang._language.schema.objects import secret_parts, with_schema_marks
 from madang._language.values.json_codec import format_json
@@ -217,7 +217,9 @@ class ObjectClient:
             await self.validate(config)
             answer = await self.provider_in_context().read_data(self.type_name, plain, self.meta)
             self.report(answer.provider_diagnostics, answer.object.value)
-            if not isinstance(answer.object.value, dict) or not is_wholly_known(answer.object.value):
+            # In a stack, terraform_remote_state can give another unit's planned outputs.
+            is_usable = self.provider_address.source == BUILTIN_PROVIDER or is_wholly_known(answer.object.value)
+            if not isinstance(answer.object.value, dict) or not is_usable:
                 self._blame("Provider produced invalid object", [PathError("is null or unknown after it was read")])
             self._follow_echoes(plain, sensitive, answer.object.value)
             step.value = self._marked(answer.object.value, sensitive)

@@ -37,6 +37,7 @@ class Run:
     parallelism: int = 10
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
     is_test: bool = False  # then the root module may have ephemeral outputs, as it may when it is called
+    reuses_data: bool = False  # a data source with the same arguments is taken from the state, and not read
     test_overrides: TestOverrides | None = None
     deprecations: Deprecations = Deprecations.ALL
     ask: Callable[..., str] | None = None  # puts a question to the user, if there is one

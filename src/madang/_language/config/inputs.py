@@ -30,6 +30,7 @@ from madang._language.values.paths import PathError
 from madang._language.values.redaction import without_quotations
 from madang._language.values.types import BOOL, NUMBER, STRING
 
+_FIXED_FILES = ("terraform.tfvars", "terraform.tfvars.json")
 _WORD = re.compile(r"[\w-]+")
 _ASSIGNED = re.compile(r'^(?:[ \t]*")?([\w-]+)"?[ \t]*[=:]', re.MULTILINE)
 
@@ -48,6 +49,7 @@ class VariableFile:
     """A file of variables, as named after -var-file."""
 
     path: str
+    is_implied: bool = False  # read as terraform.tfvars is, so that a saved plan need not agree with it
 
 
 InputSource: TypeAlias = Assignment | VariableFile
@@ -100,11 +102,11 @@ def gather_inputs(
         if name in variables
     }
     problems = Diagnostics()
-    automatic = [VariableFile(name) for name in automatic_files(folder)]
-    for position, source in enumerate([*automatic, *sources]):
+    automatic = [VariableFile(name, is_implied=True) for name in automatic_files(folder)]
+    for source in [*automatic, *sources]:
         with problems.collecting():
             if isinstance(source, VariableFile):
-                found = dict(_read_file(source.path, folder, variables, position >= len(automatic), diagnostics))
+                found = dict(_read_file(source.path, folder, variables, not source.is_implied, diagnostics))
             elif source.name not in variables:
                 raise DiagnosticError(_undeclared(source.name, variables, Severity.ERROR, None))
             elif source.parsed:
@@ -125,9 +127,13 @@ def gather_inputs(
 
 def automatic_files(folder: Path) -> list[str]:
     """The variable files that are read without being named, from lowest to highest precedence."""
-    fixed = [name for name in ("terraform.tfvars", "terraform.tfvars.json") if (folder / name).exists()]
+    fixed = [name for name in _FIXED_FILES if (folder / name).exists()]
     names = os.listdir(folder) if folder.is_dir() else ()
-    return fixed + sorted(name for name in names if name.endswith((".auto.tfvars", ".auto.tfvars.json")))
+    return fixed + sorted(name for name in names if is_automatic(name) and name not in _FIXED_FILES)
+
+
+def is_automatic(name: str) -> bool:
+    return name in _FIXED_FILES or name.endswith((".auto.tfvars", ".auto.tfvars.json"))
 
 
 def parse_input(variable: Variable, text: str, origin: str) -> Value:

@@ -30,6 +30,11 @@ def _stem(name: str) -> tuple[str, str] | None:
     return None if ending is None or name.startswith(".") else (name.removesuffix(ending), ending)
 
 
+def is_configuration(name: str) -> bool:
+    """Whether a file of this name is part of its folder's configuration."""
+    return _stem(name) is not None
+
+
 def _configuration_names(names: Collection[str]) -> list[str]:
     stems = {name: stem for name in names if (stem := _stem(name))}
     return sorted(name for name, (stem, ending) in stems.items() if f"{stem}{_ENDINGS[ending]}" not in stems)

@@ -27,6 +27,7 @@ from madang._providers.protocol import (
     StoredObject,
 )
 from madang._state.backends.context import BackendContext
+from madang._state.planned_states import PlannedState
 
 _SCHEMA = ProviderSchema(
     data_sources={"terraform_remote_state": ResourceSchema(remote_state.SCHEMA)},
@@ -44,7 +45,15 @@ _SCHEMA = ProviderSchema(
 class BuiltinProvider(Provider):
     """The provider terraform.io/builtin/terraform."""
 
-    def __init__(self, context_of: Callable[[str], BackendContext], redactor: Redactor, root: ModuleTree) -> None:
+    def __init__(
+        self,
+        context_of: Callable[[str], BackendContext],
+        redactor: Redactor,
+        root: ModuleTree,
+        planned: Sequence[PlannedState] = (),
+    ) -> None:
+        self.given_planned: dict[str, PlannedState] = {}  # by the address of the data source that got it
+        self._planned = planned
         self._root = root
         self._context_of = context_of
         self._redactor = redactor
@@ -88,9 +97,10 @@ class BuiltinProvider(Provider):
     async def read_data(self, type_name: str, config: Value, meta: Value | None) -> Answer:
         assert isinstance(config, dict)
         address = str(meta)
-        return Answer(
-            RemoteObject(await asyncio.to_thread(remote_state.read, config, self._context_of(address), address))
-        )
+        context = self._context_of(address)
+        if planned := remote_state.planned_for(config, context, self._planned):
+            self.given_planned[address] = planned
+        return Answer(RemoteObject(await asyncio.to_thread(remote_state.read, config, context, address, planned)))
 
     async def import_object(
         self, type_name: str, id_: str | None, identity: Value | None

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from madang._base.diagnostics import DiagnosticError, error, failure, suggestion
@@ -17,8 +17,10 @@ from madang._providers.protocol import ProviderDiagnostic
 from madang._state.backends.context import BackendContext
 from madang._state.backends.kinds import backend_schema, open_backend
 from madang._state.backends.protocol import DEFAULT_WORKSPACE, Backend
+from madang._state.backends.state_address import ANY, state_address
 from madang._state.borrowed_secrets import borrow_outputs
 from madang._state.model import StateOutput
+from madang._state.planned_states import PlannedState
 
 SCHEMA = BlockSchema(
     {
@@ -44,9 +46,29 @@ def validate(config: dict[str, Value]) -> Iterator[ProviderDiagnostic]:
             yield from (ProviderDiagnostic(item, ("config",)) for item in problem.diagnostics)
 
 
-def read(config: dict[str, Value], context: BackendContext, address: str) -> Value:
+def read(
+    config: dict[str, Value], context: BackendContext, address: str, planned: PlannedState | None = None
+) -> dict[str, Value]:
+    """The data source's value. With `planned`, its outputs may be unknown."""
+    defaults, later = mapping_items(config["defaults"]) or {}, planned.outputs if planned else {}
+    if planned and not planned.only_adds:
+        context.redactor.borrowed.sources.add(address)
+        return config | {"outputs": defaults | later if isinstance(later, dict) else later}
     outputs = {name: output.value for name, output in read_outputs(config, context, address).items()}
-    return config | {"outputs": (mapping_items(config["defaults"]) or {}) | outputs}
+    return config | {"outputs": (mapping_items(later) or {}) | defaults | outputs}
+
+
+def planned_for(
+    config: dict[str, Value], context: BackendContext, planned: Sequence[PlannedState]
+) -> PlannedState | None:
+    """The one among the planned states that the data source names."""
+    if not planned:
+        return None
+    kind, workspace = str(config["backend"]), config["workspace"] if isinstance(config["workspace"], str) else ""
+    settings = _settings(kind, mapping_items(config["config"]) or {})
+    address = state_address(kind, settings, workspace or DEFAULT_WORKSPACE, context.folder, context.environment)
+    found = address.likeliest((state.address, state) for state in planned if ANY not in state.address.key)
+    return found[0] if len(found) == 1 else None
 
 
 def read_outputs(config: dict[str, Value], context: BackendContext, address: str) -> Mapping[str, StateOutput]:

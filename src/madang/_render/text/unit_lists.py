@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from madang._base.records import dataclass, field
 from madang._render.json_values import Json
@@ -17,11 +18,25 @@ class ListedUnit:
 
     path: str
     kind: str  # unit or stack
+    workspace: str | None = None
     dependencies: Sequence[str] = ()
     includes: Mapping[str, str] = field(default_factory=dict)
     reading: Sequence[str] = ()
     exclude: Json | None = None
     is_excluded: bool = False
+
+
+class FolderVerdict(NamedTuple):
+    """Whether a folder is a root, and why."""
+
+    path: str
+    is_root: bool
+    reason: str
+
+
+def verdicts_text(items: Sequence[FolderVerdict]) -> str:
+    cell = max((len(item.path) for item in items), default=0) + 2
+    return "".join(f"{item.path:{cell}}{'a root' if item.is_root else 'not a root'}: {item.reason}\n" for item in items)
 
 
 def listed_json(item: ListedUnit, wanted: Sequence[str]) -> Json:
@@ -31,9 +46,11 @@ def listed_json(item: ListedUnit, wanted: Sequence[str]) -> Json:
         "dependencies": list(item.dependencies),
         "reading": list(item.reading),
     }
-    return {"type": item.kind, "path": item.path} | {
-        key: details[key] for key in details if key in wanted and details[key]
-    }
+    return (
+        {"type": item.kind, "path": item.path}
+        | ({"workspace": item.workspace} if item.workspace else {})
+        | {key: details[key] for key in details if key in wanted and details[key]}
+    )
 
 
 def columns_text(items: Sequence[ListedUnit], width: int) -> str:

@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from madang._base.diagnostics import DiagnosticError, Range, failure, suggestion
 from madang._base.records import dataclass
-from madang._stacks.discovery.filter_globs import matcher
+from madang._stacks.globs import matcher
 from madang._stacks.terragrunt.experiments import unbuilt_experiment
 
 ANY_DEPTH = 10**9

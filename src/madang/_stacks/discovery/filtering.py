@@ -6,15 +6,18 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
 from madang._base.diagnostics import Range, failure, warning
 from madang._language.hcl.files import read_source
 from madang._stacks.discovery.filter_syntax import Filter, GitRange, Match, Not, Related, Term, parse_filter
-from madang._stacks.discovery.git_ranges import Changes, changes_in
 from madang._stacks.discovery.selection import EXCLUDES_FILE, FILTERS_FILE, UnitSelection
 from madang._stacks.discovery.tree import UnitTree, by_folder, is_stack, refuse_shared_folders
 from madang._stacks.terragrunt.context import CONFIG_NAME, StackContext
+from madang._stacks.unit_names import workspace_of
+
+if TYPE_CHECKING:
+    from madang._stacks.discovery.git_ranges import Changes
 
 # Each file, with the folder that it is named from: the repository's if a git range picked it, as in Terragrunt.
 Picked: TypeAlias = dict[Path, Path]
@@ -162,13 +165,14 @@ class UnitPicker:
 
     def _facts(self, key: str, config: Path, base: Path) -> list[str]:
         place = config if self._plain_files else config.parent
+        endings = ["", f"@{workspace}"] if (workspace := workspace_of(config)) else [""]
         match key:
             case "name":
-                return [place.name]
+                return [place.name + ending for ending in endings]
             case "path":
-                return [os.path.relpath(place, base)]
+                return [os.path.relpath(place, base) + ending for ending in endings]
             case "absolute path":
-                return [str(place)]
+                return [f"{place}{ending}" for ending in endings]
             case "type":
                 return ["stack" if is_stack(config) else "unit"]
             case "external":
@@ -181,6 +185,8 @@ class UnitPicker:
 
     def _changes(self, span: GitRange) -> Changes:
         if span not in self.ranges:
+            from madang._stacks.discovery.git_ranges import changes_in
+
             self.ranges[span] = changes_in(self._tree, span)
         return self.ranges[span]
 

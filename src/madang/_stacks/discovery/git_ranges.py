@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+import os
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from madang._base.diagnostics import DiagnosticError, failure
+from madang._base.diagnostics import DiagnosticError, Source, failure
 from madang._base.records import dataclass
+from madang._language.config.sources import is_configuration
 from madang._stacks.discovery.destinations import destination_of, origin_of_component
 from madang._stacks.discovery.filter_syntax import GitRange
 from madang._stacks.discovery.reading import reads_any
 from madang._stacks.discovery.repository import Repository
 from madang._stacks.discovery.tree import UnitTree, is_stack
-from madang._stacks.terragrunt.context import GENERATED_NAME, STACK_NAME
+from madang._stacks.roots.module_folders import ModuleFolder
+from madang._stacks.roots.repository_roots import Roots, roots_of
+from madang._stacks.terragrunt.context import CONFIG_NAME, GENERATED_NAME, JSON_CONFIG_NAME, STACK_NAME
+from madang._stacks.unit_names import root_config
 from madang._stacks.workdir.copy_marks import is_cache_dir
 
 
@@ -41,19 +46,66 @@ def changes_in(tree: UnitTree, span: GitRange) -> Changes:
     changed = {configs[file.parent] for file in differing if file.parent in configs}
     changed = {config for config in changed if not is_stack(config) or config in differing}
     removed = {file for file in differing if file.name in names and file.parent not in configs and not _is_copy(file)}
-    if differing - changed - removed:
-        changed |= {config for config in configs.values() if reads_any(tree.reading(config), differing)}
+    if not tree.has_terragrunt:
+        configs, changed, removed = {}, set(), set()
+    real = {
+        Path(os.path.realpath(repository.root)) / file.relative_to(repository.root)
+        for file in differing - changed - removed
+    }
+    if real:
+        changed |= {
+            config
+            for config in configs.values()
+            if config not in changed and _is_affected(tree, config, differing, real)
+        }
+    if tree.roots:
+        changed |= {config for config in tree.roots.in_use if _may_read(tree.roots.all[config].reads_any, real)}
+        removed |= set(_removed_roots(tree.roots, repository, before, after, differing))
     if generated := {config.parent / GENERATED_NAME for config in changed if is_stack(config)}:
         changed |= {config for config in tree.members_of_repository if not generated.isdisjoint(config.parents)}
-    changed |= set(_from_changed_sources(tree, differing))
+    changed |= set(_from_changed_sources(tree, differing, real))
     return Changes(repository.root, frozenset(changed), frozenset(removed), after == repository.snapshot("HEAD"))
+
+
+def _is_affected(tree: UnitTree, config: Path, differing: Collection[Path], real: Collection[Path]) -> bool:
+    """Whether a Terragrunt unit or stack reads one of the files. `real` has their paths without links."""
+    if reads_any(outline := tree.reading(config), differing):
+        return True
+    return not is_stack(config) and _may_read(roots_of(tree.reader).configuration_of(outline).reads_any, real)
+
+
+def _may_read(reads: Callable[[Collection[Path]], bool], files: Collection[Path]) -> bool:
+    """A unit whose configuration cannot be read counts, so that its run shows the mistake."""
+    with suppress(DiagnosticError):
+        return bool(files) and reads(files)
+    return True
+
+
+def _removed_roots(
+    roots: Roots, repository: Repository, before: str, after: str, differing: Collection[Path]
+) -> Iterator[Path]:
+    """The folders that had the files of a root at the start of the range, and have none at its end."""
+    gone = {file.parent for file in differing if is_configuration(file.name)}
+    gone -= {file.parent for file in repository.files(after) if is_configuration(file.name)} if gone else set()
+    old = repository.files(before) if gone else ()
+    for folder in gone:
+        files = sorted(file for file in old if file.parent == folder)
+        module = ModuleFolder(Path(os.path.realpath(folder)), repository.root)
+        module.sources = [
+            Source(file.name, repository.text(before, file)) for file in files if is_configuration(file.name)
+        ]
+        if (
+            not {CONFIG_NAME, JSON_CONFIG_NAME} & {file.name for file in files}
+            and roots.search.by_own_files(module, ()).is_root
+        ):
+            yield root_config(folder)
 
 
 def _is_copy(file: Path) -> bool:
     return any(map(is_cache_dir, file.parents))
 
 
-def _from_changed_sources(tree: UnitTree, differing: Collection[Path]) -> Iterator[Path]:
+def _from_changed_sources(tree: UnitTree, differing: Collection[Path], real: Collection[Path]) -> Iterator[Path]:
     """The generated units that are copies of a folder that differs, or that read a file that does."""
     folders = {folder for file in differing for folder in file.parents}
     for stack in filter(is_stack, tree.members_of_repository):
@@ -67,4 +119,4 @@ def _from_changed_sources(tree: UnitTree, differing: Collection[Path]) -> Iterat
                 )
                 folder = destination_of(stack, component)
                 inside = (at for at in tree.members_of_repository if at != stack and at.is_relative_to(folder))
-                yield from (config for config in inside if is_new or reads_any(tree.outline(config), differing))
+                yield from (config for config in inside if is_new or _is_affected(tree, config, differing, real))

@@ -11,14 +11,14 @@ from madang._base.diagnostics import Severity
 from madang._base.records import replace
 from madang._engine.graph.ordering import inverted, sorted_by_need
 from madang._render.json_values import Json
-from madang._render.text.unit_lists import ListedUnit
+from madang._render.text.unit_lists import FolderVerdict, ListedUnit
 from madang._stacks.discovery.filtering import UnitPicker, filters_of
 from madang._stacks.discovery.queue import refuse_cycle
 from madang._stacks.discovery.selection import UnitSelection
 from madang._stacks.discovery.tree import UnitTree, by_folder, is_stack
 from madang._stacks.terragrunt.context import is_destroying
-from madang._stacks.terragrunt.locations import unit_name
 from madang._stacks.terragrunt.model import Exclude, Outline
+from madang._stacks.unit_names import unit_name, workspace_of
 
 if TYPE_CHECKING:
     from madang._stacks.terragrunt.reader import TerragruntReader
@@ -30,6 +30,7 @@ def list_tree(
     *,
     hidden: bool,
     detailed: bool,
+    with_files: bool,
     ordered: bool,
     command: Sequence[str] = (),
 ) -> list[ListedUnit]:
@@ -37,19 +38,38 @@ def list_tree(
 
     A unit that cannot be read is listed all the same, with a warning. `command` is the one to order them for.
     """
-    tree = UnitTree(reader, hidden=hidden)
+    tree = UnitTree(reader, hidden=hidden, finds_roots=True)
     picked = UnitPicker(tree).pick(filters_of(reader.context, selection), tree.members)
     items = [
-        _describe(_with_files(tree, config) if detailed else Outline(config=config), picked[config], " ".join(command))
+        _describe(
+            _outline(tree, config, with_files) if detailed else Outline(config=config),
+            picked[config],
+            " ".join(command),
+        )
         for config in (_in_waves(tree, picked, backwards=is_destroying(command)) if ordered else picked)
     ]
     for problem in tree.broken.values():
         reader.context.diagnostics.add(*(replace(item, severity=Severity.WARNING) for item in problem.diagnostics))
+    if tree.roots and detailed:
+        reader.context.diagnostics.add(*tree.roots.warnings_for(picked))
     return items
 
 
-def _with_files(tree: UnitTree, config: Path) -> Outline:
-    return replace(tree.outline(config), files_read=tree.files_read(config))
+def explain_folders(reader: TerragruntReader) -> list[FolderVerdict]:
+    """Say of each folder with configuration files whether it is a root, and why."""
+    from madang._stacks.roots.repository_roots import roots_of
+
+    tree, found = UnitTree(reader, finds_roots=True), []
+    for folder, (is_one, reason) in sorted(roots_of(reader).verdicts.items(), key=lambda pair: str(pair[0])):
+        if is_one and not tree.roots:
+            reason += ". It is left out beside Terragrunt's units, unless you add --roots"
+        if folder.is_relative_to(tree.root):
+            found.append(FolderVerdict(os.path.relpath(folder, tree.root), is_one, reason))
+    return found
+
+
+def _outline(tree: UnitTree, config: Path, with_files: bool) -> Outline:
+    return replace(tree.outline(config), files_read=tree.files_read(config) if with_files else frozenset())
 
 
 def _in_waves(tree: UnitTree, configs: Collection[Path], *, backwards: bool) -> list[Path]:
@@ -67,6 +87,7 @@ def _describe(outline: Outline, base: Path, command: str) -> ListedUnit:
     return ListedUnit(
         path=unit_name(outline.config, base),
         kind="stack" if is_stack(outline.config) else "unit",
+        workspace=workspace_of(outline.config),
         dependencies=sorted({unit_name(edge.config, base) for edge in outline.edges}),
         includes={name: os.path.relpath(file, base) if file else "" for name, file in sorted(outline.includes.items())},
         reading=[os.path.relpath(file, base) for file in sorted(outline.files_read, key=str)],

@@ -12,23 +12,29 @@ from madang._base.records import replace
 from madang._engine.graph.ordering import find_cycle, reach, sorted_by_need
 from madang._stacks.discovery.filter_syntax import ANY_DEPTH, Match, Related
 from madang._stacks.discovery.filtering import UnitPicker, filters_of
-from madang._stacks.discovery.git_ranges import Changes
 from madang._stacks.discovery.selection import Queue, UnitSelection
 from madang._stacks.discovery.tree import UnitTree, is_stack
 from madang._stacks.terragrunt.context import GENERATED_NAME, StackContext, is_destroying
-from madang._stacks.terragrunt.locations import unit_name
 from madang._stacks.terragrunt.model import Edge
+from madang._stacks.unit_names import is_root, unit_name
 
 if TYPE_CHECKING:
+    from madang._stacks.discovery.git_ranges import Changes
     from madang._stacks.terragrunt.reader import TerragruntReader
 
+_WITHOUT_STATE = ("validate", "fmt", "version", "get", "output", "show")  # or they only read it
 _MAX_REPORTED = 20  # each suggestion is a search through all units
 
 
-def queue_of(reader: TerragruntReader, selection: UnitSelection) -> Queue:
-    """The selected units, each with those that must run before it."""
+def queue_of(reader: TerragruntReader, selection: UnitSelection, *, needs_units: bool = False) -> Queue:
+    """The selected units, each with those that must run before it.
+
+    With `needs_units` it is an error if the tree has none, but not if the filters choose none.
+    """
     tree, picked = _around_working_folder(reader, selection) if selection.graph else _filtered(reader, selection)
     units = [config for config in picked if not is_stack(config)]
+    if needs_units and not units and all(map(is_stack, tree.members)):
+        raise _no_units(tree)
     excluded = excluded_among(tree, units, reader.context.command)
     _refuse_broken(tree, units)
     running = dict.fromkeys(config for config in units if config not in excluded)
@@ -36,6 +42,10 @@ def queue_of(reader: TerragruntReader, selection: UnitSelection) -> Queue:
     if any(item.is_error for item in missing):
         raise DiagnosticError(*missing)
     reader.context.diagnostics.add(*missing)
+    if tree.roots:
+        reader.context.diagnostics.add(*tree.roots.warnings_for(running))
+        if reader.context.command not in _WITHOUT_STATE:
+            tree.roots.refuse_shared_states(running)
     if not is_destroying(reader.context.arguments):
         return Queue(_needs_among(tree, running), excluded)
     # What a protected unit stands on is protected with it, even if an exclude block leaves that unit out.
@@ -58,7 +68,7 @@ def missing_units(tree: UnitTree, units: Iterable[Path], *, is_whole_tree: bool 
     One that only gives an order is a warning, unless the run would have covered it.
     """
     edges = [(config, edge) for config in units for edge in tree.outline(config).edges]
-    missing = [(config, edge) for config, edge in edges if not os.path.isfile(edge.config)]
+    missing = [(config, edge) for config, edge in edges if not (is_root(edge.config) or os.path.isfile(edge.config))]
 
     def is_harmless(edge: Edge) -> bool:
         return edge.only_orders and not (is_whole_tree and tree.holds(edge.config))
@@ -73,9 +83,9 @@ def refuse_cycle(tree: UnitTree, needs: Mapping[Path, Collection[Path]]) -> None
         cycle = cycle[start:] + cycle[: start + 1]
         where = next(edge.where for edge in tree.outline(cycle[0]).edges if edge.config == cycle[1])
         chain = " -> ".join(unit_name(config, tree.reader.context.folder) for config in cycle)
-        raise failure(
-            "Units depend on each other", f"None of these can go first, as each needs the next: {chain}", where
-        )
+        advice = '\nIf one can do with the outputs that another has now, give it "not_after" in madang.roots.hcl.'
+        detail = f"None of these can go first, as each needs the next: {chain}"
+        raise failure("Units depend on each other", detail + advice * any(map(is_root, cycle)), where)
 
 
 def refuse_output_cycle(tree: UnitTree, units: Iterable[Path]) -> None:
@@ -113,8 +123,9 @@ def _around_working_folder(reader: TerragruntReader, selection: UnitSelection) -
     )
     if root is None:
         raise failure("No root for --graph", "This is no git repository. Say where to look with --graph-root.")
-    tree = UnitTree(reader, root)
+    tree = UnitTree(reader, root, finds_roots=True)
     own = [folder / name for name in tree.names if os.path.isfile(folder / name)][:1]
+    own = own or (tree.roots.at(folder) if tree.roots else [])
     if not own:
         raise failure("Not a unit", f"--graph starts from a unit, but {folder} has no {tree.names[0]}.")
     dependents = Related(Match("path", lambda _: True), ANY_DEPTH, 0, keeps_target=True)
@@ -129,7 +140,7 @@ def _around_working_folder(reader: TerragruntReader, selection: UnitSelection) -
 
 
 def _filtered(reader: TerragruntReader, selection: UnitSelection) -> tuple[UnitTree, Iterable[Path]]:
-    tree = UnitTree(reader)
+    tree = UnitTree(reader, finds_roots=True)
     picker = UnitPicker(tree)
     picked = picker.pick(filters := filters_of(reader.context, selection), tree.members)
     if is_destroying(reader.context.arguments):
@@ -138,7 +149,14 @@ def _filtered(reader: TerragruntReader, selection: UnitSelection) -> tuple[UnitT
     _refuse_broken(tree, (config for config in tree.members if config not in picker.ignored))
     for changes in picker.ranges.values():
         _check_range(reader.context, changes, picked, selection.allow_destroy)
-    return tree, [config for config in picked if os.path.lexists(config)]
+    return tree, [config for config in picked if tree.exists(config)]
+
+
+def _no_units(tree: UnitTree) -> DiagnosticError:
+    detail = f"There is no Terragrunt unit and no root module in or below {tree.root}."
+    if tree.roots and any(folder.is_relative_to(tree.root) for folder in tree.roots.verdicts):
+        detail += ' "madang find --why" says why the folders with .tf files do not count.'
+    return failure("No units", detail)
 
 
 def _check_range(context: StackContext, changes: Changes, picked: Collection[Path], allow_destroy: bool) -> None:

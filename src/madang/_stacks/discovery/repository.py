@@ -52,6 +52,9 @@ class Repository:
     def differing(self, before: str, after: str) -> set[Path]:
         return self._paths("diff-tree", "-r", "-z", "--name-only", "--no-renames", before, after)
 
+    def text(self, snapshot: str, file: Path) -> str:
+        return self._ask("cat-file", "blob", f"{snapshot}:{file.relative_to(self.root)}") or ""
+
     def _paths(self, *arguments: str) -> set[Path]:
         text = self._ask(*arguments)
         if text is None:

@@ -4,19 +4,24 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from madang._base.diagnostics import DiagnosticError, failure
 from madang._base.records import replace
-from madang._stacks.discovery.reading import local_module, module_files
+from madang._stacks.discovery.reading import module_files
 from madang._stacks.discovery.repository import repository_root
 from madang._stacks.terragrunt.context import CACHE_NAME, CONFIG_NAME, JSON_CONFIG_NAME, STACK_NAME
+from madang._stacks.terragrunt.locations import spelt_like
 from madang._stacks.terragrunt.model import Outline
+from madang._stacks.unit_names import is_root, workspace_of
 from madang._stacks.workdir.copy_marks import is_cache_dir
+from madang._stacks.workdir.working_copy import local_module
 
 if TYPE_CHECKING:
+    from madang._stacks.roots.repository_roots import Roots
     from madang._stacks.terragrunt.reader import TerragruntReader
 
 _NEVER_ENTERED = (".git", ".terraform", CACHE_NAME)
@@ -38,9 +43,9 @@ def is_stack(config: Path) -> bool:
     return config.name == STACK_NAME
 
 
-def by_folder(config: Path) -> str:
+def by_folder(config: Path) -> tuple[str, str]:
     """A sort key. As text, a-b comes before a/b."""
-    return str(config.parent)
+    return str(config.parent), workspace_of(config) or ""
 
 
 def refuse_shared_folders(configs: Collection[Path]) -> None:
@@ -53,7 +58,11 @@ def refuse_shared_folders(configs: Collection[Path]) -> None:
 class UnitTree:
     """The units and stacks below a folder. Their files are read only when something is asked of them."""
 
-    def __init__(self, reader: TerragruntReader, root: Path | None = None, *, hidden: bool = True) -> None:
+    def __init__(
+        self, reader: TerragruntReader, root: Path | None = None, *, hidden: bool = True, finds_roots: bool = False
+    ) -> None:
+        """With `finds_roots`, plain roots are units too, if Terragrunt has none here or the run asks for them."""
+        self._finds_roots = finds_roots
         self.reader = reader
         self.root = root or reader.context.folder
         self.broken: dict[Path, DiagnosticError] = {}  # the units that were asked about and could not be read
@@ -61,7 +70,6 @@ class UnitTree:
         self._hidden = hidden
         self._outlines: dict[Path, Outline] = {}
         self._modules: dict[Path, frozenset[Path]] = {}
-        self._real_root = os.path.realpath(self.root)
         chosen = Path(reader.context.config_name).name
         # Terragrunt looks for the JSON form only if the working folder itself has one.
         if chosen == CONFIG_NAME and (reader.context.folder / JSON_CONFIG_NAME).is_file():
@@ -70,19 +78,42 @@ class UnitTree:
 
     @cached_property
     def members(self) -> list[Path]:
+        roots = filter(self.holds, self.roots.in_use) if self.roots else ()
+        return sorted([*self._of_terragrunt, *roots], key=by_folder)
+
+    @cached_property
+    def roots(self) -> Roots | None:
+        """The repository's plain roots, if they count."""
+        if not self._finds_roots or (self._of_terragrunt and not self.reader.context.with_roots):
+            return None
+        from madang._stacks.roots.repository_roots import roots_of
+
+        return roots_of(self.reader)
+
+    @cached_property
+    def _of_terragrunt(self) -> list[Path]:
         return self._find(self.root)
 
     @cached_property
     def repository(self) -> Path | None:
         found = repository_root(self.root, self.reader.context.environment)
-        return found and self._spelt(found)
+        return found and spelt_like(self.root, found)
 
     @cached_property
     def members_of_repository(self) -> list[Path]:
         """The members, and the rest of the repository unless a root was given."""
         if self._is_confined or self.repository in (None, self.root):
             return self.members
-        return list(dict.fromkeys(self.members + self._find(self.repository or self.root)))
+        others = self._find(self.repository or self.root) if self.has_terragrunt else []
+        return list(dict.fromkeys([*self.members, *others, *(self.roots.in_use if self.roots else ())]))
+
+    @property
+    def has_terragrunt(self) -> bool:
+        """Whether Terragrunt's units count. In a tree of plain roots, those elsewhere in the repository do not."""
+        return bool(self._of_terragrunt) or self.reader.context.with_roots or not self.members
+
+    def exists(self, config: Path) -> bool:
+        return bool(self.roots and config in self.roots.all) if is_root(config) else os.path.lexists(config)
 
     @cached_property
     def dependents(self) -> Mapping[Path, list[Path]]:
@@ -107,8 +138,12 @@ class UnitTree:
                     outline = self.reader.outline(config)
                 except DiagnosticError as problem:
                     self.broken[config], outline = problem, self.reader.broken_outline(config)
-            edges = tuple(replace(edge, config=self.known_as(edge.config)) for edge in outline.edges)
-            self._outlines[config] = replace(outline, edges=edges)
+            edges = [replace(edge, config=other) for edge in outline.edges for other in self._units_at(edge.config)]
+            if self.roots:
+                edges += self.roots.edges(config)
+                if is_root(config) and config in self.roots.broken:
+                    self.broken[config] = self.roots.broken[config]
+            self._outlines[config] = replace(outline, edges=tuple(edges))
         return self._outlines[config]
 
     def reading(self, config: Path) -> Outline:
@@ -123,27 +158,29 @@ class UnitTree:
 
     def files_read(self, config: Path) -> frozenset[Path]:
         """What a unit or stack reads, with the files of a unit's module if that is on this disk."""
+        if self.roots and config in self.roots.all:
+            with suppress(DiagnosticError):
+                return frozenset(map(self.roots.search.spelt, self.roots.all[config].files_read()))
         outline = self.reading(config)
         if (module := local_module(outline)) and module not in self._modules:
             self._modules[module] = module_files(module)
         return outline.files_read | self._modules[module] if module else outline.files_read
 
+    def _units_at(self, config: Path) -> list[Path]:
+        """The units that a dependency's path means."""
+        roots = self.roots.at(config.parent) if self.roots and not os.path.lexists(config) else []
+        return roots or [self.known_as(config)]
+
     def known_as(self, config: Path) -> Path:
         """One name for a unit, whichever link leads to it."""
-        folder = config.parent if config.parent in self._by_folder else self._spelt(config.parent)
+        folder = config.parent if config.parent in self._by_folder else spelt_like(self.root, config.parent)
         member = self._by_folder.get(folder)
         is_usual = config.name in (*self.names, JSON_CONFIG_NAME)
         return member if member and is_usual else folder / config.name
 
     @cached_property
     def _by_folder(self) -> dict[Path, Path]:
-        return {config.parent: config for config in self.members if not is_stack(config)}
-
-    def _spelt(self, folder: Path) -> Path:
-        """A folder's path without links, but for those in the root's own path."""
-        real = os.path.realpath(folder)
-        beside = os.path.normpath(self.root / os.path.relpath(real, self._real_root))
-        return Path(beside if os.path.realpath(beside) == real else real)
+        return {config.parent: config for config in self._of_terragrunt if not is_stack(config)}
 
     def _find(self, root: Path) -> list[Path]:
         found = []

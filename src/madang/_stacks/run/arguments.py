@@ -9,11 +9,12 @@ from pathlib import Path
 
 from madang._base.booleans import parse_bool
 from madang._base.diagnostics import DiagnosticError
-from madang._flags.parsing import preset_words
+from madang._flags.parsing import flag_values, preset_words
 from madang._stacks.terragrunt.context import command_of
 from madang._stacks.terragrunt.model import ExtraArguments, Unit
 from madang._stacks.workdir.backend_settings import init_settings
 
+WITHOUT_INIT = ("init", "version", "fmt", "login", "logout", "metadata")
 _GROUPS = ("state", "workspace", "providers", "metadata")
 
 
@@ -83,11 +84,7 @@ def _preset(command: str, environment: Mapping[str, str]) -> list[str]:
 
 
 def _values(words: Sequence[str], flag: str) -> Iterator[str]:
-    rest = iter(words)
-    for word in rest:
-        name, equals, value = word.partition("=")
-        if name in (f"-{flag}", f"--{flag}"):
-            yield value if equals else next(rest, "")
+    return (value for _, value in flag_values(words, flag))
 
 
 def _for_command(unit: Unit, command: str) -> list[ExtraArguments]:

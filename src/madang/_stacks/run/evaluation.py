@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from madang._base.diagnostics import Diagnostic, DiagnosticError, warning
+from madang._base.diagnostics import Diagnostic, DiagnosticError, Range, warning
 from madang._base.records import dataclass, field
 from madang._language.values.equality import raw_equal
 from madang._language.values.model import UNKNOWN, Value, is_null, is_wholly_known
@@ -17,6 +17,7 @@ from madang._stacks.run.derived_inputs import derived_parts, without_secrets
 from madang._stacks.run.mocks import allows_mocks, reads_state, with_mocks
 from madang._stacks.run.outputs import DependencyOutputs, NoOutputs, no_outputs
 from madang._stacks.terragrunt.model import Dependency, OutputSource, Unit
+from madang._state.planned_states import KnownStates
 
 if TYPE_CHECKING:
     from madang._stacks.terragrunt.reader import TerragruntReader
@@ -32,6 +33,14 @@ def outputs_after(plan: Plan) -> Value:
     return {name: value for name, value in after.items() if name not in gone and not is_null(value)}
 
 
+def about_to_change(name: str, where: Range) -> Diagnostic:
+    detail = (
+        f'The plan of "{name}" changes outputs that this unit uses, and this plan has the old ones. '
+        "--planned-outputs shows what would follow."
+    )
+    return warning("Planned against outputs that are about to change", detail, where)
+
+
 @dataclass(frozen=True, slots=True)
 class EvaluatedUnit:
     unit: Unit
@@ -39,6 +48,7 @@ class EvaluatedUnit:
     warnings: tuple[Diagnostic, ...] = ()
     from_outputs: frozenset[str] = frozenset()  # inputs that a saved plan must still agree with
     redactor: Redactor = field(default_factory=Redactor)  # which has borrowed the secrets of its dependencies
+    remote_states: KnownStates = KnownStates()
 
 
 @dataclass
@@ -84,11 +94,7 @@ class UnitEvaluator:
                 and name not in self._mocked
                 and self._touched(unit, name, self._without_changing)
             ):
-                detail = (
-                    f'The plan of "{name}" changes outputs that this unit uses, and this plan has the old ones. '
-                    "--planned-outputs shows what would follow."
-                )
-                warnings.append(warning("Planned against outputs that are about to change", detail, dependency.where))
+                warnings.append(about_to_change(name, dependency.where))
         planned = {at for name in self._from_plans for at in self._touched(unit, name, lambda _: UNKNOWN)} - {""}
         self._borrow_derived(unit)
         return EvaluatedUnit(

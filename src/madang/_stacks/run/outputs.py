@@ -33,8 +33,10 @@ from madang._stacks.run.mocks import reads_state, with_mocks
 from madang._stacks.run.old_copies import own_old_copies
 from madang._stacks.run.settings import RunSettings
 from madang._stacks.run.stranded_state import refuse_stranded_state
+from madang._stacks.terragrunt.context import CONFIG_NAME
 from madang._stacks.terragrunt.layout import WorkingCopy
-from madang._stacks.terragrunt.model import Dependency, OutputSource, RemoteState, Unit
+from madang._stacks.terragrunt.model import AssumedRole, Dependency, OutputSource, RemoteState, Unit
+from madang._stacks.unit_names import is_root
 from madang._stacks.workdir.backend_settings import backend_settings
 from madang._stacks.workdir.working_copy import locate_dependency, refresh_alone
 from madang._state.backends.context import StatePaths
@@ -58,7 +60,9 @@ class DependencyOutputs:
     """Reads each unit's outputs once in a run."""
 
     def __init__(self, reader: TerragruntReader, settings: RunSettings, as_output: AsOutput) -> None:
-        self.key_of: Callable[[Path], Path] = cache(Path.resolve)  # the same whichever link leads to the unit
+        # The same whichever link leads to the unit.
+        self.key_of: Callable[[Path], Path] = cache(lambda config: self.unit_at(config).resolve())
+        self._stateless: set[Path] = set()
         self._as_output = as_output
         self._reader = reader
         self._settings = settings
@@ -66,6 +70,24 @@ class DependencyOutputs:
         self._locks: dict[Path, threading.RLock] = {}
         self._reading: set[Path] = set()
         self._planned: dict[Path, Mapping[str, StateOutput]] = {}
+
+    def unit_at(self, config: Path) -> Path:
+        """The unit that a dependency's path means. With --roots, that may be a plain root."""
+        if not self._reader.context.with_roots or config.name != CONFIG_NAME or os.path.lexists(config):
+            return config
+        from madang._stacks.roots.repository_roots import roots_of
+
+        found = roots_of(self._reader).at(config.parent)
+        if found[1:]:
+            detail = (
+                f"{config.parent} has several workspaces, so its outputs are not one set. Choose with TF_WORKSPACE."
+            )
+            raise failure("Dependency has several states", detail)
+        return found[0] if found else config
+
+    def has_state(self, config: Path) -> bool:
+        """False if the unit's plan found nothing in its state."""
+        return self.key_of(config) not in self._stateless
 
     def lock_of(self, config: Path) -> threading.RLock:
         """The lock for whoever changes the unit's working copy."""
@@ -81,7 +103,7 @@ class DependencyOutputs:
             if (known := self._known.get(key)) is None:
                 self._reading.add(key)
                 try:
-                    snapshot = self._read(config)
+                    snapshot = self._read(self.unit_at(config))
                 finally:
                     self._reading.remove(key)
                 known = self._known[key] = snapshot.state.outputs if snapshot else {}
@@ -95,7 +117,9 @@ class DependencyOutputs:
             self._known[self.key_of(config)] = outputs
 
     def learn_plan(self, config: Path, plan: Plan) -> None:
-        """Record which outputs of the unit's plan are secret."""
+        """Record which outputs of the unit's plan are secret, and whether it has a state."""
+        if not (plan.previous.state.objects or plan.previous.state.outputs):
+            self._stateless.add(self.key_of(config))
         borrowed = BorrowedSecrets(plan.hidden)
         self._planned[self.key_of(config)] = {
             item.name: StateOutput(item.after, item.sensitive, hidden=borrowed.found_in(item.after))
@@ -111,7 +135,7 @@ class DependencyOutputs:
         # The units of a stack are asked for one by one. The stack itself has only its mocks.
         if not reads_state(dependency) or (is_stack(dependency.config) and dependency.config.is_file()):
             return {}
-        if not dependency.config.is_file():
+        if not (dependency.config.is_file() or is_root(self.unit_at(dependency.config))):
             missing = missing_units(UnitTree(self._reader, config.parent.parent), [config])
             if known := [item for item in missing if item.is_error]:
                 raise DiagnosticError(*known)
@@ -128,11 +152,25 @@ class DependencyOutputs:
         return outputs
 
     def environment_of(self, unit: Unit) -> dict[str, str]:
-        settings = self._settings
-        given = from_command(settings.auth_command, unit.folder, self._reader.context.environment)
-        return with_role(settings.role or unit.role, unit.folder, given)
+        return self.environment_in(unit.folder, unit.role)
+
+    def environment_in(self, folder: Path, role: AssumedRole | None = None) -> dict[str, str]:
+        given = from_command(self._settings.auth_command, folder, self._reader.context.environment)
+        return with_role(self._settings.role or role, folder, given)
+
+    def _read_root(self, config: Path) -> Snapshot | None:
+        from madang._stacks.roots.repository_roots import roots_of
+        from madang._stacks.run.recorded_backend import location_for
+
+        root = roots_of(self._reader).all[config]
+        settings = root.settings(self.environment_in(config.parent))
+        context = OperationContext(settings, Services(redactor=self._reader.context.redactor.for_unit()))
+        configuration = Configuration.of_folder(context, quiet=True).accept_invalid_inputs()
+        return read_store(context, configuration.storage.store_at(location_for(configuration, root.init_settings)))
 
     def _read(self, config: Path) -> Snapshot | None:
+        if is_root(config):
+            return self._read_root(config)
         outline = self._reader.state_outline(config)
         if outline and outline.remote_state and _is_self_contained(outline, self._reader.context.environment):
             # It fails if the module has more to say, as about encryption.

@@ -15,7 +15,7 @@ from madang._render.style import BOLD, GREEN, RED, YELLOW, Style
 from madang._render.summary import count_changes
 from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.terragrunt.context import command_of
-from madang._stacks.terragrunt.locations import unit_name
+from madang._stacks.unit_names import place_of, unit_name
 
 _COLOURS = {UnitStatus.SUCCEEDED: GREEN, UnitStatus.FAILED: RED}
 _IN_REPORTS = {UnitStatus.SKIPPED: "early exit", UnitStatus.DEFERRED: "succeeded"}
@@ -72,8 +72,12 @@ def report_schema() -> dict[str, Any]:
 def _row(result: UnitRunResult, folder: Path, command: str) -> dict[str, str]:
     """A unit's row in a report. The flags are left out, since -var can hold a secret."""
     started, ended = (datetime.fromtimestamp(at).astimezone().isoformat() for at in (result.started, result.ended))
-    place, outcome = result.config.parent, _IN_REPORTS.get(result.outcome, result.outcome.value)
-    name = place.name if place == folder else str(place.relative_to(folder) if folder in place.parents else place)
+    place, outcome = place_of(result.config), _IN_REPORTS.get(result.outcome, result.outcome.value)
+    name = (
+        place.name
+        if result.config.parent == folder
+        else str(place.relative_to(folder) if folder in place.parents else place)
+    )
     return dict(
         zip(_COLUMNS, (name, started, ended, outcome, result.reason, result.cause, "", command, ""), strict=True)
     )

@@ -12,7 +12,7 @@ from madang._stacks.run.frontend import Frontend
 from madang._stacks.run.old_copies import AbandonedCopies
 from madang._stacks.run.outputs import AsOutput, DependencyOutputs
 from madang._stacks.run.settings import RunSettings
-from madang._stacks.terragrunt.context import StackContext
+from madang._stacks.terragrunt.context import StackContext, is_destroying
 from madang._stacks.terragrunt.reader import TerragruntReader
 from madang._stacks.workdir.sources import Packages
 
@@ -39,6 +39,14 @@ class RunResources:
         self.abandoned = AbandonedCopies(self.reader)
         self.needed_later: Collection[Path] = ()  # in an apply, the units that others wait for
         self.cancellation = cancellation  # then no further unit starts, and those that are running stop
+
+    @property
+    def is_planning(self) -> bool:
+        return self.context.command == "plan" and not is_destroying(self.context.arguments)
+
+    @property
+    def explains_drift(self) -> bool:
+        return self.settings.in_tree and self.is_planning
 
     def close(self) -> None:
         self.packages.close()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from madang._base.diagnostics import Diagnostic, Range
 from madang._base.records import dataclass, field
-from madang._plans.model import PlanWithSchemas
+from madang._plans.model import Plan, PlanWithSchemas
 
 
 class UnitStatus(StrEnum):
@@ -29,6 +29,7 @@ class UnitRunResult:
     started: float = 0.0  # seconds since the epoch
     ended: float = 0.0
     planned: PlanWithSchemas | None = field(default=None, repr=False)  # the last plan
+    plan_of_files: Plan | None = field(default=None, repr=False)  # what it would be with nothing changed outside
     errors: list[Diagnostic] = field(default_factory=list)
     inputs: Collection[str] = ()
     own_inputs: Mapping[str, Range] = field(default_factory=dict)

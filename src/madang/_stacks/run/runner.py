@@ -5,11 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
 
 from madang._base.diagnostics import diagnostics_of, failure, warning
 from madang._base.files import write_atomically
 from madang._base.records import replace
 from madang._language.values.model import UNKNOWN, Value
+from madang._language.values.redaction import Redactor
 from madang._operations.cancellation import Cancellation
 from madang._plans.model import PresumedInputs
 from madang._stacks.discovery.tree import is_stack
@@ -21,11 +23,17 @@ from madang._stacks.run.resources import RunResources
 from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.run.settings import RunSettings
 from madang._stacks.run.unit_run import UnitRun
-from madang._stacks.terragrunt.context import StackContext, is_destroying
-from madang._stacks.terragrunt.locations import unit_name
+from madang._stacks.terragrunt.context import StackContext
 from madang._stacks.terragrunt.model import KnownAfterApply, Unit
+from madang._stacks.unit_names import is_root, place_of, unit_name
+
+if TYPE_CHECKING:
+    from madang._stacks.run.remote_states import RemoteStates
+    from madang._stacks.run.root_run import RootRun
 
 _PLAN_FILE, _JSON_FILE = "tfplan.tfplan", "tfplan.json"
+
+_Act: TypeAlias = Callable[["UnitRun | RootRun", UnitRunResult], None]
 
 
 class StackRunner(RunResources):
@@ -38,7 +46,6 @@ class StackRunner(RunResources):
         super().__init__(context, settings, frontend, cancellation, self._as_output)
         self.has_threads = False  # whether units have been handed to other threads
         self._planned: dict[Path, Value | None] = {}
-        self._is_planning = context.command == "plan" and not is_destroying(context.arguments)
         self._may_apply_saved_plan = context.command == "apply" and bool(
             settings.out_dir or any(not word.startswith("-") for word in context.arguments[1:])
         )
@@ -52,31 +59,36 @@ class StackRunner(RunResources):
         return self._attempt(config, self._run_command)
 
     def execute(self, config: Path, words: Sequence[str], *, in_copy: bool) -> UnitRunResult:
-        return self._attempt(config, lambda work, _: work.execute(words, in_copy=in_copy))
+        def act(work: UnitRun | RootRun, _: UnitRunResult) -> None:
+            assert isinstance(work, UnitRun)
+            work.execute(words, in_copy=in_copy)
 
-    def _attempt(
-        self, config: Path, act: Callable[[UnitRun, UnitRunResult], None], *, is_dependency: bool = False
-    ) -> UnitRunResult:
+        return self._attempt(config, act)
+
+    def _attempt(self, config: Path, act: _Act, *, is_dependency: bool = False) -> UnitRunResult:
         result = UnitRunResult(config, started=time.time())
         try:
-            self._run(config, result, act, is_dependency)
+            if is_root(config):
+                self._run_root(config, result, act)
+            else:
+                self._run(config, result, act, is_dependency)
         except Exception as problem:
-            if isinstance(problem, KnownAfterApply) and self._is_planning:
+            if isinstance(problem, KnownAfterApply) and self.is_planning:
                 self._defer(result, problem)
             else:
                 self._fail(result, problem)
         result.ended = time.time()
         return result
 
-    def _run(
-        self, config: Path, result: UnitRunResult, act: Callable[[UnitRun, UnitRunResult], None], is_dependency: bool
-    ) -> None:
-        wants_plans = self.settings.planned_outputs and self._is_planning
+    def _run(self, config: Path, result: UnitRunResult, act: _Act, is_dependency: bool) -> None:
+        wants_plans = self.settings.planned_outputs and self.is_planning
         evaluator = UnitEvaluator(self.reader, self.outputs, self._planned_outputs, config, wants_plans)
         evaluated = evaluator.evaluate()
         unit = evaluated.unit
         if self._may_apply_saved_plan:
             evaluated = replace(evaluated, from_outputs=evaluator.inputs_from_outputs(unit))
+        if self.context.with_roots:
+            evaluated = replace(evaluated, remote_states=self._remote_states(config, evaluated.redactor).known)
         self.frontend.report(unit.folder, evaluated.warnings)
         # The queue has left out all others, but could not tell a condition that rests on outputs.
         is_queued = self.settings.in_tree and not is_dependency
@@ -92,24 +104,48 @@ class StackRunner(RunResources):
                 act(work, result)
             finally:
                 self.outputs.learn(config, None)
-        if self._is_planning and result.planned and not result.planned.plan.errored:
+        # Variables such as TF_WORKSPACE may give plan another state than output.
+        has_one_state = not any(extra.environment for extra in unit.terraform.extra_arguments)
+        self._pass_on(result, is_stored_state=has_one_state or evaluated.presumed != PresumedInputs())
+
+    def _run_root(self, config: Path, result: UnitRunResult, act: _Act) -> None:
+        from madang._stacks.roots.repository_roots import roots_of
+        from madang._stacks.run.root_run import RootRun
+
+        remote = self._remote_states(config, self.context.redactor.for_unit())
+        with self.outputs.lock_of(config):
+            try:
+                act(RootRun(self, roots_of(self.reader).all[config], result, remote), result)
+            finally:
+                self.outputs.learn(config, None)
+            self._pass_on(result, is_stored_state=True)
+
+    def _remote_states(self, config: Path, redactor: Redactor) -> RemoteStates:
+        from madang._stacks.run.remote_states import remote_states_of
+
+        found = remote_states_of(
+            self, config, self._planned_outputs, redactor, is_saved_apply=self._may_apply_saved_plan
+        )
+        self.frontend.report(place_of(config), found.warnings)
+        return found
+
+    def _pass_on(self, result: UnitRunResult, *, is_stored_state: bool) -> None:
+        """Keep the outputs of a unit's plan for the units after it."""
+        if self.is_planning and result.planned and not result.planned.plan.errored:
             plan = result.planned.plan
-            self._planned[self.outputs.key_of(config)] = outputs_after(plan)
-            self.outputs.learn_plan(config, plan)
-            # Variables such as TF_WORKSPACE may give plan another state than output.
-            if evaluated.presumed != PresumedInputs() or not any(
-                extra.environment for extra in unit.terraform.extra_arguments
-            ):
-                self.outputs.learn(config, plan.previous.state.outputs)
+            self._planned[self.outputs.key_of(result.config)] = outputs_after(plan)
+            self.outputs.learn_plan(result.config, plan)
+            if is_stored_state:
+                self.outputs.learn(result.config, plan.previous.state.outputs)
             if plan.round.deferred:
                 result.outcome = UnitStatus.DEFERRED
 
-    def _run_command(self, work: UnitRun, result: UnitRunResult) -> None:
+    def _run_command(self, work: UnitRun | RootRun, result: UnitRunResult) -> None:
         words, settings, command = list(self.context.arguments), self.settings, self.context.arguments[0]
         name = unit_name(result.config, self.context.folder)
         saved = self.saved_plan(result.config)
         if settings.json_out_dir and command in ("plan", "show"):
-            saved = saved or work.copy.module_dir / _PLAN_FILE
+            saved = saved or work.scratch_folder / _PLAN_FILE
         if saved and command == "plan" and not has_flag(words, "out"):
             saved.parent.mkdir(parents=True, exist_ok=True)
             # If this plan fails, an older one must not pass for it.
@@ -139,8 +175,8 @@ class StackRunner(RunResources):
     def _planned_outputs(self, config: Path) -> Value | None:
         if self.settings.in_tree and self.context.command == "show":
             return UNKNOWN  # A saved plan has its own variables.
-        key = self.outputs.key_of(config)
-        if self.settings.planned_outputs and self._is_planning and not is_stack(config):
+        config, key = self.outputs.unit_at(config), self.outputs.key_of(config)
+        if self.settings.planned_outputs and self.is_planning and not is_stack(config):
             # Another unit's thread may be planning it just now.
             with self.outputs.lock_of(config):
                 if key not in self._planned:
@@ -150,7 +186,7 @@ class StackRunner(RunResources):
     def _plan_unseen(self, config: Path) -> None:
         """Plan a dependency that is not part of the run, to learn its outputs."""
         self._planned[self.outputs.key_of(config)] = None
-        self.frontend.show(config.parent, "Planning, only to learn its outputs.", OutputKind.NOTE)
+        self.frontend.show(place_of(config), "Planning, only to learn its outputs.", OutputKind.NOTE)
         result = self._attempt(
             config, lambda work, _: work.run(["plan", "-input=false"], lambda _: None), is_dependency=True
         )
@@ -165,7 +201,7 @@ class StackRunner(RunResources):
         if saved := self.saved_plan(result.config):
             saved.unlink(missing_ok=True)
         found = [warning("Unit deferred", item.detail or item.summary, item.subject) for item in problem.diagnostics]
-        self.frontend.report(result.config.parent, found)
+        self.frontend.report(place_of(result.config), found)
 
     def _fail(self, result: UnitRunResult, problem: Exception) -> None:
         result.errors = [item for item in diagnostics_of(problem) if item.is_error]
@@ -175,4 +211,4 @@ class StackRunner(RunResources):
             self.context.redactor.text(result.errors[0].summary) if result.errors else f"exit status {result.status}"
         )
         if not isinstance(problem, StepFailed):
-            self.frontend.report(result.config.parent, diagnostics_of(problem))
+            self.frontend.report(place_of(result.config), diagnostics_of(problem))

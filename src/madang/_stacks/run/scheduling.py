@@ -19,7 +19,7 @@ from madang._stacks.run.arguments import is_auto_approved
 from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.run.runner import StackRunner
 from madang._stacks.terragrunt.context import is_destroying
-from madang._stacks.terragrunt.locations import unit_name
+from madang._stacks.unit_names import unit_name
 
 _FOR_ONE_UNIT = ("import", "taint", "untaint", "console", "force-unlock")
 _CONFIRMED = ("apply", "destroy", "state")
@@ -40,7 +40,7 @@ def run_tree(
         if runner.settings.source_update and not is_destroying(context.arguments):
             _clean_unless_state(runner)
         generate_stacks(runner.reader, selection, validate=validate)
-    queue = queue_of(runner.reader, selection)
+    queue = queue_of(runner.reader, selection, needs_units=True)
     needs: Mapping[Path, Collection[Path]] = queue.needs
     left_out = [UnitRunResult(config, UnitStatus.EXCLUDED, reason="exclude block") for config in sorted(queue.excluded)]
     if is_destroying(context.arguments) or _has_only_destroy_plans(runner, needs):

@@ -45,9 +45,7 @@ class UnitGuards:
     def check_plan(self, plan: Plan, store: StateStore) -> None:
         if plan.options.mode is PlanMode.DESTROY and self.unit.prevent_destroy:
             raise protected(self.unit.config)
-        if plan.options.mode is PlanMode.DESTROY and self.unit.config in self.needed_later:
-            detail = 'Units that need this one would come after it. To go in reverse order, run "apply -destroy".'
-            raise failure("Wrong order for a destroy", detail)
+        refuse_early_destroy(plan, self.unit.config, self.needed_later)
         if plan.previous.state.has_managed_objects or self.words[0] == "test":
             return
         if self._context and (around := list(self.abandoned.around(self.copy, self.unit))):
@@ -56,6 +54,12 @@ class UnitGuards:
                 old for old in around if resembles(old, self.copy, self.unit) or would_make_again(plan, old, storage)
             )
             refuse_stranded_state(storage, self.copy, alike, lambda: store)
+
+
+def refuse_early_destroy(plan: Plan, config: Path, needed_later: Collection[Path]) -> None:
+    if plan.options.mode is PlanMode.DESTROY and config in needed_later:
+        detail = 'Units that need this one would come after it. To go in reverse order, run "apply -destroy".'
+        raise failure("Wrong order for a destroy", detail)
 
 
 def protected(config: Path) -> DiagnosticError:

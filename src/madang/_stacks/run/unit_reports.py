@@ -10,15 +10,18 @@ from madang._operations.reports import unit_report
 from madang._render.report.model import UnitReport
 from madang._stacks.discovery.tree import UnitTree
 from madang._stacks.run.results import UnitRunResult, UnitStatus
-from madang._stacks.terragrunt.locations import unit_name
 from madang._stacks.terragrunt.reader import TerragruntReader
+from madang._stacks.unit_names import unit_name
 
 
 def unit_reports(reader: TerragruntReader, results: Sequence[UnitRunResult]) -> list[UnitReport]:
     def name(config: Path) -> str:
         return unit_name(config, reader.context.folder)
 
-    tree, shown = UnitTree(reader), [result for result in results if result.outcome is not UnitStatus.EXCLUDED]
+    tree, shown = (
+        UnitTree(reader, finds_roots=True),
+        [result for result in results if result.outcome is not UnitStatus.EXCLUDED],
+    )
     configs = {result.config for result in shown}
     direct = {config: configs.intersection(tree.needs(config)) for config in configs}
     reports = []

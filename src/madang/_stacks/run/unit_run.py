@@ -11,7 +11,6 @@ from pathlib import Path
 from madang._base.diagnostics import DiagnosticError, Diagnostics, warning
 from madang._base.files import write_atomically
 from madang._base.records import replace
-from madang._flags.requests import CHANGES_PRESENT
 from madang._install.lock_file import LOCK_FILE
 from madang._language.values.json_codec import format_json, to_json
 from madang._language.values.model import type_of
@@ -20,8 +19,8 @@ from madang._operations.context import OperationContext
 from madang._operations.requests import OperationSettings, UnitSettings
 from madang._operations.services import Services
 from madang._plans.model import PlanWithSchemas
-from madang._stacks.run.arguments import backend_flags, extra_environment, extra_flags, with_flags
-from madang._stacks.run.engine_calls import call_engine
+from madang._stacks.run.arguments import WITHOUT_INIT, backend_flags, extra_environment, extra_flags, with_flags
+from madang._stacks.run.engine_calls import run_checked
 from madang._stacks.run.error_rules import StepFailed, rule_for
 from madang._stacks.run.evaluation import EvaluatedUnit
 from madang._stacks.run.frontend import EngineCall, OutputKind
@@ -39,7 +38,6 @@ from madang._stacks.workdir.state_checks import check_backend_block, state_in_ca
 from madang._stacks.workdir.working_copy import INIT_REQUIRED, failing_as_download, locate, locate_dependency, refresh
 from madang._state.backends.protocol import StateStore
 
-_WITHOUT_INIT = ("init", "version", "fmt", "login", "logout", "metadata")
 _SIGNALS_FILE = "error-signals.json"
 
 
@@ -60,6 +58,10 @@ class UnitRun:
     def copy(self) -> WorkingCopy:
         find = locate_dependency if self._is_dependency else locate
         return find(self._shared.context, self._unit, in_tree=self._shared.settings.in_tree)
+
+    @property
+    def scratch_folder(self) -> Path:
+        return self.copy.module_dir
 
     def prepare(self) -> None:
         # A copy that lacks some of its files would plan to destroy what they declare.
@@ -178,6 +180,8 @@ class UnitRun:
                 # An init that runs by itself must not turn the command after it to another workspace.
                 keeps_workspace=not is_asked,
                 own_folder=self._unit.folder,
+                remote_states=evaluated.remote_states,
+                explains_drift=shared.explains_drift,
             ),
         )
         services = Services(
@@ -197,11 +201,8 @@ class UnitRun:
         )
 
     def _call_engine(self, call: EngineCall) -> None:
-        status, folder = call_engine(call, self._shared.frontend), self.copy.module_dir
-        if status and (status, call.words[0]) != (CHANGES_PRESENT, "plan"):
-            raise StepFailed([item for item in call.base.diagnostics if item.is_error], status)
-        if call.capture is None:
-            self._result.status = status
+        run_checked(call, self._shared.frontend, self._result)
+        folder = self.copy.module_dir
         if call.words[0] == "init":
             (folder / INIT_REQUIRED).unlink(missing_ok=True)
         if self._unit.terraform.copy_lock_file and (call.words[0] == "init" or call.words[:2] == ["providers", "lock"]):
@@ -211,7 +212,7 @@ class UnitRun:
 
     def _init_if_needed(self, words: Sequence[str], command: str) -> None:
         folder = self.copy.module_dir
-        if command in _WITHOUT_INIT or not self._shared.settings.auto_init:
+        if command in WITHOUT_INIT or not self._shared.settings.auto_init:
             return
         # The command's env_vars hold for its init too: they may be the keys to the backend, or name the data folder.
         self._environment = {**self._environment, **extra_environment(self._unit, command)}

@@ -29,8 +29,8 @@ from madang._stacks.discovery.queue import missing_units, refuse_cycle, refuse_o
 from madang._stacks.discovery.selection import UnitSelection
 from madang._stacks.discovery.tree import UnitTree, is_stack
 from madang._stacks.terragrunt.context import StackContext
-from madang._stacks.terragrunt.locations import unit_name
 from madang._stacks.terragrunt.model import KnownAfterApply, Unit
+from madang._stacks.unit_names import unit_name
 from madang._stacks.workdir.working_copy import prepare
 
 if TYPE_CHECKING:

@@ -32,6 +32,7 @@ class StackContext:
     config_name: str = CONFIG_NAME
     features: Mapping[str, str] = field(default_factory=dict)
     source: str | None = None
+    with_roots: bool = False  # whether plain roots are units even beside those of Terragrunt
     source_map: Mapping[str, str] = field(default_factory=dict)
     download_dir: Path | None = None
     started_in: Path | None = None  # where `abspath` starts, if --working-dir made `folder` another

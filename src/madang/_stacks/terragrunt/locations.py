@@ -12,8 +12,11 @@ def joined(folder: Path, path: str) -> Path:
     return Path("/" + os.path.normpath(os.path.join(folder, path)).lstrip("/"))
 
 
-def unit_name(config: Path, base: Path) -> str:
-    return os.path.relpath(config.parent, base)
+def spelt_like(root: Path, folder: Path) -> Path:
+    """A folder's path without links, but for those in the root's own path."""
+    real = os.path.realpath(folder)
+    beside = os.path.normpath(root / os.path.relpath(real, os.path.realpath(root)))
+    return Path(beside if os.path.realpath(beside) == real else real)
 
 
 def repository_around(folder: Path) -> Path | None:

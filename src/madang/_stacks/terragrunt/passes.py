@@ -13,11 +13,11 @@ from madang._base.records import dataclass, field, replace
 from madang._language.eval.functions.table import FunctionContext, FunctionTable
 from madang._language.values.marks import SENSITIVE, with_marks
 from madang._language.values.model import Value, mapping_items
+from madang._stacks.once import Once
 from madang._stacks.terragrunt.block_specs import BlockSpec
 from madang._stacks.terragrunt.context import StackContext
 from madang._stacks.terragrunt.documents import BlockNode, read_document
 from madang._stacks.terragrunt.model import Dependency, OutputSource
-from madang._stacks.terragrunt.once import Once
 
 _Result = TypeVar("_Result")
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Hashable, Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,11 +13,19 @@ from madang._base.diagnostics import DiagnosticError, Range, Severity
 from madang._base.records import replace
 from madang._language.values.marks import unmark_deep
 from madang._language.values.model import UNKNOWN, Value, mapping_items
+from madang._stacks.once import Once
 from madang._stacks.terragrunt.block_specs import STACK
 from madang._stacks.terragrunt.context import STACK_NAME, StackContext
 from madang._stacks.terragrunt.evaluation import TerragruntFile
-from madang._stacks.terragrunt.model import Dependency, Edge, KnownAfterApply, Outline, OutputSource, Unit
-from madang._stacks.terragrunt.once import Once
+from madang._stacks.terragrunt.model import (
+    Dependency,
+    Edge,
+    ExtraArguments,
+    KnownAfterApply,
+    Outline,
+    OutputSource,
+    Unit,
+)
 from madang._stacks.terragrunt.outlines import broken_outline_of, distinct_edges, outline_of, state_outline_of
 from madang._stacks.terragrunt.passes import EvalPass
 from madang._stacks.terragrunt.rendering import render
@@ -38,7 +46,7 @@ class TerragruntReader:
 
     def __init__(self, context: StackContext) -> None:
         self.context = context
-        self._shared = Once()
+        self.shared = Once()
         self._kept: dict[Hashable, dict[Hashable, Any]] = {}
 
     def outline(self, config: Path) -> Outline:
@@ -47,7 +55,7 @@ class TerragruntReader:
                 outline = outline_of(TerragruntFile(run, config))
             return replace(outline, edges=distinct_edges(at for edge in outline.edges for at in self._to_units(edge)))
 
-        return self._shared.get(("outline", config), compute)
+        return self.shared.get(("outline", config), compute)
 
     def broken_outline(self, config: Path) -> Outline:
         """As much as can still be said of a unit whose `outline` fails."""
@@ -104,6 +112,17 @@ class TerragruntReader:
             self.context.diagnostics.add(*(replace(item, severity=Severity.WARNING) for item in latent))
             return unit
 
+    def extra_arguments(self, config: Path) -> tuple[ExtraArguments, ...]:
+        """A unit's extra_arguments. Raises KnownAfterApply if they rest on outputs."""
+        with self._pass(config, _unknown, assumes_role=False) as run:
+            merged = TerragruntFile(run, config).merged({"terraform": ("extra_arguments",)})
+            return build_unit(config, merged).terraform.extra_arguments
+
+    def inputs(self, config: Path) -> Mapping[str, Value]:
+        """A unit's inputs, in which the outputs of other units are unknown."""
+        with self._pass(config, _unknown, assumes_role=False) as run:
+            return build_unit(config, TerragruntFile(run, config).merged({"inputs": None})).inputs
+
     def rendered(self, config: Path, outputs: OutputSource) -> dict[str, Value]:
         with self._pass(config, outputs, salvages=True) as run:
             file = TerragruntFile(run, config)
@@ -119,7 +138,7 @@ class TerragruntReader:
     @contextmanager
     def _pass(self, config: Path, outputs: OutputSource, **settings: Any) -> Iterator[EvalPass]:
         settings.setdefault("context", self.context)
-        run = EvalPass(shared=self._shared, original=config, outputs=partial(self._outputs, outputs), **settings)
+        run = EvalPass(shared=self.shared, original=config, outputs=partial(self._outputs, outputs), **settings)
         try:
             yield run
         except DiagnosticError as problem:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeAlias, TypeVar
@@ -16,8 +16,15 @@ from madang._install.lock_file import LOCK_FILE
 from madang._install.module_sources import RemoteSource
 from madang._install.os_errors import os_errors_as
 from madang._stacks.terragrunt.context import StackContext
-from madang._stacks.terragrunt.layout import WorkingCopy, chosen_source, package_of, short_digest, working_copy
-from madang._stacks.terragrunt.model import Unit
+from madang._stacks.terragrunt.layout import (
+    WorkingCopy,
+    chosen_source,
+    origin_of,
+    package_of,
+    short_digest,
+    working_copy,
+)
+from madang._stacks.terragrunt.model import Outline, Unit
 from madang._stacks.workdir.copy_marks import VERSION_FILE, record_owner
 from madang._stacks.workdir.copying import files_to_copy, synchronise
 from madang._stacks.workdir.generated_files import generated_for, write_generated
@@ -43,6 +50,14 @@ def locate_dependency(context: StackContext, unit: Unit, *, in_tree: bool) -> Wo
     return locate(
         replace(context, source=package_of(context.source)) if context.source and not in_tree else context, unit
     )
+
+
+def local_module(outline: Outline) -> Path | None:
+    """The folder of a unit's module, if its source is on this disk."""
+    with suppress(DiagnosticError):
+        if outline.source and isinstance((origin := origin_of(outline.source, outline.config.parent)).package, Path):
+            return origin.package / origin.subfolder
+    return None
 
 
 def prepare(context: StackContext, unit: Unit) -> WorkingCopy:

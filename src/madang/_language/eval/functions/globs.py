@@ -23,6 +23,22 @@ def find_paths(base: Path, pattern: str) -> Iterator[str]:
         yield from _walk(base, "/" if choice.startswith("/") else "", segments, frozenset())
 
 
+def matches_path(pattern: str, path: str) -> bool:
+    """Whether `find_paths` would give this path, if it were there."""
+    names = [name for name in path.split("/") if name]
+    for choice in _alternatives(pattern):
+        reached = {0}
+        for segment in (_segment(part) for part in choice.split("/") if part):
+            if segment is None:
+                reached = set(range(min(reached, default=len(names) + 1), len(names) + 1))
+            else:
+                fits = segment.__eq__ if isinstance(segment, str) else segment.fullmatch
+                reached = {at + 1 for at in reached if at < len(names) and fits(names[at])}
+        if len(names) in reached:
+            return True
+    return False
+
+
 def _malformed() -> FunctionError:
     return FunctionError("the pattern has an unclosed or empty bracket, a stray brace or a stray backslash", 1)
 

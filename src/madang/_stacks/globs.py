@@ -12,10 +12,10 @@ _TOKEN = re.compile(r"\\.|\[!?[^\]]+\]|\*+|.", re.DOTALL)
 
 def matcher(pattern: str) -> Callable[[str], bool]:
     """A function that tests a text against the pattern. Raises ValueError."""
-    if _is_plain(pattern):
+    if is_plain(pattern):
         return pattern.__eq__
     head, stars, tail = pattern.partition("**")
-    if stars and _is_plain(head + tail):
+    if stars and is_plain(head + tail):
         # The two ends may overlap, so that a/**/b matches a/b, as it does in Terragrunt.
         return lambda text: text.startswith(head) and text.endswith(tail)
     expression = "(?s)" + _expression(pattern)
@@ -26,7 +26,7 @@ def matcher(pattern: str) -> Callable[[str], bool]:
     return lambda text: compiled.fullmatch(text.encode(errors="replace")) is not None
 
 
-def _is_plain(text: str) -> bool:
+def is_plain(text: str) -> bool:
     return not any(char in text for char in "*?[{\\")
 
 

@@ -1,0 +1,1 @@
+"""Plain root modules as units: which folders are roots, what they read, and their order."""
