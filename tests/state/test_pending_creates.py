@@ -338,7 +338,7 @@ def test_a_workspace_with_one_is_not_empty(project, scripted):
 
 
 @pytest.mark.parametrize(
-    ("field", "reason"), [({"version": 2}, "newer madang"), ({"version": 1, "pending_creates": [{}]}, "damaged")]
+    ("field", "reason"), [({"version": 3}, "newer madang"), ({"version": 1, "pending_creates": [{}]}, "damaged")]
 )
 def test_a_field_that_cannot_be_read_is_refused(project, field, reason):
     project.write(json.dumps({"version": 4, "madang": field}), "terraform.tfstate")

@@ -26,14 +26,22 @@ from madang._flags.parsing import Options
 from madang._flags.requests import is_input_off, settings_with
 from madang._operations.context import OperationContext
 from madang._operations.requests import OperationSettings
-from madang._operations.services import AutoApprover, OperationEvent, Services, ignore
+from madang._operations.services import AutoApprover, InUnit, OperationEvent, Services, ignore
 from madang._plans.model import PlanWithSchemas
 
 
 def dispatch(
-    name: str, words: Sequence[str], folder: str, environment: Mapping[str, str], product: Product, *, wants_help: bool
+    name: str,
+    words: Sequence[str],
+    folder: str,
+    environment: Mapping[str, str],
+    product: Product,
+    *,
+    wants_help: bool,
+    in_unit: Callable[[Terminal], InUnit],
 ) -> int:
-    console, services, status = Console(), Services(), 0
+    console, status = Console(), 0
+    services = Services(in_unit=lambda *given: in_unit(console)(*given))
     try:
         if wants_help:
             console.out(load_command(name).help(name))

@@ -9,6 +9,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from madang._base.limits import RECURSION_LIMIT
 from madang._base.pipes import WaitingInput, write_all
@@ -17,6 +18,10 @@ from madang._cli.command_table import COMMANDS, STACK_COMMANDS, UNSUPPORTED, fin
 from madang._cli.routing import stack_command
 from madang._cli.terminal.console import say
 from madang._flags import HELP_FLAGS
+
+if TYPE_CHECKING:
+    from madang._cli.terminal.console import Terminal
+    from madang._operations.services import InUnit
 
 _VERSION = ("-version", "--version", "-v")
 _VERSION_PRESETS = frozenset({"TF_CLI_ARGS", "TF_CLI_ARGS_version"})
@@ -92,7 +97,15 @@ def main(words: Sequence[str], environment: Mapping[str, str], product: Product 
 
     from madang._cli.dispatch import dispatch
 
-    return dispatch(name, rest, folder, environment, product, wants_help=not HELP_FLAGS.isdisjoint(rest))
+    return dispatch(
+        name, rest, folder, environment, product, wants_help=not HELP_FLAGS.isdisjoint(rest), in_unit=_in_unit
+    )
+
+
+def _in_unit(terminal: Terminal) -> InUnit:
+    from madang._cli.unit_runner import unit_opener
+
+    return unit_opener(terminal)
 
 
 def _set_up_completion(environment: Mapping[str, str], *, install: bool) -> int:

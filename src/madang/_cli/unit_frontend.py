@@ -20,7 +20,7 @@ from madang._flags.parsing import Options, usage_error
 from madang._language.values.json_codec import format_json
 from madang._language.values.redaction import Redactor
 from madang._operations.requests import OperationSettings
-from madang._operations.services import Services
+from madang._operations.services import InUnit, Services
 from madang._stacks.run.frontend import EngineCall, OutputKind
 from madang._stacks.unit_names import place_name
 
@@ -38,17 +38,24 @@ class UnitFrontend:
     assume_yes: bool = False
     may_ask: bool = True
     shows_stdout: bool = True
+    in_unit: InUnit | None = None
+    instead: Callable[[OperationSettings], None] | None = None  # is called in place of a command that has no request
     _asking: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
     def serving(self, call: EngineCall, options: Options, settings: OperationSettings) -> Iterator[Services]:
-        with open_frontend(call.words[0], options, call.base, _UnitTerminal(self, call.unit, call.capture)) as (
+        base = call.base.with_services(in_unit=self.in_unit)
+        with open_frontend(call.words[0], options, base, _UnitTerminal(self, call.unit, call.capture)) as (
             _,
             services,
         ):
             yield services
 
     def run_printing_command(self, call: EngineCall) -> int:
+        if self.instead:
+            call.check_first(call.base)
+            self.instead(call.base.settings)
+            return 0
         words = ["version"] if call.words[0].lstrip("-") in ("v", "version") else call.words
         name = find_command(words)
         if name is None:
@@ -62,7 +69,7 @@ class UnitFrontend:
         return run_command(
             name,
             rest,
-            call.base,
+            call.base.with_services(in_unit=self.in_unit),
             terminal,
             flags_anywhere=True,
             check_first=call.check_first,

@@ -3,29 +3,42 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from madang._base.diagnostics import failure
 from madang._base.records import replace
-from madang._cli.run_flags import settings_of
-from madang._cli.stack_call import StackCall
+from madang._cli.long_flags import LongOptions
+from madang._cli.run_flags import AUTHENTICATING, BUCKETS, RUNNING, settings_of
+from madang._cli.stack_call import GLOBAL, READING, StackCall
+from madang._cli.terminal.console import Terminal
+from madang._cli.terminal.view import View
 from madang._cli.unit_frontend import UnitFrontend
 from madang._flags.requests import is_input_off
+from madang._operations.requests import OperationSettings
+from madang._operations.services import InUnit, Services
 from madang._stacks.discovery.tree import UnitTree
 from madang._stacks.run.arguments import has_flag
 from madang._stacks.run.credentials import from_command
 from madang._stacks.run.frontend import OutputKind
+from madang._stacks.run.results import UnitStatus
 from madang._stacks.run.runner import StackRunner
 from madang._stacks.terragrunt.context import CONFIG_NAME, JSON_CONFIG_NAME
 
 _PRINT_DATA = ("output", "state", "version", "console", "graph")
+_OF_ONE_UNIT = ("config", "source", "out-dir", "json-out-dir")
 
 
 @contextmanager
 def open_runner(
-    call: StackCall, words: Sequence[str], in_tree: bool, implied: tuple[str, ...] = (), *, is_watching: bool = False
+    call: StackCall,
+    words: Sequence[str],
+    in_tree: bool,
+    implied: tuple[str, ...] = (),
+    *,
+    is_watching: bool = False,
+    instead: Callable[[OperationSettings], None] | None = None,
 ) -> Iterator[StackRunner]:
     """A runner for units, which shows their output on the terminal. `implied` has the words that were not typed.
 
@@ -48,6 +61,8 @@ def open_runner(
         assume_yes=options.switch("non-interactive"),
         may_ask=may_ask,
         shows_stdout=not is_check,
+        in_unit=unit_opener(call.view.console, call),
+        instead=instead,
     )
     settings = settings_of(options, call.folder, in_tree=in_tree)
     # One unit's missing plan must not keep the others off the page.
@@ -62,6 +77,27 @@ def open_runner(
     # While other threads are at work, an interruption must never end the command by itself.
     with closing(runner), call.cancellation.handled_by(lambda: runner.has_threads):
         yield runner
+
+
+def unit_opener(terminal: Terminal, outer: StackCall | None = None) -> InUnit:
+    """A way into a second unit, for a move between two roots. `outer` is the call that runs the first, if one does.
+
+    The unit is made ready as for `state list`, with its hooks and its init.
+    """
+
+    def in_unit(unit: OperationSettings, services: Services, work: Callable[[OperationSettings], None]) -> None:
+        flags = (*RUNNING, *BUCKETS, *AUTHENTICATING, *READING, *GLOBAL)
+        options = LongOptions(flags, (), unit.environment, forwarding=False)
+        options.given = [pair for pair in (outer.options if outer else options).given if pair[0] not in _OF_ONE_UNIT]
+        view = View(terminal, options, unit.environment, services.redactor, json_lines=False)
+        call = StackCall(options, view, unit.folder, unit.environment, services.diagnostics, services.cancellation)
+        config, start = own_config(call), outer.folder if outer else unit.folder
+        with open_runner(replace(call, folder=start), ["state", "list"], False, instead=work) as runner:
+            result = runner.run_unit(config)
+        if result.outcome is UnitStatus.FAILED:
+            raise failure("Unit not ready", f"{config} failed: {result.cause}.")
+
+    return in_unit
 
 
 def prints_data(words: Sequence[str]) -> bool:

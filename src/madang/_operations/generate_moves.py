@@ -19,7 +19,7 @@ _FLAG = "-generate-moves-out"
 def write_moves(session: Session, options: PlanOptions, name: str) -> None:
     """Write the blocks for the plan's likely moves, if it has any. The session's next plan follows them."""
     context = session.configuration.context
-    home = context.settings.unit.own_folder or context.folder
+    home = context.settings.unit.folder or context.folder
     path = home / name
     _check_request(options, name, path, context.folder / name)
     moves = _likely_moves(session, options)

@@ -40,7 +40,7 @@ class UnitSettings:
     presumed: PresumedInputs = PresumedInputs()
     inputs_from_outputs: frozenset[str] = frozenset()  # of other units
     keeps_workspace: bool = False  # init leaves the selection as it is, even if that workspace is gone
-    own_folder: Path | None = None  # where the user keeps its files, which are copied to the folder that it runs in
+    outer_environment: Mapping[str, str] | None = field(default=None, repr=False)  # without its inputs and its role
     has_listed_workspace: bool = False  # then TF_WORKSPACE is no slip, and its first apply makes it
     remote_states: KnownStates = KnownStates()
     explains_drift: bool = False  # a plan also finds out which of its changes come from the files

@@ -13,11 +13,14 @@ from madang._language.addresses import InstanceAddress
 from madang._language.values.redaction import Redactor
 from madang._operations.cancellation import Cancellation
 from madang._operations.provider_budget import ProviderBudget
+from madang._operations.requests import OperationSettings
 from madang._operations.results import Milestone
 from madang._plans.model import Plan, PlanWithSchemas
 from madang._state.backends.protocol import StateStore
 
 OperationEvent: TypeAlias = Event | Milestone
+# Makes the Terragrunt unit in a folder ready, and calls a function with the settings that a command there would have.
+InUnit: TypeAlias = Callable[[OperationSettings, "Services", Callable[[OperationSettings], None]], None]
 
 
 class Prompts(Protocol):
@@ -61,3 +64,4 @@ class Services:
     # Sees each plan first, with the state that it is for, and raises DiagnosticError to refuse it.
     check_plan: Callable[[PlanWithSchemas, StateStore], None] = ignore
     failed_attempts: set[str] = field(default_factory=set)  # this command's applies that left pending creates, by id
+    in_unit: InUnit | None = None  # None where no other unit can be opened

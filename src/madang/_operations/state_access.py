@@ -18,7 +18,14 @@ from madang._state.recovery import read_journal
 
 
 def read_state(configuration: Configuration) -> Snapshot | None:
-    return read_store(configuration.context, configuration.storage.store_at(state_location(configuration)))
+    """Read a folder's state. A move between two roots that it records is finished first, if that can be done."""
+    context, store = configuration.context, configuration.storage.store_at(state_location(configuration))
+    snapshot = read_store(context, store)
+    if snapshot and snapshot.state.transfer:
+        from madang._operations.state_transfer.recovery import read_once_finished
+
+        return read_once_finished(context, store, snapshot.state.transfer)
+    return snapshot
 
 
 def read_store(context: OperationContext, store: StateStore) -> Snapshot | None:
@@ -28,7 +35,7 @@ def read_store(context: OperationContext, store: StateStore) -> Snapshot | None:
     """
     if read_journal(store.journal).checkpoints:
         try:
-            with locked_state(context, store, "recovery", Locking()) as state_manager:
+            with locked_as_found(context, store, "recovery", Locking()) as state_manager:
                 return state_manager.current
         except DiagnosticError as problem:
             detail = f"An interrupted apply left a journal that could not be replayed now. {problem}"
@@ -40,6 +47,17 @@ def read_store(context: OperationContext, store: StateStore) -> Snapshot | None:
 def locked_state(
     context: OperationContext, store: StateStore, operation: str, locking: Locking | None = None
 ) -> Iterator[StateManager]:
-    """Lock the state, and bring it up to date. `locking` overrides that of the settings."""
+    """Lock the state, and bring it up to date. `locking` overrides that of the settings.
+
+    A move between two roots that the state records is finished first. Raises if that cannot be done.
+    """
     with locked_as_found(context, store, operation, locking) as state_manager:
+        if (transfer := state_manager.current.state.transfer) is None:
+            yield state_manager
+            return
+    from madang._operations.state_transfer.recovery import locked_once_finished
+
+    with locked_once_finished(
+        context, store, operation, locking or context.settings.locking, transfer
+    ) as state_manager:
         yield state_manager

@@ -129,6 +129,11 @@ def _check_succession(current: Snapshot, pushed: Snapshot, is_same: bool) -> Non
     raise failure("State not pushed", f"{reason} To overwrite the stored state anyway, use -force.")
 
 
+def with_backup(storage: Storage, store: StateStore, backup: str | None = None) -> StateStore:
+    """A folder's store, set to keep a local state's old content in a file of its own."""
+    return _file_store(storage, store.name, backup, store.workspace_dir) if isinstance(store, LocalStore) else store
+
+
 @contextmanager
 def _operating(context: OperationContext, operation: str) -> Iterator[tuple[StateManager, Storage]]:
     """Lock the state that a command edits. A file that -state names needs no configuration and no backend."""
@@ -139,9 +144,7 @@ def _operating(context: OperationContext, operation: str) -> Iterator[tuple[Stat
     else:
         configuration = Configuration.of_folder(context.with_settings(state_paths=StatePaths()), quiet=True)
         storage = configuration.storage
-        store = storage.store_at(state_location(configuration))
-        if isinstance(store, LocalStore):
-            store = _file_store(storage, store.name, backup, store.workspace_dir)
+        store = with_backup(storage, storage.store_at(state_location(configuration)), backup)
     with locked_state(context, store, operation) as state_manager:
         if not state_manager.exists:
             raise no_state()

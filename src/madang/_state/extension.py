@@ -16,6 +16,8 @@ from madang._state.model import PendingCreate, ReplaceCause, State
 
 FIELD: Final = "madang"
 EXTENSION_VERSION: Final = 1
+# Only while the state records a move between two roots: a madang that would pass over that must not open the state.
+TRANSFER_VERSION: Final = 2
 
 
 def encode_extension(state: State) -> dict[str, Any]:
@@ -32,6 +34,10 @@ def encode_extension(state: State) -> dict[str, Any]:
         "hidden": encode_hidden(state),
     }
     present = {name: part for name, part in parts.items() if part}
+    if state.transfer:
+        from madang._state.transfer_record import encode_transfer
+
+        return {FIELD: {"version": TRANSFER_VERSION, **present, "transfer": encode_transfer(state.transfer)}}
     return {FIELD: {"version": EXTENSION_VERSION, **present}} if present else {}
 
 
@@ -41,12 +47,16 @@ def with_extension(state: State, written: Any) -> State:
         return state
     if not isinstance(written, dict) or type(written.get("version")) is not int:
         raise _damaged()
-    if written["version"] != EXTENSION_VERSION:
+    if written["version"] not in (EXTENSION_VERSION, TRANSFER_VERSION):
         raise ValueError(f'its "{FIELD}" field has version {written["version"]}, which needs a newer madang')
     creates, runs = _part(written, "pending_creates", list), _part(written, "interrupted_runs", list)
     if not all(isinstance(run, str) for run in runs):
         raise _damaged()
     state = with_hidden(state, _part(written, "hidden", dict))
+    if "transfer" in written:
+        from madang._state.transfer_record import decode_transfer
+
+        state = replace(state, transfer=decode_transfer(written["transfer"]))
     objects = dict(state.objects)
     for text, cause in _part(written, "pending_replacements", dict).items():
         if cause not in list(ReplaceCause):

@@ -13,6 +13,7 @@ from madang._language.values.paths import Path
 
 if TYPE_CHECKING:
     from madang._state.history.record import ChangeRecord
+    from madang._state.transfer_record import Transfer
 
 _SETTLED_RUNS_KEPT = 50
 
@@ -122,6 +123,7 @@ class State:
     # The applies that this state speaks for: a create of theirs that is not pending here has been settled.
     # That tells a settled create from one that another engine dropped when it wrote the state.
     interrupted_runs: tuple[str, ...] = ()
+    transfer: Transfer | None = None  # a move to or from another root that has not ended
 
     @property
     def has_managed_objects(self) -> bool:

@@ -179,9 +179,9 @@ class UnitRun:
                 inputs_from_outputs=evaluated.from_outputs,
                 # An init that runs by itself must not turn the command after it to another workspace.
                 keeps_workspace=not is_asked,
-                own_folder=self._unit.folder,
                 remote_states=evaluated.remote_states,
                 explains_drift=shared.explains_drift,
+                outer_environment=shared.context.environment,
             ),
         )
         services = Services(
