@@ -12,6 +12,7 @@ from tests.support.manual import ROOT
 from tests.support.proxmox.server import Simulator
 from tests.support.python_providers import requiring
 from tests.support.registry import Registry
+from tests.support.roots import Tree
 from tests.support.web_server import write_certificate
 
 _CONFIGURATION = 'resource "random_pet" "name" {}\n'
@@ -55,6 +56,15 @@ def applied_by_opentofu(madang, _):
 
 def tree(madang, _):
     write_files(samples_under("docs/terragrunt.md", "Terragrunt"), madang)
+
+
+def roots(madang, _):
+    write_files(samples_under("docs/roots.md", "A repository of root modules"), madang)
+
+
+def roots_in_git(madang, stack):
+    roots(madang, stack)
+    Tree(madang.program, madang.folder, madang.environment).commit().commit({"cluster/more.tf": ""})
 
 
 def applied_by_terragrunt(madang, stack):
@@ -158,6 +168,12 @@ FOLDERS = {
     ("docs/proxmox.md", "GPU passthrough"): proxmox_with_gpu,
     ("docs/proxmox.md", "Templates"): proxmox_with_image,
     ("docs/python.md", "Terragrunt trees"): python_module,
+    ("docs/roots.md", "Which folders are roots"): roots,
+    ("docs/roots.md", "Planning before the first apply"): roots,
+    ("docs/roots.md", "The roots file"): roots,
+    ("docs/roots.md", "Only what a change affects"): roots_in_git,
+    ("docs/roots.md", "One drift report"): roots,
+    ("docs/watch.md", "Watching a tree"): roots,
     ("docs/state.md", "If the object exists"): pending_create,
     ("docs/state.md", "If the object does not exist"): pending_create,
     ("docs/state.md", "Encryption"): unencrypted_state,

@@ -66,6 +66,8 @@ def _check_file(sample, copy, madang):
         # The blocks are checked before the provider is configured, which then finds no credentials.
         aws = 'provider "aws" {\n region = "us-east-1"\n profile = "absent"\n}'
         assert "failed to get shared config profile" in here.write(aws).init().refused("query")
+    elif path.name == "madang.roots.hcl":
+        here.run("find", "--dag")
     elif path.name == ".tofurc":
         _without_warnings(here.write("").run("init", env={"TF_CLI_CONFIG_FILE": path.name}))
     else:

@@ -33,6 +33,7 @@ def test_the_samples_of_a_section(page, heading, madang):
 def test_each_sample_is_of_a_kind_that_is_run(page):
     """`text` is for output and diagrams."""
     kinds = {"text", "hcl", "toml", "sh", "console", *(["python"] if page in PYTHON_PAGES else [])}
+    kinds |= {"yaml"} if page == "docs/roots.md" else set()  # test_workflow.py runs it
     assert {sample.language for sample in samples(page)} <= kinds
 
 

@@ -107,7 +107,9 @@ class SshHost:
 
 @contextmanager
 def ssh_host():
-    assert toolchain.has_openssh(), "OpenSSH is missing from the test toolchain. Run `make toolchain`."
+    assert toolchain.has_programs(toolchain.OPENSSH), (
+        "OpenSSH is missing from the test toolchain. Run `make toolchain`."
+    )
     # Not pytest's folder, which is closed to other users and too long for a socket's name.
     with TemporaryDirectory(prefix="sshd", dir="/tmp") as folder:
         yield SshHost(Path(folder))

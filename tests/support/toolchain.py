@@ -36,8 +36,8 @@ _SPECS = [
 ]
 _STAMP = ROOT / "installed"
 OPENSSH = ROOT / "openssh"
-_OPENSSH_SPECS = ["openssh==10.5p1", "nss_wrapper==1.1.16"]
-_OPENSSH_STAMP = ROOT / "openssh-installed"
+ACTIONLINT = ROOT / "actionlint"
+_PROGRAMS = {OPENSSH: ["openssh==10.5p1", "nss_wrapper==1.1.16"], ACTIONLINT: ["actionlint==1.7.12"]}
 TF_VENV = ROOT / "tf"
 _TF_PACKAGES = ["tf==1.2.0", "protobuf==5.29.6", "grpcio==1.86.1", "cryptography==51.0.1"]
 
@@ -46,8 +46,9 @@ def is_installed():
     return _STAMP.exists() and _STAMP.read_text().split() == _SPECS
 
 
-def has_openssh():
-    return _OPENSSH_STAMP.exists() and _OPENSSH_STAMP.read_text().split() == _OPENSSH_SPECS
+def has_programs(prefix):
+    stamp = prefix.with_name(f"{prefix.name}-installed")
+    return stamp.exists() and stamp.read_text().split() == _PROGRAMS[prefix]
 
 
 def provider_executable(name):
@@ -92,10 +93,12 @@ async def _install_packages(specs, prefix):
     await rattler.install(records, prefix, cache_dir=ROOT / "cache" / "packages", show_progress=False)
 
 
-async def _install_openssh():
-    _OPENSSH_STAMP.unlink(missing_ok=True)
-    await _install_packages(_OPENSSH_SPECS, OPENSSH)
-    _OPENSSH_STAMP.write_text("\n".join(_OPENSSH_SPECS))
+async def _install_programs(prefix):
+    stamp = prefix.with_name(f"{prefix.name}-installed")
+    stamp.unlink(missing_ok=True)
+    print(f"Installing {_PROGRAMS[prefix][0]} from conda-forge into {prefix}")
+    await _install_packages(_PROGRAMS[prefix], prefix)
+    stamp.write_text("\n".join(_PROGRAMS[prefix]))
 
 
 def install_venv(folder, packages):
@@ -120,10 +123,9 @@ async def _install():
 if __name__ == "__main__" and not is_installed():
     print(f"Installing the peers and providers from conda-forge into {ROOT} (about 2.5 GB)")
     asyncio.run(_install())
-if __name__ == "__main__" and not has_openssh():
-    print(f"Installing OpenSSH from conda-forge into {OPENSSH}")
-    asyncio.run(_install_openssh())
 if __name__ == "__main__":
+    for missing in [prefix for prefix in _PROGRAMS if not has_programs(prefix)]:
+        asyncio.run(_install_programs(missing))
     install_venv(TF_VENV, _TF_PACKAGES)
     # py-rattler's threads sometimes crash the interpreter while it shuts down.
     sys.stdout.flush()

@@ -45,11 +45,14 @@ class Project(InProcess):
         return self.write(json.dumps(before | variables), name)
 
 
-def fleet(folder, environment, daemon, images, **variables):
-    """The example's two stages, with the first one applied."""
+def fleet(folder, environment, daemon, images, *, applies_host=True, **variables):
+    """The example's two stages."""
     shutil.copytree(EXAMPLE, folder, ignore=shutil.ignore_patterns("*.tfstate*", ".terraform*", "*.auto.tfvars"))
-    host, vms = (Project("madang", folder / name, environment).init() for name in ("host", "vms"))
-    host.set(uri=daemon.uri, pool_path=str(folder / "pool"), images=images).apply()
+    host, vms = (Project("madang", folder / name, environment) for name in ("host", "vms"))
+    host.set(uri=daemon.uri, pool_path=str(folder / "pool"), images=images)
+    if applies_host:
+        host.init().apply()
+        vms.init()
     return host, vms.set(emulate=True, **variables)
 
 

@@ -10,6 +10,7 @@ import yaml
 
 from tests.providers.hypervisors.libvirt import gpu_host
 from tests.providers.hypervisors.libvirt.projects import GIB, definition, fleet
+from tests.support.roots import Tree
 from tests.support.web_server import Answer
 
 KEY = "ssh-ed25519 AAAA ops: #1"
@@ -28,6 +29,20 @@ def stages(tmp_path, environment, daemon, web, image):
     host, vms = fleet(tmp_path / "fleet", environment, daemon, images, ssh_public_key=KEY, wait_for_address=False)
     # No guest will answer a request to shut down.
     return host, vms.write('resource "libvirt_domain" "vm" { shutdown_timeout = 0 }', "override.tf")
+
+
+def test_one_command_brings_it_up(tmp_path, environment, daemon, image):
+    images = {name: {"source": str(image)} for name in ("ubuntu22", "ubuntu24", "rocky9")}
+    small = {"vms": {"login": VMS["login"]}, "defaults": {"memory": 128, "vcpu": 1, "disk_gib": 1}}
+    host, vms = fleet(tmp_path / "fleet", environment, daemon, images, applies_host=False, ssh_public_key=KEY, **small)
+    tree = Tree("madang", tmp_path / "fleet", environment)
+    assert "[vms] Plan: " in tree.all("plan")
+    tree.all("apply")
+    assert [domain.name() for domain in daemon.api.listAllDomains()] == ["login"]
+    host.assert_settled()
+    vms.assert_settled()
+    tree.all("destroy")
+    assert daemon.api.listAllDomains() == daemon.api.listAllStoragePools() == []
 
 
 def user_data(path):
