@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from madang import policy as policy
     from madang import sdk as sdk
     from madang._library.errors import Diagnostic, Error
+    from madang._library.history import StateDiff, StateVersion
     from madang._library.project import AsyncProject, Project
     from madang._library.reading import Module, Variable, evaluate, read_module
     from madang._library.results import (
@@ -33,6 +34,7 @@ if TYPE_CHECKING:
 else:
     _HOMES = {
         "_library.errors": "Diagnostic Error",
+        "_library.history": "StateDiff StateVersion",
         "_library.project": "AsyncProject Project",
         "_library.reading": "Module Variable evaluate read_module",
         "_library.results": "ApplyResult Event FoundObject Plan State UnitResult PolicyError StackError",
@@ -79,6 +81,8 @@ __all__ = [
     "Stack",
     "StackError",
     "State",
+    "StateDiff",
+    "StateVersion",
     "UnitResult",
     "Variable",
     "Violation",

@@ -28,6 +28,7 @@ from madang._library.arguments import (
 )
 from madang._library.errors import Diagnostic, Error, public
 from madang._library.folder_client import EventCallback, FolderClient, raising
+from madang._library.history import StateDiff, StateVersion, public_diff, public_version, reference_of
 from madang._library.jobs import awaitable, blocking
 from madang._library.results import ApplyResult, FoundObject, Plan, PolicyError, State, public_events
 from madang._operations.configuration import Configuration
@@ -49,12 +50,16 @@ from madang._operations.saved_plans import load_plan
 from madang._operations.services import Services
 from madang._operations.shown_secrets import state_to_show
 from madang._operations.state_access import read_state
+from madang._operations.state_history import DEFAULT_ENTRIES, compare_serials, list_history
+from madang._operations.state_restore import restore
 from madang._operations.validate import readable, schemas_for, validate_project
 from madang._operations.workspaces import Workspaces
 from madang._plans import model as engine
 from madang._plans.model import PlanWithSchemas
 from madang._policy.views.plan_view import PlanView, stored_resource
 from madang._policy.views.values import outputs_to_python, to_python
+from madang._render.state_diff import render_comparison, render_restore
+from madang._render.style import Style
 from madang._render.text.values import format_type
 from madang._state.model import Snapshot
 
@@ -288,6 +293,32 @@ class Project(_Folder):
         return State(resources, outputs_to_python(state.outputs), snapshot.serial, snapshot.lineage)
 
     @blocking
+    def state_history(self, *, limit: int = DEFAULT_ENTRIES) -> list[StateVersion]:
+        """The state's versions, newest first. If the backend keeps none, a notice event says so."""
+        with self._open() as context:
+            if type(limit) is not int or not 0 < limit < 10**9:
+                raise invalid("limit is a whole number from 1 up.")
+            entries = list_history(context, limit)[0]
+            for item in context.diagnostics:
+                context.notify(f"{item.summary}. {item.detail}")
+            return list(map(public_version, entries))
+
+    @blocking
+    def state_diff(self, older: int | str | StateVersion, newer: int | str | StateVersion | None = None) -> StateDiff:
+        """What changed from one serial to another, or to the current state."""
+        with self._open() as context:
+            comparison = compare_serials(context, reference_of(older), None if newer is None else reference_of(newer))
+            return public_diff(comparison, render_comparison(comparison, Style()))
+
+    @blocking
+    def restore_state(self, serial: int | str | StateVersion, *, force: bool = False) -> StateDiff:
+        """Store an earlier version as the next serial, and say what that changed in the state. Nobody is asked."""
+        with self._open() as context:
+            restored = restore(context, reference_of(serial), lambda _: True, force=force)
+            assert restored
+            return public_diff(restored.comparison, render_restore(restored.comparison, Style()))
+
+    @blocking
     def evaluate(self, expression: str, *, variables: Variables | None = None) -> Any:
         """Evaluate an expression as `madang console` does: in the root module, against the state."""
         with self._open(input_sources(variables)) as context, open_evaluation(context, planned=False) as evaluation:
@@ -328,6 +359,9 @@ class AsyncProject(_Folder):
     query = awaitable(Project.query)
     outputs = awaitable(Project.outputs)
     state = awaitable(Project.state)
+    state_history = awaitable(Project.state_history)
+    state_diff = awaitable(Project.state_diff)
+    restore_state = awaitable(Project.restore_state)
     evaluate = awaitable(Project.evaluate)
     workspaces = awaitable(Project.workspaces)
     select_workspace = awaitable(Project.select_workspace)

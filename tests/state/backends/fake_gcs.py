@@ -1,4 +1,4 @@
-"""A fake of one Cloud Storage bucket, with generation preconditions, and of Google's token services.
+"""A fake of one Cloud Storage bucket, with generation preconditions and versions, and of Google's token services.
 
 It checks no signature. It shows that two clients agree, not that Google would accept their requests.
 """
@@ -9,6 +9,7 @@ import hashlib
 import itertools
 import json
 import threading
+from datetime import UTC, datetime
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 import google_crc32c
@@ -25,9 +26,15 @@ def _refusal(status, message):
     return status, {"error": {"code": status, "message": message}}
 
 
+def _now():
+    return datetime.now(UTC).isoformat(timespec="milliseconds").replace("+00:00", "Z")
+
+
 class Bucket:
     def __init__(self):
         self.objects = {}  # each name's description, content and key digest
+        self.noncurrent = {}  # the same by name and generation
+        self.is_versioned, self.may_describe = False, True
         self.faults = []  # each of (method, status): the request is carried out, but answered so
         self.impersonations = []
         self.mutex = threading.Lock()
@@ -38,8 +45,13 @@ class Bucket:
         description = {field: base64.b64encode(digest).decode() for field, digest in digests.items()}
         description |= {"bucket": BUCKET, "name": name, "size": str(len(data)), "metageneration": "1"}
         description |= {"generation": str(next(self._generations))} | ({"kmsKeyName": kms} if kms else {})
-        self.objects[name] = description, data, key
-        return description
+        self.remove(name)
+        self.objects[name] = description | {"timeCreated": _now()}, data, key
+        return self.objects[name][0]
+
+    def remove(self, name):
+        if (found := self.objects.pop(name, None)) and self.is_versioned:
+            self.noncurrent[name, found[0]["generation"]] = found[0] | {"timeDeleted": _now()}, *found[1:]
 
 
 class Handler(QuietHandler):
@@ -73,9 +85,13 @@ class Handler(QuietHandler):
             parts = email.message_from_bytes(f"Content-Type: {self.headers['Content-Type']}\r\n\r\n".encode() + body)
             description, body = (part.get_payload(decode=True) for part in parts.get_payload())
             name = json.loads(description)["name"]
+        if rest == BUCKET:
+            versioning = {"name": BUCKET, "versioning": {"enabled": bucket.is_versioned}}
+            return (200, versioning) if bucket.may_describe else _refusal(403, "That takes storage.buckets.get.")
         if not name:
-            return 200, {"items": self._listing(bucket, query.get("prefix", ""), query.get("delimiter"))}
-        description, data, key = bucket.objects.get(name, ({"generation": "0"}, None, None))
+            return 200, {"items": self._listing(bucket, query)}
+        live = bucket.objects.get(name, ({"generation": "0"}, None, None))
+        description, data, key = bucket.noncurrent.get((name, query.get("generation")), live)
         generation, given_key = description["generation"], self.headers["x-goog-encryption-key-sha256"]
         if self.command != "POST" and (data is None or query.get("generation", generation) != generation):
             return _refusal(404, "There is no such object.")
@@ -84,7 +100,7 @@ class Handler(QuietHandler):
         if self.command == "POST":
             return 200, bucket.put(name, body, given_key, query.get("kmsKeyName"))
         if self.command == "DELETE":
-            del bucket.objects[name]
+            bucket.remove(name)
             return 204, b""
         if is_json_api and query.get("alt") != "media":
             return 200, description
@@ -93,9 +109,14 @@ class Handler(QuietHandler):
         digests = f"crc32c={description['crc32c']},md5={description['md5Hash']}"
         return 200, data, {"X-Goog-Generation": generation, "X-Goog-Hash": digests}
 
-    def _listing(self, bucket, prefix, delimiter):
+    def _listing(self, bucket, query):
+        prefix, delimiter = query.get("prefix", ""), query.get("delimiter")
+        earlier = bucket.noncurrent.values() if query.get("versions", "").lower() == "true" else ()
+        found = sorted(
+            (it[0] for it in (*bucket.objects.values(), *earlier)), key=lambda it: (it["name"], it["generation"])
+        )
         return [
             description
-            for name, (description, *_) in sorted(bucket.objects.items())
-            if name.startswith(prefix) and not (delimiter and delimiter in name[len(prefix) :])
+            for description in found
+            if (name := description["name"]).startswith(prefix) and not (delimiter and delimiter in name[len(prefix) :])
         ]

@@ -11,8 +11,7 @@ from urllib.parse import unquote
 from madang._base.diagnostics import failure
 from madang._install.urls import redact
 from madang._state.backends.context import BackendContext
-from madang._state.backends.gcs.client import PATIENCE
-from madang._state.backends.gcs.credentials import storage_client, translating
+from madang._state.backends.gcs.credentials import PATIENCE, storage_client, translating
 from madang._state.backends.settings import read_settings
 
 _URL: Final = re.compile(

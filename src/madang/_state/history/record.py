@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import hashlib
 from collections.abc import Mapping
+from datetime import datetime
 from typing import Any, Final
 
 from madang._base.records import dataclass
@@ -64,8 +65,17 @@ def record_in(document: Mapping[str, Any]) -> ChangeRecord | None:
         all(isinstance(facts[name], kind) for name, kind in _TYPES.items())
         and all(isinstance(name, str) for name in facts["overridden_policies"])
         and all(isinstance(number, int) for number in facts["counts"].values())
+        and _is_time(facts["time"])
     )
     return ChangeRecord(**facts) if is_whole and written.get("state_digest") == content_digest(document) else None
+
+
+def _is_time(text: str) -> bool:
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        return False
+    return True
 
 
 def content_digest(document: Mapping[str, Any]) -> str:

@@ -7,16 +7,19 @@ import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from azure.core.exceptions import HttpResponseError
-from azure.storage.blob import BlobClient, BlobLeaseClient, ContentSettings
+from azure.storage.blob import BlobLeaseClient, BlobProperties, ContainerClient, ContentSettings
 
 from madang._state.backends.azurerm.credentials import AzureAccess, blob_encryption, error_code, translating
 from madang._state.backends.lock_info import LockInfo
 from madang._state.backends.protocol import DEFAULT_WORKSPACE, LockHeld
 from madang._state.backends.remote import lock_lost, not_that_lock
 from madang._state.backends.settings import BackendSettings
+
+if TYPE_CHECKING:
+    from madang._state.history.versions import StoredVersions
 
 _HOLDER_KEY = "terraformlockid"
 _WORKSPACE_MARK = "env:"
@@ -47,13 +50,13 @@ def _tolerating(*codes: str) -> Iterator[None]:
 
 
 class BlobStateClient:
-    def __init__(self, blob: BlobClient, given: BackendSettings) -> None:
+    def __init__(self, container: ContainerClient, name: str, given: BackendSettings) -> None:
+        self._container, self._blob = container, (blob := container.get_blob_client(name))
         self.name = f"https://{blob.primary_hostname}/{blob.container_name}/{blob.blob_name}"
-        self._blob = blob
         self._translating = partial(translating, given, self.name)
         self._writing = blob_encryption(given)
         self._reading: dict[str, Any] = {"cpk": self._writing.get("cpk")}
-        self._needs_snapshot = given.switch("snapshot")
+        self._takes_snapshots = self._needs_snapshot = given.switch("snapshot")
         self._lease: str | None = None  # from the request on, because one that fails may still have taken the lease
         self._is_locked = False
 
@@ -89,6 +92,21 @@ class BlobStateClient:
             )
             return
         raise lock_lost(self.name)
+
+    def versions(self) -> StoredVersions:
+        from madang._state.backends.azurerm.versions import versions_in
+
+        with self._translating():
+            return versions_in(
+                self._container, self._blob.blob_name, self._fetch, takes_snapshots=self._takes_snapshots
+            )
+
+    def _fetch(self, listed: BlobProperties) -> bytes | None:
+        blob = self._container.get_blob_client(self._blob.blob_name, snapshot=listed.snapshot)
+        version: dict[str, Any] = {} if listed.snapshot else {"version_id": listed.version_id}
+        with self._translating(), _tolerating(_NO_BLOB):
+            return bytes(blob.download_blob(**version, **self._reading).readall())
+        return None
 
     def delete(self) -> None:
         with self._translating(), _tolerating(_NO_BLOB):
@@ -160,7 +178,7 @@ class AzureService:
 
     def client(self, workspace: str) -> BlobStateClient:
         name = self._key if workspace == DEFAULT_WORKSPACE else f"{self._key}{_WORKSPACE_MARK}{workspace}"
-        return BlobStateClient(self._container.get_blob_client(name), self._given)
+        return BlobStateClient(self._container, name, self._given)
 
     def names(self) -> list[str]:
         container, prefix = self._container, self._key + _WORKSPACE_MARK

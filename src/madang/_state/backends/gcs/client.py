@@ -5,25 +5,26 @@ from __future__ import annotations
 import posixpath
 from contextlib import suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from google.api_core.exceptions import NotFound, PreconditionFailed
 from google.cloud.storage import Blob, Bucket
-from google.cloud.storage.retry import DEFAULT_RETRY
 
 from madang._base.records import replace
-from madang._state.backends.gcs.credentials import encryption_key, storage_client, translating
+from madang._state.backends.gcs.credentials import PATIENCE, encryption_key, storage_client, translating
 from madang._state.backends.known_versions import WriteConflict
 from madang._state.backends.lock_info import LockInfo
 from madang._state.backends.protocol import LockHeld
 from madang._state.backends.remote import lock_lost, not_that_lock
-from madang._state.backends.requests_sessions import TIMEOUT
 from madang._state.backends.settings import BackendSettings
+
+if TYPE_CHECKING:
+    from madang._state.history.versions import StoredVersions
 
 _STATE_SUFFIX = ".tfstate"
 _LOCK_SUFFIX = ".tflock"
 _ABSENT = 0  # as a generation to match
 _ATTEMPTS = 3
-PATIENCE = {"timeout": TIMEOUT, "retry": DEFAULT_RETRY.with_delay(0.5, 4).with_timeout(15)}
 
 
 class GcsStateClient:
@@ -66,6 +67,11 @@ class GcsStateClient:
                 return
             self._check_lock()
         raise WriteConflict
+
+    def versions(self) -> StoredVersions:
+        from madang._state.backends.gcs.versions import versions_in
+
+        return versions_in(self._bucket, self._state, self._translating)
 
     def delete(self) -> None:
         with self._translating(), suppress(NotFound):

@@ -18,11 +18,12 @@ from google.auth.exceptions import GoogleAuthError
 from google.auth.transport.requests import AuthorizedSession, Request
 from google.cloud.storage import Client
 from google.cloud.storage.exceptions import DataCorruption, InvalidResponse
+from google.cloud.storage.retry import DEFAULT_RETRY
 from google.oauth2.credentials import Credentials as AccessToken
 from requests import Session
 from urllib3.exceptions import HTTPError
 
-from madang._state.backends.requests_sessions import routed
+from madang._state.backends.requests_sessions import TIMEOUT, routed
 from madang._state.backends.settings import BackendSettings, invalid
 
 _STORAGE_SCOPE = "https://www.googleapis.com/auth/devstorage.read_write"
@@ -31,6 +32,7 @@ _KEY_SIZE = 32
 
 # Its warnings are about projects and quotas, and Python prints what no handler takes.
 logging.getLogger("google").addHandler(logging.NullHandler())
+PATIENCE = {"timeout": TIMEOUT, "retry": DEFAULT_RETRY.with_delay(0.5, 4).with_timeout(15)}
 
 
 @contextmanager

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -48,6 +48,25 @@ class Bucket:
                 return None, None
             raise
         return answer["Body"].read(), answer.get("ETag")
+
+    def get_version(self, key: str, version: str) -> bytes | None:
+        try:
+            answer = self._client.get_object(Bucket=self.name, Key=key, VersionId=version, **self._reading)
+        except ClientError as problem:
+            if code_of(problem) in ("NoSuchKey", "NoSuchVersion"):
+                return None
+            raise
+        return bytes(answer["Body"].read())
+
+    def versions(self, key: str) -> Iterator[dict[str, Any]]:
+        """The descriptions of an object's versions, newest first."""
+        for page in self._client.get_paginator("list_object_versions").paginate(Bucket=self.name, Prefix=key):
+            yield from (item for item in page.get("Versions", ()) if item["Key"] == key)
+            if page.get("NextKeyMarker", key) != key:  # The rest are longer keys, such as the lock's.
+                return
+
+    def is_versioned(self) -> bool:
+        return bool(self._client.get_bucket_versioning(Bucket=self.name).get("Status") == "Enabled")
 
     def put(self, key: str, data: bytes, tags: Mapping[str, str] | None, **options: str) -> str | None:
         """Store an object, and give its new ETag."""

@@ -6,6 +6,7 @@ import hashlib
 import posixpath
 import time
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 from botocore.exceptions import ClientError
 
@@ -21,6 +22,9 @@ from madang._state.backends.s3.locks import Lock, ObjectLock, TableLock, is_held
 from madang._state.backends.s3.session import AwsSession
 from madang._state.backends.s3.table import TableItem
 from madang._state.backends.settings import BackendSettings
+
+if TYPE_CHECKING:
+    from madang._state.history.versions import StoredVersions
 
 _DIGEST_PAUSES = (0.1, 0.4, 1.5, 3, 0)
 # The last is from a store without conditional writes.
@@ -113,6 +117,11 @@ class S3Client:
         if self._digest:
             with suppress(DiagnosticError), accessing(self.name, "written"):
                 self._digest.put(_md5(data))
+
+    def versions(self) -> StoredVersions:
+        from madang._state.backends.s3.versions import versions_in
+
+        return versions_in(self._bucket, self._key, self.name)
 
     def delete(self) -> None:
         with accessing(self.name, "deleted"):
