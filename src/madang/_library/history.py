@@ -52,7 +52,9 @@ class StateDiff:
 
 
 def public_version(entry: Entry) -> StateVersion:
-    return StateVersion(**entry_json(entry) | {"time": entry.time and datetime.fromisoformat(entry.time)})
+    facts = entry_json(entry)
+    facts["time"] = datetime.fromisoformat(entry.time) if entry.time else None
+    return StateVersion(**facts)
 
 
 def public_diff(comparison: StateComparison, text: str) -> StateDiff:

@@ -294,7 +294,7 @@ class Project(_Folder):
 
     @blocking
     def state_history(self, *, limit: int = DEFAULT_ENTRIES) -> list[StateVersion]:
-        """The state's versions, newest first. If the backend keeps none, a notice event says so."""
+        """The state's versions, newest first. If the backend keeps none, a message event says so."""
         with self._open() as context:
             if type(limit) is not int or not 0 < limit < 10**9:
                 raise invalid("limit is a whole number from 1 up.")

@@ -41,7 +41,7 @@ class History:
 
     def down_to(self, reference: str) -> Iterator[Entry]:
         """The entries as far as the one with that serial, which is the last. Raises if there is none."""
-        wanted, seen = _parsed(reference), []
+        wanted, seen = _parsed(reference), list[str]()
         for entry in self:
             yield entry
             if (entry.serial, entry.repeat) == wanted:

@@ -1,7 +1,5 @@
 """The files that the local backend keeps: how many, how private, and that they are in nobody's way."""
 
-import json
-
 import pytest
 
 from tests.state.test_encryption import PLAIN, encrypt, in_the_clear, key, target
