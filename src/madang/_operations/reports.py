@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 
 from madang._base.diagnostics import Diagnostics
 from madang._engine.graph.building import build_graph
@@ -18,5 +19,12 @@ def unit_report(planned: PlanWithSchemas, name: str = "", needs: Iterable[str] =
     return report_of(plan, planned.schemas, graph, name, needs)
 
 
-def render_report(units: Sequence[UnitReport], *, as_html: bool) -> str:
-    return render_page(units) if as_html else render_markdown(units)
+def render_report(units: Sequence[UnitReport], folder: Path, *, as_html: bool) -> str:
+    """The report of the root module or the stack in a folder."""
+    return render_page(units, _name_of(folder)) if as_html else render_markdown(units)
+
+
+def _name_of(folder: Path) -> str:
+    """The folder's path from its repository's name on, or else its own name. The rest says only whose machine it is."""
+    top = next((path for path in (folder, *folder.parents) if (path / ".git").exists()), folder)
+    return folder.relative_to(top.parent).as_posix()

@@ -79,7 +79,8 @@ def _show_report(call: Invocation, name: str | None) -> None:
     if call.take_report:
         call.take_report(planned)
     else:
-        call.view.text(render_report([unit_report(planned)], as_html=call.options.switch("html")))
+        folder = context.settings.unit.folder or context.folder
+        call.view.text(render_report([unit_report(planned)], folder, as_html=call.options.switch("html")))
 
 
 def _show_state(call: Invocation, configuration: Configuration, stored: Snapshot | None) -> None:

@@ -74,7 +74,9 @@ def _run(call: StackCall, *, whole_tree: bool = False) -> int:
             from madang._operations.reports import render_report
             from madang._stacks.run.unit_reports import unit_reports
 
-            call.view.text(render_report(unit_reports(runner.reader, results), as_html=has_flag(words, "html")))
+            call.view.text(
+                render_report(unit_reports(runner.reader, results), call.folder, as_html=has_flag(words, "html"))
+            )
         if runner.explains_drift:
             _report_drift(call, runner, results)
         if in_tree and not results:

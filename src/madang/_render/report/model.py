@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Final
 
 from madang._base.records import dataclass, field
@@ -14,6 +14,7 @@ from madang._language.values.marks import unmark_paths
 from madang._language.values.paths import format_path
 from madang._plans.model import Action, ActionInvocation, Change, Deferral, Plan, PlanMode, Reason
 from madang._plans.policy_results import PolicyResult
+from madang._render.report.facts import Facts, facts_of
 from madang._render.resource_values import Schemas, displayed_values
 from madang._render.style import Style
 from madang._render.summary import kind_of, reported_changes, reported_drift
@@ -43,6 +44,15 @@ class ChangeEntry:
     diff: str
 
 
+@dataclass(frozen=True, slots=True)
+class Block:
+    """A block that has an instance, or will."""
+
+    address: BlockAddress
+    needs: frozenset[str]  # however indirectly
+    unchanged: int  # the number of its objects that the plan leaves alone
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class UnitReport:
     """What a report says of one plan."""
@@ -54,15 +64,16 @@ class UnitReport:
     deferred: Sequence[Deferral] = ()
     pending_creates: Sequence[str] = ()  # a sentence for each
     policies: Sequence[PolicyResult] = ()
-    # Each block with all that it needs, however indirectly.
-    blocks: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    blocks: Mapping[str, Block] = field(default_factory=dict)
+    facts: Facts = field(default_factory=dict)  # none for a unit that has no plan
     needs: frozenset[str] = frozenset()  # other units
 
 
 def report_of(plan: Plan, schemas: Schemas, graph: Graph, name: str = "", needs: Iterable[str] = ()) -> UnitReport:
     writer = PlanWriter(plan, schemas, Style(), show_sensitive=False)
+    changes = reported_changes(plan)
     drift = reported_drift(plan) if plan.options.mode is PlanMode.REFRESH_ONLY else []
-    entries = [_entry(item, kind_of(item), _why(item, writer), writer) for item in reported_changes(plan)]
+    entries = [_entry(item, kind_of(item), _why(item, writer), writer) for item in changes]
     entries += [_entry(item, "drift", "", writer) for item in drift]
     entries += [_invocation_entry(item, writer) for item in plan.invocations]
     notes = ["Planning failed part way, so this plan is incomplete."] if plan.errored else []
@@ -82,7 +93,8 @@ def report_of(plan: Plan, schemas: Schemas, graph: Graph, name: str = "", needs:
         deferred=[Deferral(*map(writer.borrowed.hide_keys, item)) for item in plan.round.deferred],
         pending_creates=[text for item, text in pending.items() if not item.is_action],
         policies=plan.policies,
-        blocks=_blocks(plan, graph),
+        blocks=_blocks(plan, graph, [*changes, *drift]),
+        facts=facts_of(plan, writer.borrowed.hide_keys),
         needs=frozenset(needs),
     )
 
@@ -102,9 +114,12 @@ def totals(units: Iterable[UnitReport]) -> dict[str, int]:
     return {kind: counts[kind] for kind in KINDS if counts[kind]}
 
 
-def headline(units: Sequence[UnitReport]) -> str:
-    words = {"drift": "changed outside"}
-    parts = [f"{count:,} {words.get(kind, f'to {kind}')}" for kind, count in totals(units).items()]
+def counted(kind: str, count: int) -> str:
+    return f"{count:,} {'changed outside' if kind == 'drift' else f'to {kind}'}"
+
+
+def headline(units: Sequence[UnitReport], worded: Callable[[str, int], str] = counted) -> str:
+    parts = [worded(kind, count) for kind, count in totals(units).items()]
     if pending := sum(len(unit.pending_creates) for unit in units):
         parts.append(f"{pending:,} may exist outside the state")
     if parts:
@@ -146,11 +161,19 @@ def _forcing(change: Change, writer: PlanWriter) -> Iterator[str]:
         yield format_path(shown).removeprefix(".")
 
 
-def _blocks(plan: Plan, graph: Graph) -> dict[str, frozenset[str]]:
+def _blocks(plan: Plan, graph: Graph, changes: Iterable[Change]) -> dict[str, Block]:
+    """The blocks that have an instance, or will. A module may declare dozens more, whose count is 0."""
+    changed = {change.address for change in changes}
+    unchanged = Counter(address.instance.block for address in plan.prior.objects if address not in changed)
+    needs: dict[BlockAddress, frozenset[BlockAddress]] = dict.fromkeys(
+        [*(address.instance.block for address in changed), *(item.action.block for item in plan.invocations)],
+        frozenset(),
+    )
+    needs |= {address.instance.block: stored.dependencies for address, stored in plan.prior.objects.items()}
     upstream = upstream_blocks(graph)
-    found: dict[BlockAddress, frozenset[BlockAddress]] = {
-        address.instance.block: stored.dependencies for address, stored in plan.prior.objects.items()
+    needs |= {info.address: upstream[node] for node, info in graph.resources.items() if info.address in needs}
+    names = {block: str(block) for block in needs}
+    return {
+        names[block]: Block(block, frozenset(names[at] for at in others if at in names), unchanged[block])
+        for block, others in needs.items()
     }
-    found |= {info.address: upstream[node] for node, info in graph.resources.items()}
-    names = {block: str(block) for block in found}
-    return {names[block]: frozenset(names[at] for at in others if at in names) for block, others in found.items()}
