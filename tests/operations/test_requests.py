@@ -64,6 +64,7 @@ def test_a_plan_and_its_apply_run_in_another_process(settings):
 @pytest.mark.parametrize(
     "line",
     [
+        'plan -target=module.*[*].t.n[~"a*"] -generate-moves-out=m.tf',
         "init -backend-config=a=b -upgrade -plugin-dir=p -migrate-state",
         'plan -out=p -var=a=1 -var-file=f -replace=module.m["k"].a.b[0] -policy=p -override-policy=n -lock-timeout=3s',
         "apply -acknowledge=all -acknowledge=a.b -converge -state=s -deprecation=module:none saved",

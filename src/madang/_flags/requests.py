@@ -13,6 +13,7 @@ from madang._flags.parsing import Options, usage_error
 from madang._language.config.deprecations import Deprecations
 from madang._language.config.inputs import Assignment, InputSource, VariableFile
 from madang._language.eval.address_syntax import AddressError, parse_instance, parse_target
+from madang._language.eval.target_patterns import parse_selector
 from madang._language.hcl.files import read_source
 from madang._operations.requests import (
     DEFAULT_TEST_DIRECTORY,
@@ -148,7 +149,7 @@ def _plan_options(options: Options, folder: Path, mode: PlanMode) -> PlanOptions
     modes = [PlanMode(name) for name in ("destroy", "refresh-only") if options.switch(name)]
     modes += [] if mode is PlanMode.NORMAL else [mode]
     targets, excludes = (
-        tuple(parse_address(parse_target, text) for text in _listed(options, folder, name))
+        tuple(parse_address(parse_selector, text) for text in _listed(options, folder, name))
         for name in ("target", "exclude")
     )
     replace = tuple(parse_address(parse_instance, text) for text in options.all("replace"))

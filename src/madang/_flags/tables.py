@@ -8,9 +8,9 @@ from madang._flags import common
 from madang._flags.parsing import Flag, Syntax
 
 _TARGETING = (
-    Flag("target", "Cover only this module or resource, and what it needs. Repeatable.", "ADDRESS"),
+    Flag("target", "Cover only this module or resource, and what it needs. Names can have *. Repeatable.", "ADDRESS"),
     Flag("target-file", "As -target, for each line of this file.", "PATH"),
-    Flag("exclude", "Leave out this module or resource, and what needs it. Repeatable.", "ADDRESS"),
+    Flag("exclude", "Leave out this module or resource, and what needs it. Names can have *. Repeatable.", "ADDRESS"),
     Flag("exclude-file", "As -exclude, for each line of this file.", "PATH"),
 )
 _PLANNING = (

@@ -10,6 +10,7 @@ from typing import TypeAlias, TypeVar
 from madang._base.diagnostics import DiagnosticError, failure
 from madang._language.config.inputs import Assignment, InputSource, VariableFile
 from madang._language.eval.address_syntax import AddressError, parse_instance, parse_target
+from madang._language.eval.target_patterns import parse_selector
 from madang._language.values.json_codec import format_json, to_json
 from madang._language.values.model import Value, type_of
 from madang._plans.model import PlanMode, PlanOptions
@@ -97,8 +98,8 @@ def plan_options(
     options = PlanOptions(
         PlanMode.DESTROY if destroy else PlanMode.REFRESH_ONLY if refresh_only else PlanMode.NORMAL,
         refresh,
-        addresses(parse_target, () if targets is None else targets),
-        addresses(parse_target, excludes),
+        addresses(parse_selector, () if targets is None else targets),
+        addresses(parse_selector, excludes),
         addresses(parse_instance, replace),
         converge,
     )

@@ -16,6 +16,7 @@ from madang._base.diagnostics import failure
 from madang._language.addresses import InstanceAddress, Mode, ResourceName, Target
 from madang._language.config.deprecations import Deprecations
 from madang._language.config.inputs import Assignment, VariableFile
+from madang._language.eval.target_patterns import NamePattern, TargetPattern
 from madang._language.values.paths import PathError
 from madang._operations.requests import BackendOptions, Locking, OperationSettings, Request, UnitSettings
 from madang._plans.model import Plan, PlanMode, PlanOptions, PresumedInputs, StateLocation
@@ -33,6 +34,7 @@ _CLASSES: Final[dict[str, Any]] = {
         *(OperationSettings, UnitSettings, Locking, StatePaths, StateLocation, PolicySettings, BackendOptions),
         *(Assignment, VariableFile, PresumedInputs, PlanOptions, Target, InstanceAddress, ResourceName),
         *(KnownStates, PlannedState, StateAddress),
+        *(TargetPattern, NamePattern),
         *(Deprecations, PlanMode, Mode),
     )
 }

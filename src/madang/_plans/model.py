@@ -18,6 +18,7 @@ from madang._language.addresses import (
 )
 from madang._language.config.model import OnFailure, TriggerEvent
 from madang._language.config.sources import ConfigSources
+from madang._language.eval.target_patterns import Selector
 from madang._language.values.model import Value
 from madang._language.values.paths import Path
 from madang._state.model import CheckResult, Snapshot, State
@@ -178,8 +179,8 @@ class PlanOptions:
 
     mode: PlanMode = PlanMode.NORMAL
     refresh: bool = True
-    targets: tuple[Target, ...] = ()
-    excludes: tuple[Target, ...] = ()
+    targets: tuple[Selector, ...] = ()
+    excludes: tuple[Selector, ...] = ()
     replace: tuple[InstanceAddress, ...] = ()
     defer: bool = False  # leave to a later round what cannot be planned yet, in place of failing
     invoke: Target | None = None  # see `invoking`

@@ -25,6 +25,7 @@ from madang._language.addresses import (
 from madang._language.config.model import OnFailure, TriggerEvent
 from madang._language.config.sources import ConfigSources
 from madang._language.eval.address_syntax import parse_instance, parse_target
+from madang._language.eval.target_patterns import parse_selector
 from madang._language.values.json_codec import format_json, parse_json
 from madang._language.values.marks import mark_sensitive, paths_with, unmark_paths
 from madang._language.values.model import Mark, Value
@@ -53,7 +54,7 @@ from madang._state.decoding import decode_checks, snapshot_from_json
 from madang._state.encoding import encode_checks, snapshot_to_json
 from madang._state.model import Snapshot
 
-PLAN_FORMAT = 2  # it can hold pending creates and actions, which a reader of format 1 would drop
+PLAN_FORMAT = 2  # it can hold pending creates, actions and target patterns, which format 1 has no place for
 _MEMBER = "madang-plan.json"
 _TERRAFORM_MEMBER = "tfplan"
 
@@ -160,8 +161,8 @@ def _plan(document: Any) -> Plan:
         options=PlanOptions(
             PlanMode(document["mode"]),
             document["refresh"],
-            tuple(map(parse_target, document["targets"])),
-            tuple(map(parse_target, document["excludes"])),
+            tuple(map(parse_selector, document["targets"])),
+            tuple(map(parse_selector, document["excludes"])),
             tuple(map(parse_instance, document["replace"])),
             document.get("defer", False),
             parse_target(document["invoke"]) if document.get("invoke") else None,

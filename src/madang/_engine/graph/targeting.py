@@ -8,7 +8,9 @@ from madang._base.records import dataclass, replace
 from madang._engine.graph.analyses import Upstream
 from madang._engine.graph.model import Graph, Node, NodeKind, trigger_node
 from madang._engine.graph.ordering import inverted, reach
-from madang._language.addresses import InstanceAddress, Target
+from madang._language.addresses import BlockAddress, InstanceAddress, InstanceKey, Mode, ObjectAddress
+from madang._language.config.model import Repetition
+from madang._language.eval.target_patterns import Selector, TargetPattern
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,14 +19,16 @@ class Targeting:
 
     walked: set[Node]  # a resource that is walked but not planned gives its stored value
     planned: set[Node]
-    targets: Sequence[Target] = ()
-    excludes: Sequence[Target] = ()
+    targets: Sequence[Selector] = ()
+    excludes: Sequence[Selector] = ()
+    unfit: Collection[tuple[Selector, BlockAddress]] = ()  # a pattern, and a block that has no key of its kind
 
     def includes(self, address: InstanceAddress) -> bool:
         """Whether an instance of a planned block is planned. A block that a target merely needs is planned whole."""
         if not self.targets and not self.excludes:
             return True
-        naming = [target for target in self.targets if target.overlaps(address.block)]
+        block = address.block
+        naming = [target for target in self.targets if target.overlaps(block) and (target, block) not in self.unfit]
         if naming:
             return any(target.contains(address) for target in naming)
         return not any(exclude.contains(address) for exclude in self.excludes)
@@ -44,28 +48,43 @@ class Targeting:
         return replace(self, walked=walked, planned=planned)
 
 
-def apply_targets(graph: Graph, upstream: Upstream, targets: Sequence[Target], excludes: Sequence[Target]) -> Targeting:
-    """Find what -target and -exclude leave of the graph."""
+def apply_targets(
+    graph: Graph,
+    upstream: Upstream,
+    targets: Sequence[Selector],
+    excludes: Sequence[Selector],
+    stored: Iterable[ObjectAddress],
+) -> Targeting:
+    """Find what -target and -exclude leave of the graph. `stored` are the objects of the state, after their moves."""
     if not targets and not excludes:
         return Targeting(set(graph.needs), set(graph.resources))
+    unfit = _unfit(graph, [*targets, *excludes], stored)
+
+    def overlapped(selectors: Sequence[Selector]) -> set[Node]:
+        return {
+            node
+            for node, info in graph.resources.items()
+            if any(item.overlaps(info.address) and (item, info.address) not in unfit for item in selectors)
+        }
+
     if targets:
         invoked = [node for node, info in graph.actions.items() if any(at.overlaps(info.address) for at in targets)]
         callers = (node for action in graph.uses_caller.intersection(invoked) for node in graph.callers_of(action))
         # What a resource's actions refer to must exist too.
         needs = {node: [*others, *_triggers(graph, [node])] for node, others in graph.needs.items()}
-        planned = reach(needs, [*_overlapped(graph, targets), *invoked, *callers]) & graph.resources.keys()
+        planned = reach(needs, [*overlapped(targets), *invoked, *callers]) & graph.resources.keys()
     else:
         invoked, needed_by = [], inverted(graph.needs)
-        dependents = reach(needed_by, (other for node in _overlapped(graph, excludes) for other in needed_by[node]))
-        whole = _overlapped(graph, [exclude for exclude in excludes if not exclude.has_keys])
+        dependents = reach(needed_by, (other for node in overlapped(excludes) for other in needed_by[node]))
+        whole = overlapped([exclude for exclude in excludes if not exclude.has_keys])
         planned = graph.resources.keys() - dependents - whole
-        planned -= _triggering(graph, needed_by, _overlapped(graph, excludes))
+        planned -= _triggering(graph, needed_by, overlapped(excludes))
     blocks = {graph.resources[node].address for node in planned}
     ends = [node for node in graph.order if node.kind is NodeKind.OUTPUT and not node.module]
     # An output is brought up to date only if all that it comes from is.
     kept = [node for node in ends if upstream[node] and upstream[node] <= blocks]
     return Targeting(
-        reach(graph.needs, [*planned, *kept, *invoked, *_triggers(graph, planned)]), planned, targets, excludes
+        reach(graph.needs, [*planned, *kept, *invoked, *_triggers(graph, planned)]), planned, targets, excludes, unfit
     )
 
 
@@ -82,5 +101,27 @@ def _triggers(graph: Graph, nodes: Iterable[Node]) -> list[Node]:
     return [trigger_node(node) for node in nodes if node in graph.resources and trigger_node(node) in graph.needs]
 
 
-def _overlapped(graph: Graph, targets: Sequence[Target]) -> set[Node]:
-    return {node for node, info in graph.resources.items() if any(target.overlaps(info.address) for target in targets)}
+def _unfit(
+    graph: Graph, selectors: Sequence[Selector], stored: Iterable[ObjectAddress]
+) -> set[tuple[Selector, BlockAddress]]:
+    """The blocks whose names fit a pattern with keys, but that can have no such key, and had none.
+
+    `*.*[~"gpu-*"]` does not name a block with no for_each, which is then planned if and only if a target needs it.
+    """
+    patterns = [item for item in selectors if isinstance(item, TargetPattern) and item.has_keys]
+    managed = [at.instance for at in stored if at.instance.resource.mode is Mode.MANAGED] if patterns else []
+    found: set[tuple[Selector, BlockAddress]] = set()
+    for pattern in patterns:
+        matched = {address.block for address in managed if pattern.contains(address)}
+        for info in graph.resources.values():
+            if info.address not in matched and pattern.overlaps(info.address):
+                path = info.address.module
+                calls = [graph.trees[path[:depth]].module.calls[name].repetition for depth, name in enumerate(path)]
+                pairs = zip(pattern.steps, [*calls, info.block.repetition], strict=False)
+                if not all(_can_have(repetition, step.key) for step, repetition in pairs):
+                    found.add((pattern, info.address))
+    return found
+
+
+def _can_have(repetition: Repetition, key: InstanceKey) -> bool:
+    return key is None or (repetition.for_each if isinstance(key, str) else repetition.count) is not None

@@ -61,7 +61,8 @@ def build_task_graph(graph: Graph, plan: Plan, diagnostics: Diagnostics) -> Task
         live: set[Node] = set()
         create_before_destroy: set[Node] = set()
     else:
-        whole = apply_targets(graph, upstream, options.targets, options.excludes)
+        stored = [*plan.prior.objects, *(change.address for change in plan.drift)]
+        whole = apply_targets(graph, upstream, options.targets, options.excludes, stored)
         targeting, create_before_destroy = (
             whole.without(plan.round.unevaluated),
             created_before_destroyed(graph, whole.planned),

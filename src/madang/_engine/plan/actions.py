@@ -24,6 +24,7 @@ from madang._language.eval.address_syntax import AddressError, instance_key
 from madang._language.eval.evaluator import evaluate
 from madang._language.eval.references import traversals
 from madang._language.eval.scope import Scope
+from madang._language.eval.target_patterns import Selector
 from madang._language.hcl.expressions import AttrStep, Expression
 from madang._language.schema.objects import with_schema_marks
 from madang._language.values.conversion import convert
@@ -74,7 +75,7 @@ class ActionPlanner:
                 raise failure("Actions cannot be planned yet", f"{detail} Make the resource depend on that too.")
         await self._walk.run.run_all([partial(self._plan_for, change) for change in changes])
 
-    async def plan_invoked(self, target: Target, callers: Sequence[Target]) -> None:
+    async def plan_invoked(self, target: Target, callers: Sequence[Selector]) -> None:
         """Plan -invoke. An action that uses `caller` runs once for each existing object with a trigger for it."""
         walk, found = self._walk, list[Instance]()
         for node, info in walk.graph.actions.items():

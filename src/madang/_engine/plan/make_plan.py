@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
-from madang._base.diagnostics import Diagnostics, error, failure, suggestion, warning
+from madang._base.diagnostics import error, failure
 from madang._base.records import dataclass, replace
 from madang._engine.graph.analyses import upstream_blocks
 from madang._engine.graph.building import build_graph
@@ -16,6 +16,7 @@ from madang._engine.plan.deferred_replacements import with_requested_replacement
 from madang._engine.plan.draft import Draft
 from madang._engine.plan.modes import PlanScope
 from madang._engine.plan.moves import apply_moves, check_vacated
+from madang._engine.plan.option_checks import refuse_doubtful_stars, warn_of_options
 from madang._engine.plan.pending_creates import follow_moves, with_pending_creates
 from madang._engine.plan.planner import Planner
 from madang._engine.plan.provider_review import review_plan
@@ -82,8 +83,9 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
     await validate(run, graph, ask_about_providers=False)
     run.diagnostics.raise_errors()
     upstream = upstream_blocks(graph)
-    targeting = apply_targets(graph, upstream, options.targets, options.excludes)
+    targeting = apply_targets(graph, upstream, options.targets, options.excludes, draft.objects)
     _check_moves_are_selected(draft, targeting)
+    refuse_doubtful_stars(options, stored)
 
     settings = WalkSettings(Phase.PLAN, request.inputs, now(), lenient=options.mode is not PlanMode.NORMAL)
     walk, finished = Walk(run, graph, settings), True
@@ -209,7 +211,7 @@ async def _plan_changes(walk: Walk, planner: Planner, draft: Draft, request: Pla
             detail = f"There is no block for {address}. Write one, or plan with -generate-config-out=FILE."
             diagnostics.add(error("Import target not declared", detail, asked.where))
     if not request.earlier and not options.invoke:
-        _warn_of_options(options, planner.declared | stored, walk.graph, diagnostics)
+        warn_of_options(options, planner.declared | stored, planner.expanded, walk.graph, diagnostics)
     return True
 
 
@@ -221,23 +223,3 @@ def _refuse_partial_moves(addresses: Iterable[InstanceAddress | ObjectAddress]) 
     if left_out := sorted(map(str, addresses)):
         detail = "A move cannot be made in part. The plan must also cover:\n  " + "\n  ".join(left_out)
         raise failure("Moved objects left out of the plan", detail)
-
-
-def _warn_of_options(options: PlanOptions, known: set[InstanceAddress], graph: Graph, diagnostics: Diagnostics) -> None:
-    names = {str(info.address) for info in graph.resources.values()}
-    for flag, targets in (("-target", options.targets), ("-exclude", options.excludes)):
-        for target in targets:
-            is_wholly_excluded = flag == "-exclude" and any(
-                target.overlaps(info.address) for info in graph.resources.values()
-            )
-            if not is_wholly_excluded and not any(map(target.contains, known)):
-                hint = suggestion(str(target), names - {str(target)})
-                detail = f"Nothing in the configuration or the state is at {target}.{hint}"
-                diagnostics.add(warning(f"{flag} matches nothing", detail))
-    for address in options.replace:
-        if address not in known:
-            detail = f"No instance is at {address}.{suggestion(str(address), map(str, known))}"
-            diagnostics.add(warning("-replace matches nothing", detail))
-    if options.targets or options.excludes:
-        detail = "This plan covers only part of the configuration, so other changes may be waiting."
-        diagnostics.add(warning("Resource targeting is in effect", detail))

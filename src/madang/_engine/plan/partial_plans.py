@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from madang._base.diagnostics import Diagnostics, failure, suggestion, warning
+from madang._base.diagnostics import Diagnostics, failure, warning
 from madang._engine.graph.analyses import Upstream
 from madang._engine.graph.model import Graph, resource_node
 from madang._engine.graph.targeting import Targeting
 from madang._engine.plan.draft import Draft
+from madang._engine.plan.option_checks import hint_for
 from madang._engine.plan.usage import ObjectUsage
-from madang._language.addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress, Target
+from madang._language.addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress
+from madang._language.eval.target_patterns import Selector
 from madang._plans.model import Action, Change, PlanMode, PlanOptions
 
 _LISTED = 20
@@ -87,7 +89,7 @@ def keep_what_others_use(
         diagnostics.add(warning("Objects in use are kept", detail + _listing(kept)))
 
 
-def refuse_idle_excludes(excludes: Sequence[Target], known: set[InstanceAddress], graph: Graph, draft: Draft) -> None:
+def refuse_idle_excludes(excludes: Sequence[Selector], known: set[InstanceAddress], graph: Graph, draft: Draft) -> None:
     """Refuse a plan with deletes if an -exclude matches nothing.
 
     With a slip in its address, the plan would destroy the very object that the flag was to spare.
@@ -98,7 +100,7 @@ def refuse_idle_excludes(excludes: Sequence[Target], known: set[InstanceAddress]
         blocks = {info.address for info in graph.resources.values() if target.overlaps(info.address)}
         is_left_out = blocks and not any(address.block in blocks for address in destroyed)
         if not is_left_out and not any(map(target.contains, known)):
-            hint = suggestion(str(target), map(str, destroyed))
+            hint = hint_for(target, map(str, destroyed))
             detail = f"Nothing is at {target}, and the plan destroys objects.{hint} Correct the flag, or drop it."
             raise failure("-exclude matches nothing", detail)
 

@@ -18,6 +18,7 @@ from madang._language.addresses import (
     Target,
 )
 from madang._language.config.model import ModuleTree
+from madang._language.eval.target_patterns import Selector
 from madang._plans.model import Plan, PlanMode
 from madang._state.model import PendingCreate, StateObject
 from madang._state.pending_creates import settled_by
@@ -126,5 +127,5 @@ def _is_other_name(target: Target, item: PendingCreate, plan: Plan) -> bool:
     return target.contains(item.origin) or (has_gained_keys and target._replace(key=None).contains(item.address))
 
 
-def _is_within(targets: Iterable[Target], address: InstanceAddress) -> bool:
+def _is_within(targets: Iterable[Selector], address: InstanceAddress) -> bool:
     return any(target.contains(address) for target in targets)
