@@ -178,8 +178,8 @@ def test_a_move_cannot_be_targeted_in_part(engine):
     )
 
 
-def test_a_repeated_block_cannot_be_generated(engine):
-    engine.write(importing('id = "x"', to="terraform_data.a[0]"))
+def test_a_count_with_a_gap_cannot_be_generated(engine):
+    engine.write(importing('id = "x"', to="terraform_data.a[1]"))
     engine.assert_says("error", "Cannot generate configuration", "by hand", "plan", "-generate-config-out=new.tf")
     assert not (engine.folder / "new.tf").exists()
 

@@ -26,9 +26,9 @@ def plan_generating(session: Session, options: PlanOptions, name: str) -> Plan:
     if not generated:
         return session.plan(options)
     text = GENERATED_HEADER
-    for _, (request, block) in sorted(generated.items(), key=lambda item: item[0].order()):
-        origin = f" from {quote(request.what.id)}" if request.what.id else ""
-        text += f"\n# __generated__ by madang{origin}\n{block}\n"
+    for block in generated.values():
+        origin = f" from {quote(runtime.run.redactor.text(block.id))}" if block.id else ""
+        text += f"\n# __generated__ by madang{origin}\n{block.resource}\n" + (block.locals and f"\n{block.locals}\n")
     with open(path, "x", encoding="utf-8") as file:
         file.write(text)
     context.notify(f"Wrote {len(generated)} resource blocks to {name}. Review them before you apply.")
@@ -36,8 +36,8 @@ def plan_generating(session: Session, options: PlanOptions, name: str) -> Plan:
     add_generated_file(session, name, text)
     plan = session.plan(options)
     changes = (
-        replace(change, generated_config=generated[change.address.instance][1])
-        if change.address.instance in generated
+        replace(change, generated_config=generated[change.address.instance.resource].resource)
+        if change.importing and not change.address.instance.module and change.address.instance.resource in generated
         else change
         for change in plan.changes
     )

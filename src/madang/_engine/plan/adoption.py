@@ -7,7 +7,8 @@ from itertools import count
 from typing import NamedTuple
 
 from madang._base.diagnostics import Source
-from madang._engine.plan.generated_text import is_generated, resource_text
+from madang._engine.plan.accepted_arguments import without_refused_arguments
+from madang._engine.plan.generated_text import resource_text
 from madang._engine.plan.query import Listing, identity_of
 from madang._engine.walk.object_client import ObjectClient
 from madang._engine.walk.stored_objects import to_stored
@@ -15,10 +16,9 @@ from madang._language.addresses import Mode, ObjectAddress, ResourceName, quote
 from madang._language.config.model import ModuleTree
 from madang._language.eval.functions.tfvars import encode_expr
 from madang._language.hcl.formatting import format_source
-from madang._language.schema.model import AttributeSchema
 from madang._language.schema.objects import with_schema_marks
 from madang._language.values.json_codec import format_json
-from madang._language.values.model import Null, Value, mapping_items, sequence_items
+from madang._language.values.model import Null, mapping_items
 from madang._plans.model import Importing
 from madang._providers.protocol import ListedObject, RemoteObject
 from madang._state.model import StateObject
@@ -76,7 +76,9 @@ class Adopter:
         self._taken.add(resource)
         what = f"id = {quote(item.id or '')}" if item.identity is None else f"identity = {encode_expr(item.identity)}"
         importing = f"import {{\nto = {resource}\nprovider = {listing.provider}\n{what}\n}}"
-        text = resource_text(resource, listing.provider, client.schema.block, await _accepted(client, value))
+        text = resource_text(
+            resource, str(listing.provider), client.schema.block, await without_refused_arguments(client, value)
+        )
         return Adoption(text, format_source(Source("generated.tf", importing)))
 
     def _is_imported(self, client: ObjectClient, item: ListedObject) -> bool:
@@ -87,34 +89,6 @@ class Adopter:
             for (type_name, fields), values in self._imported.items()
             if type_name == client.type_name and fields
         )
-
-
-async def _accepted(client: ObjectClient, value: Value) -> Value:
-    """The object without the optional arguments that its provider refuses, where leaving them out changes nothing.
-
-    The old SDK stores a zero for what was never set, and has pairs of computed arguments that exclude each other.
-    """
-    assert isinstance(value, dict)
-    attributes = client.schema.block.attributes
-    while True:
-        plain = client.split(value)[0]
-        assert isinstance(plain, dict)
-        unset: dict[str, Value] = {
-            name: Null(item.type)
-            for name, item in attributes.items()
-            if not is_generated(name, item) or (plain[name] == "" and item.optional)
-        }
-        found = await client.provider.validate(Mode.MANAGED, client.type_name, plain | unset)
-        blamed = sorted({str(item.path[0]) for item in found if item.diagnostic.is_error and item.path} - unset.keys())
-        needless = (name for name in blamed if name in attributes and _is_needless(attributes[name], plain[name]))
-        if (name := next(needless, None)) is None:
-            return value
-        value = value | {name: Null(attributes[name].type)}
-
-
-def _is_needless(attribute: AttributeSchema, value: Value) -> bool:
-    is_zero = value in (0, "") or sequence_items(value) == () or mapping_items(value) == {}
-    return attribute.optional and not isinstance(value, Null) and (attribute.computed or is_zero)
 
 
 def _names(type_name: str, stored: StateObject) -> list[Hashable]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
 from madang._base.diagnostics import Source
 from madang._language.addresses import ResourceName, quote
-from madang._language.config.model import ProviderName
 from madang._language.eval.functions.tfvars import encode_expr
 from madang._language.hcl.formatting import format_source
 from madang._language.hcl.tokens import is_identifier
@@ -19,11 +18,17 @@ from madang._language.values.model import Null, Value
 from madang._language.values.paths import Path, step_key
 
 
-def resource_text(resource: ResourceName, provider: ProviderName | None, schema: BlockSchema, value: Value) -> str:
+def resource_text(resource: ResourceName, provider: str | None, schema: BlockSchema, value: Value) -> str:
     """The resource block for an object. `value` carries its marks, so that nothing sensitive is written."""
-    lines = [f"resource {quote(resource.type)} {quote(resource.name)} {{"]
-    lines += [f"provider = {provider}"] if provider else []
-    return format_source(Source("generated.tf", "\n".join([*lines, *_body(schema, value), "}"])))
+    return block_of(resource, [*([f"provider = {provider}"] if provider else []), *_body(schema, value)])
+
+
+def block_of(resource: ResourceName, lines: Iterable[str]) -> str:
+    return formatted([f"resource {quote(resource.type)} {quote(resource.name)} {{", *lines, "}"])
+
+
+def formatted(lines: Iterable[str]) -> str:
+    return format_source(Source("generated.tf", "\n".join(lines)))
 
 
 def is_generated(name: str, attribute: AttributeSchema) -> bool:
@@ -38,23 +43,34 @@ def _body(schema: BlockSchema, value: Value) -> Iterator[str]:
     assert isinstance(fields, dict)
     for name, attribute in sorted(schema.attributes.items()):
         if is_generated(name, attribute):
-            yield f"{name} = {_attribute(attribute, fields[name])}"
+            yield f"{name} = {argument_text(attribute, fields[name])}"
     for name, nested in sorted(schema.blocks.items()):
-        items, marks = unmark(fields[name])
-        for steps, item in () if nested.block.deprecated else sorted(nested_items(nested, items), key=_label):
-            label = f" {quote(str(step_key(steps[0])))}" if nested.nesting is Nesting.MAP else ""
-            if marks:
-                yield f"{name} {{}} # sensitive"
-                break
-            if not isinstance(item, Null):
-                yield from (f"{name}{label} {{", *_body(nested.block, item), "}")
+        yield from blocks_text(name, nested, fields[name])
+
+
+def written_blocks(nested: NestedSchema, value: Value) -> list[tuple[str, Value]]:
+    """The nested blocks to write, each with its label in quotes if it has one."""
+    items = () if nested.block.deprecated else sorted(nested_items(nested, unmark(value)[0]), key=_label)
+    return [
+        (quote(str(step_key(steps[0]))) if nested.nesting is Nesting.MAP else "", item)
+        for steps, item in items
+        if not isinstance(item, Null)
+    ]
+
+
+def blocks_text(name: str, nested: NestedSchema, value: Value) -> Iterator[str]:
+    for label, item in written_blocks(nested, value):
+        if unmark(value)[1]:
+            yield f"{name} {{}} # sensitive"
+            break
+        yield from (f"{name} {label} {{", *_body(nested.block, item), "}")
 
 
 def _label(pair: tuple[Path, Value]) -> list[int | str]:
     return [step_key(step) for step in pair[0]]
 
 
-def _attribute(attribute: AttributeSchema, value: Value) -> str:
+def argument_text(attribute: AttributeSchema, value: Value) -> str:
     plain, marks = unmark(value)
     if marks or attribute.sensitive or (attribute.nested is None and contains_marks(plain)):
         return "null # sensitive" + (" write-only" if attribute.write_only else "")
