@@ -20,7 +20,7 @@ from madang._engine.walk.instances import Instance
 from madang._engine.walk.object_client import ObjectClient
 from madang._engine.walk.removals import provider_for
 from madang._engine.walk.stored_objects import to_stored
-from madang._engine.walk.triggers import is_triggered
+from madang._engine.walk.triggers import ReplaceTriggers
 from madang._engine.walk.walker import Walk
 from madang._language.addresses import ObjectAddress
 from madang._language.schema.objects import with_schema_marks
@@ -50,7 +50,7 @@ class ResourcePlanner:
         self._imports = imports
         self._deferrals = deferrals
         # What an earlier round changed still triggers the replacements that were deferred.
-        self._triggers = ChainMap(draft.changes, earlier.changes)
+        self._triggers = ReplaceTriggers(ChainMap(draft.changes, earlier.changes))
         self._create_before_destroy = created_before_destroyed(walk.graph, scope.targeting.planned)
         # A destroy makes no pending change, so providers must get their settings from what exists. With planned
         # ones they would look in the wrong place, find nothing, and their objects would be forgotten.
@@ -132,7 +132,7 @@ class ResourcePlanner:
         stored = self._draft.objects.get(client.address)
         tainted, pending = (stored.tainted, stored.pending_replacement) if stored else (False, None)
         requested = instance.address in self._options.replace or pending is ReplaceCause.REQUESTED
-        triggered = is_triggered(instance, self._triggers) or pending is ReplaceCause.TRIGGERED
+        triggered = self._triggers.call_for_replacing(instance) or pending is ReplaceCause.TRIGGERED
         lifecycle, config = instance.info.block.lifecycle, instance.config()
         self._walk.run.diagnostics.add(*whole_objects_ignored(lifecycle, config))
         decision = await decide(

@@ -7,7 +7,15 @@ from collections.abc import Mapping
 from madang._base.diagnostics import Diagnostics, error, failure
 from madang._engine.graph.model import Graph, resource_node
 from madang._engine.walk.walker import Walk
-from madang._language.addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress, ProviderAddress, module_path
+from madang._language.addresses import (
+    BlockAddress,
+    InstanceAddress,
+    Mode,
+    ObjectAddress,
+    ProviderAddress,
+    Target,
+    module_path,
+)
 from madang._language.config.model import ModuleTree, Removed
 from madang._language.config.provider_bindings import find_provider
 from madang._plans.model import Reason
@@ -21,9 +29,9 @@ def _is_declared(root: ModuleTree, block: BlockAddress) -> bool:
 
 def check_removed_blocks(root: ModuleTree) -> None:
     for tree in root.walk():
-        for removed in tree.module.removed:
+        for removed, *_ in tree.module.removed.values():
             inner = tree.find(module_path(removed.source.module))
-            if inner and removed.source.resource in (None, *inner.module.resources):
+            if inner and (removed.source.resource is None or removed.source.resource in inner.module.resources):
                 detail = f"This block says that {removed.source} is removed, but the configuration still declares it."
                 raise failure("Removed object still declared", detail, removed.range)
 
@@ -33,8 +41,9 @@ def removed_block(root: ModuleTree, block: BlockAddress) -> Removed | None:
     found: list[tuple[bool, int, bool, Removed]] = []
     for depth in range(len(block.module) + 1):
         tree = root.find(block.module[:depth])
-        relative = BlockAddress(block.module[depth:], block.resource)
-        covering = [removed for removed in (tree.module.removed if tree else ()) if removed.source.overlaps(relative)]
+        calls = tuple((name, None) for name in block.module[depth:])
+        names = [Target(calls, block.resource), *(Target(calls[: last + 1]) for last in range(len(calls)))]
+        covering = [removed for name in names for removed in tree.module.removed.get(name, ())] if tree else []
         found += [
             (item.source.resource is not None, depth + len(item.source.module), not item.destroy, item)
             for item in covering

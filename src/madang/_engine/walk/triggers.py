@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from madang._base.diagnostics import DiagnosticError, failure, warning
 from madang._engine.walk.instances import Instance
-from madang._language.addresses import InstanceAddress, InstanceKey, Mode, ObjectAddress, ResourceName
+from madang._language.addresses import InstanceAddress, InstanceKey, Mode, ModuleInstance, ObjectAddress, ResourceName
 from madang._language.config.model import Lifecycle
 from madang._language.eval.evaluator import evaluate
 from madang._language.eval.scope import Scope, VariableScope
@@ -19,21 +19,40 @@ from madang._language.values.types import ListType, MapType, ObjectType, TupleTy
 from madang._plans.model import Action, Change
 
 
-def is_triggered(instance: Instance, changes: Mapping[ObjectAddress, Change]) -> bool:
-    for trigger in instance.info.block.lifecycle.replace_triggered_by:
+class ReplaceTriggers:
+    """Answers from a plan's changes. The graph has those of a resource complete before any instance asks for them."""
+
+    def __init__(self, changes: Mapping[ObjectAddress, Change]) -> None:
+        self._changes = changes
+        self._of_whole: dict[tuple[ModuleInstance, Expression, Path], bool] = {}
+
+    def call_for_replacing(self, instance: Instance) -> bool:
+        return any(self._has_fired(instance, it) for it in instance.info.block.lifecycle.replace_triggered_by)
+
+    def _has_fired(self, instance: Instance, trigger: Expression) -> bool:
         resource, key, path = _subject(trigger, instance.scope)
         keys: Collection[InstanceKey] = instance.namespace.resources[resource].expansion.instances
-        # One that this plan deletes is no trigger, but no mistake either.
-        if key is not None and key not in keys and _sibling(instance.address, resource, key) not in changes:
-            raise _invalid(trigger, f"{resource} has no such instance.")
-        for at in keys if key is None else [key]:
-            if change := changes.get(_sibling(instance.address, resource, at)):
+        if key is not None:
+            # One that this plan deletes is no trigger, but no mistake either.
+            if key not in keys and _sibling(instance.address, resource, key) not in self._changes:
+                raise _invalid(trigger, f"{resource} has no such instance.")
+            return self._any_alters(instance, trigger, resource, [key], path)
+        # Every instance that names the whole resource gets the same answer.
+        if (asked := (instance.namespace.instance, trigger, path)) not in self._of_whole:
+            self._of_whole[asked] = self._any_alters(instance, trigger, resource, keys, path)
+        return self._of_whole[asked]
+
+    def _any_alters(
+        self, instance: Instance, trigger: Expression, resource: ResourceName, keys: Iterable[InstanceKey], path: Path
+    ) -> bool:
+        for key in keys:
+            if change := self._changes.get(_sibling(instance.address, resource, key)):
                 if _alters(change, path):
                     return True
                 if path and _is_misspelt(change, path):
                     detail = 'Here a key of a map must be written as ["key"], and an attribute of an object as .name.'
                     instance.walk.run.diagnostics.add(warning("Trigger has no effect", detail, trigger.range))
-    return False
+        return False
 
 
 def triggering_changes(

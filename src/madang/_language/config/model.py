@@ -309,7 +309,7 @@ class Module:
     calls: dict[str, ModuleCall] = field(default_factory=dict)
     checks: dict[str, Check] = field(default_factory=dict)
     moved: list[Moved] = field(default_factory=list)
-    removed: list[Removed] = field(default_factory=list)
+    removed: dict[Target, list[Removed]] = field(default_factory=dict)  # by what they name
     imports: list[Import] = field(default_factory=list)
 
     def source_of(self, provider_name: str) -> ProviderSource:

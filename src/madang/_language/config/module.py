@@ -99,7 +99,8 @@ class _ModuleReader:
             case "moved":
                 self._module.moved.append(read_moved(block))
             case "removed":
-                self._module.removed.append(read_removed(block, self._diagnostics))
+                removed = read_removed(block, self._diagnostics)
+                self._module.removed.setdefault(removed.source, []).append(removed)
             case "import":
                 self._add_import(read_import(block))
             case "list" if not block.range.source.name.endswith(QUERY_ENDINGS):
