@@ -22,6 +22,7 @@ MODULES = {
         output "id" { value = terraform_data.y.id }
     """,
     "nest": 'variable "v" {}\nmodule "in" {\n source = "../two"\n v = var.v\n}\n',
+    "inner": 'variable "v" {}\nmodule "in" {\n source = "../one"\n v = var.v\n}\n',
     "twins": "".join(f'resource "terraform_data" "{name}" {{ input = 1 }}\n' for name in "pq"),
     "renamed": 'variable "v" {}\nresource "terraform_data" "x" { input = var.v }\n' + moved(T + "w", T + "x"),
 }
@@ -69,7 +70,7 @@ PLAIN = {
     "module that is still declared": (
         module("m", "one", 1),
         module("m", "one", 1, "count = 0") + module("n", "one", 1),
-        "module.m.x>module.n.x",
+        "module.m>module.m[0] module.m[0]>module.n",
     ),
     "references": (
         data("vpc", 1) + data("net", f"[{T}vpc.id, count.index]", "count = 2"),
@@ -105,6 +106,11 @@ PLAIN = {
         data("a", 0) + data("b", 1),
         data("a", "count.index", "count = 2"),
         "a>a[0] b>a[1]",
+    ),
+    "inside a call that gains count": (
+        module("m", "one", 1),
+        module("m", "inner", 1, "count = 1"),
+        "module.m>module.m[0] module.m[0].x>module.m[0].module.in.x",
     ),
     "guarded": (
         data("a", 1),
@@ -193,7 +199,7 @@ def test_another_object_is_no_move(site, before, after):
             "a -> c, d: the arguments fit more",
         ),
         (data("a"), data("b"), "a -> b: there is no argument"),
-        (data("a", 1), data("a", 1, "count = 0") + data("b", 1), "a[0] -> b: no moved block can"),
+        (data("a", 1), data("a", 2, each("k")) + data("b", 1), "a -> b: no moved block can"),
         (data("a", 1), data("b", 1) + moved(T + "old", T + "b"), "a -> b: no moved block can"),
         (data("a", 1), module("m", "renamed", 1), "a -> module.m.x: no moved block can"),
     ],
@@ -292,3 +298,22 @@ def test_the_provider_is_asked_once_for_each_match(madang, scripted):
     before = len(scripted.calls("plan"))
     assert "and 10 more" in madang.run("plan").stdout
     assert len(scripted.calls("plan")) - before <= 3 * 30  # the create, the delete and the match
+
+
+def test_a_key_that_is_another_states_secret_is_neither_shown_nor_written(site):
+    site.write('output "key" {\n value = "hunter2-key"\n sensitive = true\n}').init().apply()
+    site.write(site.read("terraform.tfstate"), "other.json")
+    remote = 'data "terraform_remote_state" "r" {\n backend = "local"\n config = { path = "other.json" }\n}\n'
+    keyed = "for_each = toset([data.terraform_remote_state.r.outputs.key])"
+    refactored(site, data("a", 1), remote + data("a", 1, keyed))
+    shown = site.run("plan", "-no-color", GENERATE).stdout
+    assert "no moved block can" in " ".join(shown.split()) and "hunter2" not in shown
+    assert not (site.folder / "moves.tf").exists()
+
+
+def test_a_deposed_object_is_no_match(site):
+    site.write(data("a", 1)).init().apply()
+    state = site.state()
+    state["resources"][0]["instances"][0]["deposed"] = "00000001"
+    site.write(json.dumps(state), "terraform.tfstate").write(data("b", 1))
+    assert "1 to add, 0 to change, 1 to destroy" in str(site.project().plan()) and warnings_of(site) == {}

@@ -44,9 +44,10 @@ class BlockChooser:
         self._stored = stored
         self._moved = moved
         self._is_secret = is_secret
-        written = {self._before_implied(address.instance) for address in moved.objects}
-        self._occupied = {end for address in written for end in _containers(address)}
-        self._managed = Counter(end for at in written if at.resource.mode is Mode.MANAGED for end in _containers(at))
+        present = {address.instance for address in moved.objects}
+        self._occupied = {end for address in present for end in _containers(address)}
+        self._managed = Counter(end for at in present if at.resource.mode is Mode.MANAGED for end in _containers(at))
+        self._implied = dict(step for pair in moved.implied_from.items() for step in _implied_steps(*pair))
         self._sources, self._destinations = set[_End](), set[_End]()
         for item in statements_of(walk.graph.root):
             for namespace in walk.namespaces_at(item.path):
@@ -55,24 +56,19 @@ class BlockChooser:
 
     def choose(self, wanted: Moves) -> tuple[list[tuple[Target, Target]], Moves]:
         """The blocks, and those of the moves that they make. They are tried out on the state first."""
-        moves, spelt_out = dict(wanted), Moves()
+        moves = wanted
         while moves:
-            chosen = self._blocks({self._before_implied(old): new for old, new in (spelt_out | moves).items()})
-            blocks = list(dict.fromkeys((source.target, end.target) for source, end in chosen.values()))
-            astray = self._astray(blocks, moves)
-            if not astray:
+            chosen = self._blocks(moves).values()
+            touched = (subject for block in chosen for end in block for subject in _subjects(end.target))
+            # Naming a resource or a call, or for OpenTofu anything in it, switches off the move that its count implies.
+            spelt_out = [self._implied[subject] for subject in touched if subject in self._implied]
+            blocks = list(dict.fromkeys([*spelt_out, *((source.target, end.target) for source, end in chosen)]))
+            if not (astray := self._astray(blocks, moves)):
                 return blocks, moves
-            if failed := astray & moves.keys():
-                moves, spelt_out = {old: new for old, new in moves.items() if old not in failed}, {}
-            elif implied := (astray & self._moved.implied_from.keys()) - spelt_out.keys():
-                # A block that names a resource switches off the move that its new count implies.
-                spelt_out |= {address: address for address in sorted(implied, key=InstanceAddress.order)}
-            else:
+            if astray.isdisjoint(moves):
                 break
+            moves = {old: new for old, new in moves.items() if old not in astray}
         return [], {}
-
-    def _before_implied(self, address: InstanceAddress) -> InstanceAddress:
-        return self._moved.implied_from.get(address, address)
 
     def _blocks(self, moves: Moves) -> dict[InstanceAddress, _Block]:
         """For each move the widest block that makes it, and that moves nothing else."""
@@ -136,6 +132,23 @@ def _containers(address: InstanceAddress) -> Iterator[_End]:
         yield _End(Target(address.module[:length]), is_whole=False)
     yield _End(Target(address.module, address.resource), is_whole=True)
     yield _End(Target(*address), is_whole=False)
+
+
+def _subjects(end: Target) -> Iterator[_End]:
+    """The module calls and the resource that an address goes through."""
+    yield from (_call(end.module[: last + 1]) for last in range(len(end.module)))
+    if end.resource:
+        yield _End(end._replace(key=None), is_whole=True)
+
+
+def _implied_steps(new: InstanceAddress, old: InstanceAddress) -> Iterator[tuple[_End, tuple[Target, Target]]]:
+    """Each call or resource whose key an implied move changes, with the block that would say so."""
+    for depth, step in enumerate(old.module):
+        if step != new.module[depth]:
+            module = new.module[: depth + 1]
+            yield _call(module), (Target((*module[:-1], step)), Target(module))
+    if old.key != new.key:
+        yield _End(Target(*new.containing), is_whole=True), (Target(*new.containing, old.key), Target(*new))
 
 
 def _options(old: InstanceAddress, new: InstanceAddress) -> Iterator[_Block]:
