@@ -42,6 +42,7 @@ bench: toolchain
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.slow_backend
 	$(BIN)/python -m benchmarks.proxmox
+	$(BIN)/python -m benchmarks.slow_cloud
 	$(BIN)/python -m benchmarks.roots
 	$(BIN)/python -m benchmarks.growth
 

@@ -30,7 +30,6 @@ def test_each_release_since_the_first_level_satisfies_required_version(madang, c
 
 
 def test_what_is_still_to_come_is_refused(madang):
-    assert "does not support -minimal-refresh" in madang.refused("plan", "-minimal-refresh")
     assert "does not have Terraform Policy" in madang.refused("query", "-policies=rules")
     assert "none fits" in madang.write('terraform { required_version = ">= 1.18" }').refused("validate")
 

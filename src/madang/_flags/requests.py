@@ -144,8 +144,6 @@ def _init_request(options: Options, settings: OperationSettings) -> InitRequest:
 
 
 def _plan_options(options: Options, folder: Path, mode: PlanMode) -> PlanOptions:
-    if options.switch("minimal-refresh"):
-        raise failure("Unsupported flag", "madang does not support -minimal-refresh. Without it, every object is read.")
     modes = [PlanMode(name) for name in ("destroy", "refresh-only") if options.switch(name)]
     modes += [] if mode is PlanMode.NORMAL else [mode]
     targets, excludes = (
@@ -162,6 +160,7 @@ def _plan_options(options: Options, folder: Path, mode: PlanMode) -> PlanOptions
         excludes,
         replace,
         options.switch("converge"),
+        minimal_refresh=options.switch("minimal-refresh"),
     )
     if invoked := options.all("invoke"):
         if invoked[1:] or chosen.mode is PlanMode.DESTROY:

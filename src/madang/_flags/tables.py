@@ -17,7 +17,7 @@ _PLANNING = (
     Flag("destroy", "Plan to destroy everything in the state."),
     Flag("refresh-only", "Plan only to bring the state into line with what exists."),
     Flag("refresh", "Take the state on trust, without reading what exists.", default=True),
-    Flag("minimal-refresh", "Not supported."),
+    Flag("minimal-refresh", "Read only the objects that would change, and look for no drift elsewhere."),
     Flag("replace", "Replace this instance even if nothing calls for it. Repeatable.", "ADDRESS"),
     Flag("invoke", "Change nothing, and only run this action. -target chooses among its callers.", "ADDRESS"),
     common.CONVERGE,

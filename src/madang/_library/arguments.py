@@ -87,6 +87,7 @@ def plan_options(
     targets: Iterable[str] | None,
     excludes: Iterable[str],
     refresh: bool,
+    minimal_refresh: bool = False,
     replace: Iterable[str] = (),
     destroy: bool = False,
     refresh_only: bool = False,
@@ -102,6 +103,7 @@ def plan_options(
         addresses(parse_selector, excludes),
         addresses(parse_instance, replace),
         converge,
+        minimal_refresh=minimal_refresh,
     )
     if targets is not None and not options.targets:
         raise invalid("targets is empty, and with no target the plan would cover everything. For that, give None.")

@@ -155,6 +155,7 @@ class Project(_Folder):
         excludes: Iterable[str] = (),
         replace: Iterable[str] = (),
         refresh: bool = True,
+        minimal_refresh: bool = False,
         refresh_only: bool = False,
         destroy: bool = False,
         converge: bool = False,
@@ -172,6 +173,7 @@ class Project(_Folder):
             excludes=excludes,
             replace=replace,
             refresh=refresh,
+            minimal_refresh=minimal_refresh,
             refresh_only=refresh_only,
             destroy=destroy,
             converge=converge,
@@ -199,6 +201,7 @@ class Project(_Folder):
         excludes: Iterable[str] = (),
         replace: Iterable[str] = (),
         refresh: bool = True,
+        minimal_refresh: bool = False,
         converge: bool = False,
         invoke: str | None = None,
         override_policies: Iterable[str] = (),
@@ -207,7 +210,13 @@ class Project(_Folder):
     ) -> ApplyResult:
         """Make exactly the changes of `plan`, or plan first if there is none. Nobody is asked."""
         options = plan_options(
-            targets=targets, excludes=excludes, replace=replace, refresh=refresh, converge=converge, invoke=invoke
+            targets=targets,
+            excludes=excludes,
+            replace=replace,
+            refresh=refresh,
+            minimal_refresh=minimal_refresh,
+            converge=converge,
+            invoke=invoke,
         )
         sources = input_sources(variables, var_files)
         if plan is None:

@@ -164,18 +164,31 @@ class Stack(_Tree):
 
     @blocking
     def plan(
-        self, *, destroy: bool = False, planned_outputs: bool = False, override_policies: Iterable[str] = ()
+        self,
+        *,
+        destroy: bool = False,
+        planned_outputs: bool = False,
+        minimal_refresh: bool = False,
+        override_policies: Iterable[str] = (),
     ) -> dict[str, UnitResult]:
         """Plan each unit.
 
         Changes nothing. With `planned_outputs`, each unit sees the plans of those that it depends on.
         """
-        return self._run(["plan", *["-destroy"] * destroy], override_policies, planned_outputs)
+        return self._run(
+            ["plan", *["-destroy"] * destroy, *["-minimal-refresh"] * minimal_refresh],
+            override_policies,
+            planned_outputs,
+        )
 
     @blocking
-    def apply(self, *, converge: bool = False, override_policies: Iterable[str] = ()) -> dict[str, UnitResult]:
+    def apply(
+        self, *, converge: bool = False, minimal_refresh: bool = False, override_policies: Iterable[str] = ()
+    ) -> dict[str, UnitResult]:
         """Plan and apply each unit in turn. Nobody is asked."""
-        return self._run(["apply", *["-converge"] * converge], override_policies)
+        return self._run(
+            ["apply", *["-converge"] * converge, *["-minimal-refresh"] * minimal_refresh], override_policies
+        )
 
     @blocking
     def destroy(self, *, override_policies: Iterable[str] = ()) -> dict[str, UnitResult]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from madang._base.diagnostics import Diagnostic, DiagnosticError, error, failure, warning
@@ -197,6 +197,7 @@ class Session:
         """Apply a plan, and save the state. Raises after that if anything failed."""
         from madang._engine.apply.apply_plan import apply_plan
         from madang._operations.plan_facts import plan_facts
+        from madang._operations.remembered_durations import remembered_durations
 
         if plan.errored:
             raise failure("Incomplete plan", "Planning failed part way, so this plan cannot be applied.")
@@ -214,9 +215,12 @@ class Session:
         graph = self._graph or build_graph(configuration.root, self.schemas, plan.managed_providers, run.diagnostics)
         self.state_manager.begin_apply(facts)
         try:
-            applied = self.runtime.wait(
-                apply_plan(run, graph, plan, configuration.inputs, self.state_manager, self._save_finally)
-            )
+            with nullcontext() if self.is_test else remembered_durations(configuration.context.settings) as durations:
+                applied = self.runtime.wait(
+                    apply_plan(
+                        run, graph, plan, configuration.inputs, self.state_manager, self._save_finally, durations
+                    )
+                )
         finally:
             self._warn_of_pending_creates(self._final or plan.prior)
         if not self.is_test and (pending := outlasting_destroy(plan)):

@@ -184,10 +184,16 @@ class PlanOptions:
     replace: tuple[InstanceAddress, ...] = ()
     defer: bool = False  # leave to a later round what cannot be planned yet, in place of failing
     invoke: Target | None = None  # see `invoking`
+    minimal_refresh: bool = False  # read only the objects that a plan against the stored state would change
 
     def invoking(self, action: Target) -> PlanOptions:
         """The options for -invoke: only refresh, and only what the action needs. Other targets name its callers."""
         return replace(self, mode=PlanMode.REFRESH_ONLY, invoke=action, targets=(action, *self.targets))
+
+    @property
+    def refreshes_minimally(self) -> bool:
+        """Whether -minimal-refresh has an effect. A destroy changes every object, so it reads them all."""
+        return self.minimal_refresh and self.mode is PlanMode.NORMAL
 
     @property
     def conflict(self) -> str | None:
@@ -201,6 +207,8 @@ class PlanOptions:
             return "-invoke cannot be used with -exclude, -replace or -converge."
         if self.mode is PlanMode.REFRESH_ONLY and not self.refresh and not self.invoke:
             return "-refresh-only with -refresh=false would do nothing."
+        if self.minimal_refresh and (not self.refresh or self.mode is PlanMode.REFRESH_ONLY):
+            return "-minimal-refresh cannot be used with -refresh=false, -refresh-only or -invoke."
         if self.targets and self.excludes:
             return "-target and -exclude cannot be used together."
         if any(self.mode is not PlanMode.NORMAL or at.resource.mode is not Mode.MANAGED for at in self.replace):

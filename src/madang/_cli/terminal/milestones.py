@@ -66,7 +66,7 @@ def _show_plan(view: View, ready: PlanReady) -> None:
     if not view.has_text:
         return
     if not ready.is_saved and has_nothing_to_show(plan):
-        view.console.out(f"\n{no_changes_text(plan.options.mode, view.style)}")
+        view.console.out(f"\n{no_changes_text(plan.options, view.style)}")
     elif not ready.is_saved:
         from madang._render.text.plan import render_plan
 

@@ -33,8 +33,18 @@ def timestamp() -> str:
 class Announcer:
     """Follows each create: planned, ready, starting, asked of its provider, and ended."""
 
-    def __init__(self, run: str, planned: Iterable[ObjectAddress], label_of: Callable[[ObjectAddress], Label]) -> None:
-        """Follow the creates of one run. `planned` are in the order in which they are likely to start."""
+    def __init__(
+        self,
+        run: str,
+        planned: Iterable[ObjectAddress],
+        label_of: Callable[[ObjectAddress], Label],
+        urgency: Callable[[ObjectAddress], float] = lambda _: 0,
+    ) -> None:
+        """Follow the creates of one run. `planned` are in the order in which they are likely to start.
+
+        Of those that are ready, the most urgent start first.
+        """
+        self._urgency = urgency
         self._run = run
         self._label_of = label_of
         self._planned = dict.fromkeys(planned)
@@ -106,7 +116,8 @@ class Announcer:
         self._quick_starts = deque(started for started in self._quick_starts if started > since)
         is_large = self._finished >= _CREATES_BEFORE_LOOKING_AHEAD
         ahead = islice(
-            chain(self._ready, self._planned), _AHEAD_FOR_EACH_QUICK_CREATE * len(self._quick_starts) * is_large
+            chain(sorted(self._ready, key=self._urgency, reverse=True), self._planned),
+            _AHEAD_FOR_EACH_QUICK_CREATE * len(self._quick_starts) * is_large,
         )
         time = timestamp()
         coming = {

@@ -10,6 +10,8 @@ from madang._base.diagnostics import DiagnosticError, Diagnostics, error, failur
 from madang._base.records import replace
 from madang._engine.apply.action_runner import ActionRunner
 from madang._engine.apply.announcer import Announcer, Label
+from madang._engine.apply.durations import Durations
+from madang._engine.apply.forecast import Forecast
 from madang._engine.apply.object_applier import ObjectApplier, leaves_objects
 from madang._engine.apply.stale_outputs import StaleOutputs
 from madang._engine.apply.state_writer import StateWriter
@@ -46,6 +48,7 @@ async def apply_plan(
     inputs: Mapping[str, Input],
     state_manager: StateManager,
     save_finally: Callable[[State, bool], None],
+    durations: Durations | None = None,
 ) -> AppliedPlan:
     """Carry out the plan's changes in dependency order, journaling each.
 
@@ -70,14 +73,18 @@ async def apply_plan(
     if plan.invocations or any(change.action is not Action.NO_OP for change in plan.changes):
         # Outputs keep their old values until the changes behind them are made.
         state_manager.begin_changes(replace(plan.prior, outputs=stale.before_changes()), run_id)
-    announcer = _announcer(run, run_id, graph, plan)
+    forecast, emit = Forecast(tasks.needs, plan, durations, run.parallelism), run.emit
+    announcer = _announcer(run, run_id, graph, plan, forecast)
     start = replace(plan.prior, outputs=stale.during_changes(plan.prior.outputs))
     state, ephemerals = StateWriter(run, start, state_manager, announcer), Ephemerals(run)
-    applier, finished = _Applier(walk, plan, tasks, state, ephemerals, announcer, stale), False
+    applier, finished = _Applier(walk, plan, tasks, state, ephemerals, announcer, stale, forecast), False
     try:
         _report_imports(run, plan)
-        finished = await run.run_graph(tasks.needs, applier.visit, run.parallelism)
+        if forecast.tells_time:
+            run.emit = lambda event: emit(forecast.with_time_left(event))
+        finished = await run.run_graph(tasks.needs, applier.visit, run.parallelism, forecast.path)
     finally:
+        run.emit = emit
         state.close()
         for output in plan.outputs:
             if output.action is Action.DELETE and (finished or mode is not PlanMode.DESTROY):
@@ -97,7 +104,7 @@ def _is_root_output(node: Node) -> bool:
     return node.kind is NodeKind.OUTPUT and not node.module
 
 
-def _announcer(run: Run, run_id: str, graph: Graph, plan: Plan) -> Announcer:
+def _announcer(run: Run, run_id: str, graph: Graph, plan: Plan, forecast: Forecast) -> Announcer:
     creates = {item.address: item for item in plan.changes if item.action.creates and leaves_objects(item.provider)}
     rank = {graph.resources[node].address: place for place, node in enumerate(graph.order) if node in graph.resources}
 
@@ -107,7 +114,10 @@ def _announcer(run: Run, run_id: str, graph: Graph, plan: Plan) -> Announcer:
             run.redactor.borrowed.marked_for_display(with_schema_marks(schema.block, creates[address].after))
         )
 
-    return Announcer(run_id, sorted(creates, key=lambda address: rank[address.instance.block]), label_of)
+    def urgency(address: ObjectAddress) -> float:
+        return forecast.path[ChangeStep(address, deletes=False)]
+
+    return Announcer(run_id, sorted(creates, key=lambda at: (-urgency(at), rank[at.instance.block])), label_of, urgency)
 
 
 def _report_imports(run: Run, plan: Plan) -> None:
@@ -130,7 +140,9 @@ class _Applier:
         ephemerals: Ephemerals,
         announcer: Announcer,
         stale: StaleOutputs,
+        forecast: Forecast,
     ) -> None:
+        self._forecast = forecast
         self._walk = walk
         self._plan = plan
         self._tasks = tasks
@@ -201,7 +213,7 @@ class _Applier:
     async def _run_step(self, step: ChangeStep) -> None:
         address, change = step.address, self._changes[step.address]
         info = self._walk.graph.resources.get(resource_node(*address.instance.block))
-        with working_on(address, info.block.range if info else None):
+        with working_on(address, info.block.range if info else None), self._forecast.running(step):
             async with self._triggered.changing(address), self._actions.owing(step):
                 await (self._delete(change) if step.deletes else self._write(change))
 

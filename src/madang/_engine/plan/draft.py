@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
+from typing import NamedTuple
 
 from madang._base.records import replace
 from madang._engine.plan.destroy_guards import check_deletable, reason_to_forget
@@ -21,6 +22,13 @@ from madang._providers.protocol import RemoteObject
 from madang._state.model import PendingCreate, StateOutput
 
 
+class Fetched(NamedTuple):
+    """An object as it was stored, under today's schema, and as it was read, if it was."""
+
+    previous: RemoteObject
+    current: RemoteObject | None
+
+
 class Draft:
     """What the planner has found so far. `make_plan` turns it into a Plan."""
 
@@ -35,6 +43,7 @@ class Draft:
         self.opened: dict[ObjectAddress, Change] = {}
         self.output_changes: dict[str, OutputChange] = {}
         self.drift: dict[ObjectAddress, Change] = {}
+        self.read_ahead: Callable[[ObjectAddress], Awaitable[Fetched | None]] | None = None
         self._pending: dict[BlockAddress, set[ModuleInstance]] = {}
         self._upgraded: set[ObjectAddress] = set()
 
@@ -64,17 +73,31 @@ class Draft:
 
     async def load(self, client: ObjectClient, *, refresh: bool) -> RemoteObject:
         """The object at the client's address, which the prior state then holds as it is now."""
-        address, stored = client.address, self.objects.get(client.address)
-        if stored is None:
+        if client.address not in self.objects:
             return client.absent
-        origin = self.origins.get(address.instance)
-        changes_type = origin and origin.resource.type != client.type_name and address not in self._upgraded
-        previous = current = await client.upgrade(stored, origin.resource.type if origin and changes_type else None)
+        found = await self.read_ahead(client.address) if self.read_ahead else None
+        return self.take(client, found or await self.fetch(client, refresh=refresh))
+
+    async def fetch(self, client: ObjectClient, *, refresh: bool) -> Fetched:
+        """Upgrade a stored object, and perhaps read it. The draft stays as it is."""
+        previous = await client.upgrade(self.objects[client.address], self._old_type(client))
+        return Fetched(previous, await client.read(previous) if refresh else None)
+
+    def needs_upgrade(self, client: ObjectClient) -> bool:
+        """Whether a stored object is of another type than the client's, or of an older version of its schema."""
+        return bool(self._old_type(client)) or self.objects[client.address].schema_version != client.schema.version
+
+    def _old_type(self, client: ObjectClient) -> str | None:
+        origin = self.origins.get(client.address.instance)
+        is_pending = origin and origin.resource.type != client.type_name and client.address not in self._upgraded
+        return origin.resource.type if origin and is_pending else None
+
+    def take(self, client: ObjectClient, found: Fetched) -> RemoteObject:
+        """Put what was fetched into the prior state, and note any drift."""
+        address, stored, current = client.address, self.objects[client.address], found.current or found.previous
+        if found.current and not address.deposed and not self._old_type(client):
+            self._note_drift(client, found.previous, current, self.origins.get(address.instance))
         self._upgraded.add(address)
-        if refresh:
-            current = await client.read(previous)
-            if not address.deposed and not changes_type:
-                self._note_drift(client, previous, current, origin)
         if isinstance(current.value, Null):
             del self.objects[address]
             return client.absent

@@ -11,7 +11,7 @@ from madang._engine.graph.analyses import created_before_destroyed
 from madang._engine.graph.ordering import reach
 from madang._engine.plan.deferrals import Deferrals
 from madang._engine.plan.destroy_guards import check_deletable, reason_to_forget
-from madang._engine.plan.draft import Draft
+from madang._engine.plan.draft import Draft, Fetched
 from madang._engine.plan.imports import ImportRequest, Imports, depose_for_import, fetch_import
 from madang._engine.plan.modes import MODE_RULES, PlanScope
 from madang._engine.plan.rounds import EarlierRound
@@ -67,10 +67,11 @@ class ResourcePlanner:
     async def plan_instance(self, instance: Instance) -> None:
         """Plan an instance that the configuration declares."""
         client = instance.client()
-        prior, request = await self._prior(instance, client)
+        prior, request, change = await self._prior(instance, client)
         instance.check_preconditions()
         try:
-            change = await self._change(instance, client, prior) if self._wants_change(client) else None
+            if change is None and self._wants_change(client):
+                change = await self._change(instance, client, prior)
         except DiagnosticError as problem:
             if request or not self._deferrals.is_possible or not await _is_too_early(instance, client, prior):
                 raise
@@ -82,8 +83,10 @@ class ResourcePlanner:
         self._record(instance, client, prior, replace(change, importing=request.what) if change and request else change)
         instance.check_postconditions()
 
-    async def _prior(self, instance: Instance, client: ObjectClient) -> tuple[RemoteObject, ImportRequest | None]:
-        """The object as it is now, and the import that brought it into the draft, if one did."""
+    async def _prior(
+        self, instance: Instance, client: ObjectClient
+    ) -> tuple[RemoteObject, ImportRequest | None, Change | None]:
+        """The object as it is now, the import that brought it into the draft, and its change if that is known yet."""
         draft, request = self._draft, self._imports.by_address.get(instance.address)
         with self._deferrals.advising_converge(client.provider_address):
             if request and client.address in draft.objects:
@@ -91,13 +94,29 @@ class ResourcePlanner:
                     await self.plan_removal(deposed, None)
                 else:
                     request = None
+            is_stored = request is None and client.address in draft.objects
+            if is_stored and self._options.refreshes_minimally and not draft.needs_upgrade(client):
+                prior, change = await self._refresh_if_changing(instance, client)
+                return prior, None, change
             if request is None:
-                return await draft.load(client, refresh=self._options.refresh), None
+                return await draft.load(client, refresh=self._options.refresh), None, None
             prior = await fetch_import(client, request)
         if isinstance(prior.value, Null):
-            return prior, None
+            return prior, None, None
         draft.objects[client.address] = to_stored(prior, client.schema, client.provider_address)
-        return prior, request
+        return prior, request, None
+
+    async def _refresh_if_changing(
+        self, instance: Instance, client: ObjectClient
+    ) -> tuple[RemoteObject, Change | None]:
+        """Plan against the stored object, and read it unless that changes nothing. The change, if it still holds."""
+        stored, change = await self._draft.load(client, refresh=False), None
+        # A plan that fails may do so only because the stored object is out of date.
+        with suppress(DiagnosticError):
+            change = await self._change(instance, client, stored)
+        if change and change.action is Action.NO_OP:
+            return stored, change
+        return self._draft.take(client, Fetched(stored, await client.read(stored))), None
 
     def _wants_change(self, client: ObjectClient) -> bool:
         if self._rules.discards_changes and client.address in self._draft.objects:

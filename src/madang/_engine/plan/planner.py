@@ -16,6 +16,7 @@ from madang._engine.plan.draft import Draft
 from madang._engine.plan.imports import Imports
 from madang._engine.plan.managed_resources import ResourcePlanner
 from madang._engine.plan.modes import MODE_RULES, PlanScope
+from madang._engine.plan.refresh_ahead import ReadsOf, RefreshAhead
 from madang._engine.plan.rounds import EarlierRound
 from madang._engine.walk.ephemerals import Ephemerals
 from madang._engine.walk.from_state import StoredValues
@@ -27,8 +28,8 @@ from madang._engine.walk.stored_objects import stored_value
 from madang._engine.walk.walker import Walk
 from madang._language.addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress
 
-# A node of the graph, or a stored block that the configuration lacks.
-_Vertex: TypeAlias = Node | BlockAddress
+# A node of the graph, a stored block that the configuration lacks, or the start of a block's reads.
+_Vertex: TypeAlias = Node | BlockAddress | ReadsOf
 
 
 class Planner:
@@ -53,6 +54,7 @@ class Planner:
         self._stored: dict[BlockAddress, list[ObjectAddress]] = {}
         for address in draft.objects:
             self._stored.setdefault(address.instance.block, []).append(address)
+        self._ahead = RefreshAhead(walk, draft, scope, self._stored)
 
     async def walk(self) -> bool:
         """Plan all that is selected, and say whether every node was reached. Errors go to the run."""
@@ -63,13 +65,20 @@ class Planner:
         walked = reach(graph.needs, [*self._targeting.walked, *(node for nodes in removed.values() for node in nodes)])
         needs: dict[_Vertex, list[_Vertex]] = {node: list(graph.needs[node]) for node in graph.order if node in walked}
         needs.update((block, list(providers)) for block, providers in removed.items())
+        for reads, others in self._ahead.vertices().items():
+            needs[reads] = list(others)
+            needs[reads.node].append(reads)
+        self._draft.read_ahead = self._ahead.refreshed
         await self._walk.start_function_providers()
         try:
             finished = await self._walk.run.run_graph(needs, partial(self._visit, needs))
+            await self._ahead.finish()
             self.deferrals.keep_what_is_in_use()
             if graph.actions or self._options.invoke:
                 finished = finished and await self._walk.run.attempt(self._plan_actions)
         finally:
+            self._ahead.abandon()
+            self._draft.read_ahead = None
             self._draft.opened = self._ephemerals.opened
             await self._ephemerals.close_all()
         return await self._setup.join() and finished
@@ -92,7 +101,10 @@ class Planner:
         return {provider_node(provider_for(self._walk.graph, at.instance, self._draft.objects[at])) for at in managed}
 
     def _visit(self, needs: dict[_Vertex, list[_Vertex]], node: _Vertex) -> Job | None:
-        if self.deferrals.holds(node, needs[node]):
+        if isinstance(node, ReadsOf):
+            self._ahead.start(node.node)
+            return None
+        if self.deferrals.holds(node, (other for other in needs[node] if not isinstance(other, ReadsOf))):
             return None
         if isinstance(node, BlockAddress):
             return partial(self._walk.run.run_all, self._drop_or_plan_removals(self._orphans_of(node)))

@@ -43,6 +43,7 @@ class Progress:
     seconds: float = 0.0
     label: tuple[str, str] | None = None  # the attribute that identifies the object, as ("id", "i-1")
     provisioner: str | None = None
+    seconds_left: float | None = None  # of the whole apply, if earlier runs tell that
 
 
 @dataclass(frozen=True, slots=True)

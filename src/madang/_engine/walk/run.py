@@ -5,6 +5,8 @@ from __future__ import annotations
 import asyncio
 from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
+from heapq import heappop, heappush
+from itertools import count
 from typing import TypeAlias, TypeVar
 
 from madang._base.diagnostics import DiagnosticError, Diagnostics, diagnostics_of
@@ -44,10 +46,10 @@ class Run:
     answers: dict[ProviderAddress, dict[str, Value]] = field(default_factory=dict, repr=False)
     applying: Callable[[ProviderAddress], Sequence[PlannedChange]] | None = None  # a provider's part of the plan
     root_values: Namespace | None = None  # as the latest plan or apply left them, for the assertions of a test
-    _slots: asyncio.Semaphore = field(init=False)
+    slots: asyncio.Semaphore = field(init=False)
 
     def __post_init__(self) -> None:
-        self._slots = asyncio.Semaphore(self.parallelism)
+        self.slots = asyncio.Semaphore(self.parallelism)
 
     async def attempt(self, job: Job) -> bool:
         """Run a job, and say whether it succeeded.
@@ -70,7 +72,7 @@ class Run:
             nonlocal failed
             while pending and not self.stopping.is_set():
                 job = pending.popleft()
-                async with self._slots:
+                async with self.slots:
                     succeeded = not self.stopping.is_set() and await self.attempt(job)
                 failed |= not succeeded
 
@@ -78,17 +80,29 @@ class Run:
         if failed or pending:
             raise DiagnosticError
 
+    async def wait_without_slot(self, event: asyncio.Event) -> None:
+        """Let other jobs have this one's slot until the event is set."""
+        self.slots.release()
+        await event.wait()
+        await self.slots.acquire()
+
     async def run_graph(
-        self, needs: Mapping[V, Collection[V]], visit: Callable[[V], Job | None], limit: int | None = None
+        self,
+        needs: Mapping[V, Collection[V]],
+        visit: Callable[[V], Job | None],
+        limit: int | None = None,
+        urgency: Mapping[V, float] | None = None,
     ) -> bool:
         """Visit each vertex once all that it needs has succeeded; say whether every one did.
 
-        `visit` does quick work itself, and returns a job for slow work. At most `limit` jobs run at once.
+        `visit` does quick work itself, and returns a job for slow work. At most `limit` jobs run at once:
+        the most urgent first, and otherwise in the order in which they became ready.
         """
         waiting = {vertex: len(others) for vertex, others in needs.items()}
         needed_by = inverted(needs)
-        ready = deque(vertex for vertex, count in waiting.items() if not count)
-        queued: deque[tuple[V, Job]] = deque()
+        ready = deque(vertex for vertex, left in waiting.items() if not left)
+        queued: list[tuple[float, int, V, Job]] = []
+        places = count()
         running: dict[asyncio.Task[bool], V] = {}
         finished: asyncio.Queue[asyncio.Task[bool]] = asyncio.Queue()
 
@@ -110,9 +124,9 @@ class Run:
                 if job is None:
                     succeed(vertex)
                 else:
-                    queued.append((vertex, job))
+                    heappush(queued, (-urgency[vertex] if urgency else 0, next(places), vertex, job))
             while queued and (limit is None or len(running) < limit):
-                vertex, job = queued.popleft()
+                *_, vertex, job = heappop(queued)
                 task = asyncio.create_task(self.attempt(job))
                 task.add_done_callback(finished.put_nowait)
                 running[task] = vertex

@@ -17,6 +17,7 @@ from madang._render.json_values import Json, event_name, non_empty
 from madang._render.resource_values import with_names_hidden
 from madang._render.summary import count_changes, reported_changes, reported_drift
 from madang._render.text.diagnostics import diagnostic_json
+from madang._render.text.no_changes import MINIMAL_REFRESH_NOTE
 from madang._render.text.policy_results import policy_json, verdict
 from madang._render.text.progress import ACTION_WORDS, CHANGE_STEPS, STEP_WORDS, duration, label_suffix, output_lines
 from madang._render.text.values import outputs_json
@@ -195,6 +196,8 @@ def plan_messages(plan: Plan) -> list[Json]:
     counts = count_changes(plan)
     summary = counts.json() | {"operation": "plan"}
     messages.append(typed_message("change_summary", f"Plan: {counts.planned()}", changes=summary))
+    if plan.options.refreshes_minimally:
+        messages.append(typed_message("log", MINIMAL_REFRESH_NOTE))
     for result in plan.policies:
         level = "info" if result.passed else "error" if result.blocks else "warn"
         text = f"Policy {result.name}: {verdict(result)}"

@@ -46,6 +46,7 @@ def plan_json(plan: Plan, root: ModuleTree, schemas: Schemas) -> Json:
             timestamp=plan.timestamp,
             deferred=[item._asdict() for item in plan.round.deferred],
             pending_creates=[_pending_create(item) for item in plan.prior.pending_creates],
+            minimal_refresh=plan.options.refreshes_minimally or None,
             policies=[policy_json(result) for result in plan.policies],
         ),
         "errored": plan.errored,

@@ -19,6 +19,7 @@ from madang._render.resource_values import Schemas, displayed_values
 from madang._render.style import Style
 from madang._render.summary import kind_of, reported_changes, reported_drift
 from madang._render.text.headings import cause_of
+from madang._render.text.no_changes import MINIMAL_REFRESH_NOTE
 from madang._render.text.plan import PlanWriter
 from madang._state.pending_creates import describe_pending_create
 
@@ -81,6 +82,7 @@ def report_of(plan: Plan, schemas: Schemas, graph: Graph, name: str = "", needs:
         f"It rests on {reason}, and cannot be applied." for reason in sorted({*plan.presumed.mocked_inputs.values()})
     ]
     notes += ["It covers only part of the configuration."] if plan.options.targets or plan.options.excludes else []
+    notes += [MINIMAL_REFRESH_NOTE] if plan.options.refreshes_minimally else []
     pending = {
         it: writer.borrowed.hide_keys(describe_pending_create(it, plan.prior)) for it in plan.prior.pending_creates
     }

@@ -13,6 +13,7 @@ from madang._render.summary import count_changes
 from madang._render.text.progress import CHANGE_STEPS, STEP_WORDS, duration
 
 _BAR: Final = 24
+_DONE_BEFORE_GUESSING: Final = 5
 _MAX_RUNNING, _MAX_FAILED = 10, 3
 
 
@@ -25,6 +26,7 @@ class LiveProgress:
         self._style = style
         self._started = time.monotonic()
         self._done = 0
+        self._expected_end: float | None = None
         self._running: dict[tuple[ObjectAddress, Step], float] = {}
         self._failed: list[tuple[ObjectAddress, Step]] = []
 
@@ -33,6 +35,11 @@ class LiveProgress:
         key = (event.address, event.step)
         if event.step not in CHANGE_STEPS:
             return False
+        if event.seconds_left is not None:
+            self._expected_end = time.monotonic() + event.seconds_left
+        elif event.stage is Stage.FINISHED and self._done + 1 >= _DONE_BEFORE_GUESSING:
+            # With no earlier run to go by, the rest is taken to go as fast as what is done.
+            self._expected_end = self._started + (time.monotonic() - self._started) * self.total / (self._done + 1)
         if event.stage is Stage.STARTED:
             self._running[key] = time.monotonic()
         elif event.stage is not Stage.RUNNING:
@@ -48,6 +55,8 @@ class LiveProgress:
         counts += [style.paint(f"{len(failed)} failed", RED)] if failed else []
         bar = f"[{style.paint('#' * filled, GREEN)}{'.' * (_BAR - filled)}]"
         lines = [f"{bar} {', '.join(counts)}, {duration(now - self._started)}"]
+        if self._expected_end and self._expected_end - now >= 1 and not failed:
+            lines[0] += f", about {duration(self._expected_end - now)} left"
         for (address, step), since in list(running.items())[:_MAX_RUNNING]:
             lines.append(f"  {STEP_WORDS[step][0]:10} {duration(now - since):>6}  {style.paint(str(address), BOLD)}")
         lines += [f"  and {len(running) - _MAX_RUNNING} more"] if len(running) > _MAX_RUNNING else []

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from typing import Final
 
-from madang._plans.model import Plan, PlanMode
+from madang._plans.model import Plan, PlanMode, PlanOptions
 from madang._render.style import BOLD, GREEN, Style
 
+MINIMAL_REFRESH_NOTE: Final = (
+    "With -minimal-refresh, only the objects that would change were read. This plan did not look for drift elsewhere."
+)
 _NO_CHANGES: Final = {
     PlanMode.NORMAL: (
         "Your infrastructure matches the configuration.",
@@ -27,6 +30,7 @@ def has_nothing_to_show(plan: Plan) -> bool:
     return not (plan.has_changes or plan.drift or plan.errored or plan.policies)
 
 
-def no_changes_text(mode: PlanMode, style: Style) -> str:
-    verdict, explanation = _NO_CHANGES[mode]
+def no_changes_text(options: PlanOptions, style: Style) -> str:
+    verdict, explanation = _NO_CHANGES[options.mode]
+    explanation = MINIMAL_REFRESH_NOTE if options.refreshes_minimally else explanation
     return f"{style.paint('No changes.', BOLD + GREEN)} {style.paint(verdict, BOLD)}\n\n{style.wrap(explanation)}"

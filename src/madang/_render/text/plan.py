@@ -21,7 +21,7 @@ from madang._render.resource_values import Schemas, displayed_values, resource_s
 from madang._render.style import BOLD, CYAN, RED, Style
 from madang._render.summary import count_changes, reported_changes, reported_drift
 from madang._render.text.headings import block_header, heading
-from madang._render.text.no_changes import no_changes_text
+from madang._render.text.no_changes import MINIMAL_REFRESH_NOTE, no_changes_text
 
 _LEGEND: Final = {
     Action.CREATE: "create",
@@ -90,7 +90,11 @@ class PlanWriter:
             if plan.errored:
                 yield self._verdict("Planning failed.", RED, "madang could not finish this plan.")
             elif not drift:
-                yield no_changes_text(plan.options.mode, style)
+                yield no_changes_text(plan.options, style)
+        if plan.options.refreshes_minimally and (
+            changes or outputs or drift or plan.invocations or plan.round.deferred
+        ):
+            yield style.wrap(MINIMAL_REFRESH_NOTE)
         if plan.policies:
             from madang._render.text.policy_results import render_policies
 
