@@ -112,6 +112,11 @@ PLAIN = {
         module("m", "inner", 1, "count = 1"),
         "module.m>module.m[0] module.m[0].x>module.m[0].module.in.x",
     ),
+    "out of a call inside one that gains count": (
+        module("m", "inner", 1),
+        module("m", "one", 1, "count = 1"),
+        "module.m>module.m[0] module.m[0].module.in.x>module.m[0].x",
+    ),
     "guarded": (
         data("a", 1),
         data("a", 1, each("k"), "lifecycle { prevent_destroy = true }"),

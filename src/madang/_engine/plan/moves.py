@@ -266,7 +266,7 @@ def _implied(root: ModuleTree, address: InstanceAddress, mentioned: _Mentioned) 
     tree, module = root, address.module
     for depth, (name, key) in enumerate(address.module):
         if name not in tree.children:
-            return address
+            return address._replace(module=module)
         new_key = _implied_key(tree.module.calls[name].repetition, key)
         tree = tree.children[name]
         if new_key != key and not _is_mentioned(mentioned, Target((*address.module[:depth], (name, None)))):
