@@ -6,7 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 
-# "unfinished" is a snapshot in the middle of an apply, and "failed" the last of an apply that did not do everything.
+# "unfinished" is a snapshot in the middle of an apply or of a move between two roots, and "failed" the last of an apply
+# that did not do everything.
 WriteStatus: TypeAlias = Literal["complete", "failed", "unfinished"]
 
 

@@ -94,8 +94,9 @@ class StateManager:
 
             self._keep()  # Another tool may have written it.
             self._recorder = Recorder(self._author, self.current.state, self._plan)
-        self.store.write(replace(snapshot, record=self._recorder.next_record(snapshot.state, self._status)))
-        if self._status != "unfinished":
+        status: WriteStatus = "unfinished" if snapshot.state.transfer else self._status
+        self.store.write(replace(snapshot, record=self._recorder.next_record(snapshot.state, status)))
+        if status != "unfinished":
             self._recorder = None
             self._keep()
 

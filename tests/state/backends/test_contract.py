@@ -2,6 +2,7 @@
 
 import json
 import re
+import sys
 from contextlib import contextmanager
 
 import pytest
@@ -10,6 +11,7 @@ from tests.state.backends.service import NAMES, load
 from tests.state.backends.stores import backend_of, error_of, lock_info, snapshot
 from tests.support.crashes import kill_at
 from tests.support.engines import Engine
+from tests.support.two_roots import MOVE, MOVED, beside, two_roots
 from tests.support.waiting import wait_until
 
 CONFIGURATION = """
@@ -24,6 +26,16 @@ resource "terraform_data" "hold" {
   }
 }
 output "n" { value = "${terraform.workspace} 한글 ${var.n}" }
+"""
+STOPPED_MOVE = """
+from madang._cli.main import run
+from madang._operations.state_transfer import steps
+
+def stop(*_):
+    raise KeyboardInterrupt
+
+steps.without = stop
+run()
 """
 
 
@@ -186,3 +198,13 @@ def test_workspaces_migration_and_remote_state(service, client):
     engine.apply("-var", "n=4")
     engine.write(None, "backend.tf").init("-migrate-state", "-force-copy")
     assert len(engine.objects()) == 4
+
+
+def test_a_move_to_another_root_is_finished(service, peer_env, tmp_path):
+    blocks = [service.block(name) for name in ("movefrom", "moveto")]
+    old, new = two_roots(tmp_path, peer_env | service.environment, blocks, is_new_applied=False)
+    # It fails after the destination's write, and so releases the locks that a kill would leave.
+    beside(old, sys.executable).attempt("-c", STOPPED_MOVE, *MOVE)
+    assert "Finished an interrupted move" in new.run("plan", "-no-color", "-target=module.app").stdout
+    assert old.run("state", "list").stdout.split() == ["terraform_data.stays"]
+    assert set(new.run("state", "list").stdout.split()) == MOVED

@@ -7,6 +7,7 @@ from itertools import count
 
 import pytest
 
+import madang as library
 from madang._state.backends.local.locked_file import LockedFile
 from tests.support.engines import Engine
 from tests.support.two_roots import MOVE, MOVED, beside, dies, ids_in, read_by_tofu, record_in, two_roots
@@ -55,6 +56,19 @@ def test_the_next_apply_finishes_the_move_first(roots, writes, side):
 def test_other_commands_finish_it_too(roots, words):
     ids = cut_short(roots, 2)
     roots[0].run(*words)
+    assert_moved(roots, ids)
+
+
+def test_a_wider_move_is_not_taken_for_a_repeated_one(roots):
+    old, new = roots
+    assert dies(old, "writes", 2, *MOVE[:-1], "module.app.terraform_data.vm[0]")
+    assert "already has something there" in old.refused(*MOVE[:-1], "module.app.terraform_data.vm")
+    assert new.objects().keys() & MOVED == {"module.app.terraform_data.vm[0]"}
+
+
+def test_the_library_finishes_it(roots):
+    ids = cut_short(roots, 2)
+    assert not library.Project(roots[0].folder, environment=roots[0].environment).plan().has_changes
     assert_moved(roots, ids)
 
 
@@ -170,7 +184,7 @@ def test_a_kill_at_every_change_to_a_file(peer_env, tmp_path):
         if not dies(old, "effects", number, *MOVE):
             break
         if generator.random() < 0.5:
-            dies(generator.choice(roots), "effects", generator.randrange(25), "state", "list")
+            dies(generator.choice(roots), "effects", generator.randrange(25), "state", "pull")
         first, second = (set(read_by_tofu(root).values()) for root in roots)
         assert set(before.values()) <= first | second, number
         recorded = [root for root in roots if has_record(root)]

@@ -50,6 +50,14 @@ def test_a_module_moves_and_no_engine_plans_a_change(roots):
         root.run("plan", "-detailed-exitcode")
 
 
+def test_each_history_has_the_move_as_one_change(roots):
+    before = [len(json.loads(root.run("state", "history", "-json").stdout)) for root in roots]
+    roots[0].run(*MOVE)
+    for root, length, count in zip(roots, before, ("remove", "add"), strict=True):
+        history = json.loads(root.run("state", "history", "-json").stdout)
+        assert (len(history), history[0]["command"], history[0]["counts"][count]) == (length + 1, "state mv", 3)
+
+
 def test_deposed_and_tainted_objects_go_along_and_only_inner_dependencies(roots):
     old, new = roots
 

@@ -47,9 +47,11 @@ def test_the_inputs_of_one_unit_do_not_reach_the_other_root(roots):
     assert new.objects().keys() > MOVED
 
 
-def test_a_run_over_the_tree_finishes_a_move(roots):
+@pytest.mark.parametrize("kind", ["units in order", "units at once", "plain roots"])
+def test_a_run_over_the_tree_finishes_a_move(roots, kind):
     old, new = roots
-    make_unit(old, STAYS, 'dependencies { paths = ["../new"] }'), make_unit(new, CALL + OWN)
+    if kind != "plain roots":
+        make_unit(old, STAYS, 'dependencies { paths = ["../new"] }' * ("order" in kind)), make_unit(new, CALL + OWN)
     assert dies(old, "writes", 2, *MOVE)
     Engine("madang", old.folder.parent, old.environment).run("run", "--all", "--", "plan", "-detailed-exitcode")
     assert len(old.objects()) == 1 and new.objects().keys() > MOVED

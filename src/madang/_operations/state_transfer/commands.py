@@ -136,7 +136,7 @@ def _move(
     earlier = _finish_earlier(ours, source, theirs, destination)
     if not earlier and (found := _finish_earlier(theirs, destination, ours, source)):
         earlier = replace(found, is_outgoing=not found.is_outgoing)
-    if earlier and _is_repeated(request, earlier):
+    if earlier and _is_repeated(request, earlier) and not edits.matching(source.current.state, [request.source]):
         return TransferResult([(request.source, request.destination)], workspace)
     if not source.exists:
         raise no_state()
