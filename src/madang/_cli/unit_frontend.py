@@ -19,6 +19,7 @@ from madang._flags import HELP_FLAGS
 from madang._flags.parsing import Options, usage_error
 from madang._language.values.json_codec import format_json
 from madang._language.values.redaction import Redactor
+from madang._operations.context import OperationContext
 from madang._operations.requests import OperationSettings
 from madang._operations.services import InUnit, Services
 from madang._stacks.run.frontend import EngineCall, OutputKind
@@ -40,14 +41,17 @@ class UnitFrontend:
     shows_stdout: bool = True
     in_unit: InUnit | None = None
     instead: Callable[[OperationSettings], None] | None = None  # is called in place of a command that has no request
+    running: dict[Path, OperationSettings] = field(default_factory=dict)  # the units that are ready, by real folder
     _asking: threading.Lock = field(default_factory=threading.Lock)
 
     @contextmanager
     def serving(self, call: EngineCall, options: Options, settings: OperationSettings) -> Iterator[Services]:
-        base = call.base.with_services(in_unit=self.in_unit)
-        with open_frontend(call.words[0], options, base, _UnitTerminal(self, call.unit, call.capture)) as (
-            _,
-            services,
+        with (
+            self._running(call) as base,
+            open_frontend(call.words[0], options, base, _UnitTerminal(self, call.unit, call.capture)) as (
+                _,
+                services,
+            ),
         ):
             yield services
 
@@ -66,15 +70,27 @@ class UnitFrontend:
         if HELP_FLAGS.intersection(rest):
             terminal.out(load_command(name).help(name))
             return 0
-        return run_command(
-            name,
-            rest,
-            call.base.with_services(in_unit=self.in_unit),
-            terminal,
-            flags_anywhere=True,
-            check_first=call.check_first,
-            take_report=call.take_report,
-        )
+        with self._running(call) as base:
+            return run_command(
+                name,
+                rest,
+                base,
+                terminal,
+                flags_anywhere=True,
+                check_first=call.check_first,
+                take_report=call.take_report,
+            )
+
+    @contextmanager
+    def _running(self, call: EngineCall) -> Iterator[OperationContext]:
+        """The call's context, with a way into other units. Meanwhile they have one into this."""
+        folder = call.unit.resolve()
+        if call.words[0] != "init":
+            self.running[folder] = call.base.settings
+        try:
+            yield call.base.with_services(in_unit=self.in_unit)
+        finally:
+            self.running.pop(folder, None)
 
     def show(self, unit: Path | None, text: str, stream: OutputKind) -> None:
         if self.notes or stream is not OutputKind.NOTE:

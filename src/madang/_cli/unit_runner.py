@@ -27,6 +27,7 @@ from madang._stacks.run.runner import StackRunner
 from madang._stacks.terragrunt.context import CONFIG_NAME, JSON_CONFIG_NAME
 
 _PRINT_DATA = ("output", "state", "version", "console", "graph")
+_POLL_SECONDS = 0.05
 _OF_ONE_UNIT = ("config", "source", "out-dir", "json-out-dir")
 
 
@@ -61,7 +62,6 @@ def open_runner(
         assume_yes=options.switch("non-interactive"),
         may_ask=may_ask,
         shows_stdout=not is_check,
-        in_unit=unit_opener(call.view.console, call),
         instead=instead,
     )
     settings = settings_of(options, call.folder, in_tree=in_tree)
@@ -74,6 +74,7 @@ def open_runner(
         say=lambda unit, line: frontend.show(unit, line, OutputKind.ERR),
     )
     runner = StackRunner(context, settings, frontend, call.cancellation)
+    frontend.in_unit = _taking_turns(unit_opener(call.view.console, call), runner, frontend)
     # While other threads are at work, an interruption must never end the command by itself.
     with closing(runner), call.cancellation.handled_by(lambda: runner.has_threads):
         yield runner
@@ -98,6 +99,28 @@ def unit_opener(terminal: Terminal, outer: StackCall | None = None) -> InUnit:
             raise failure("Unit not ready", f"{config} failed: {result.cause}.")
 
     return in_unit
+
+
+def _taking_turns(in_unit: InUnit, runner: StackRunner, frontend: UnitFrontend) -> InUnit:
+    """A way into a second unit that leaves its working copy alone while this run uses it.
+
+    A unit whose own command has begun is ready as it is. To wait for it could be for ever: it may want this one.
+    """
+
+    def enter(unit: OperationSettings, services: Services, work: Callable[[OperationSettings], None]) -> None:
+        configs = (unit.folder / name for name in (JSON_CONFIG_NAME, CONFIG_NAME))
+        lock = runner.outputs.lock_of(next(filter(Path.is_file, configs)))
+        while not lock.acquire(timeout=_POLL_SECONDS):
+            if ready := frontend.running.get(unit.folder):
+                return work(ready)
+            if services.cancellation.is_cancelled:
+                raise failure("Interrupted")
+        try:
+            return in_unit(unit, services, work)
+        finally:
+            lock.release()
+
+    return enter
 
 
 def prints_data(words: Sequence[str]) -> bool:

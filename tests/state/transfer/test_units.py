@@ -15,6 +15,14 @@ remote_state {
   config   = { path = "${get_terragrunt_dir()}/terraform.tfstate" }
 }
 """
+# Each unit waits until both are under way, and notes each time that it is made ready.
+MEETING = """terraform {
+  before_hook "meet" {
+    commands    = ["plan", "state"]
+    working_dir = get_terragrunt_dir()
+    execute     = ["sh", "-c", "echo >> seen; until test -e ../old/seen -a -e ../new/seen; do sleep 0.05; done"]
+  }
+"""
 
 
 def make_unit(root, text, more=""):
@@ -53,7 +61,14 @@ def test_a_run_over_the_tree_finishes_a_move(roots, kind):
     if kind != "plain roots":
         make_unit(old, STAYS, 'dependencies { paths = ["../new"] }' * ("order" in kind)), make_unit(new, CALL + OWN)
     assert dies(old, "writes", 2, *MOVE)
+    for root in roots if kind == "units at once" else ():
+        root.write(
+            root.read("terragrunt.hcl").replace("terraform {", MEETING).replace('" }', '"\n}', 1), "terragrunt.hcl"
+        )
     Engine("madang", old.folder.parent, old.environment).run("run", "--all", "--", "plan", "-detailed-exitcode")
+    if kind == "units at once":
+        # Only a unit that has already ended may be made ready a second time.
+        assert "\n" in [root.read("seen") for root in roots]
     assert len(old.objects()) == 1 and new.objects().keys() > MOVED
 
 
