@@ -207,8 +207,13 @@ def test_another_object_is_no_move(site, before, after):
         (data("a", 1), data("a", 2, each("k")) + data("b", 1), "a -> b: no moved block can"),
         (data("a", 1), data("b", 1) + moved(T + "old", T + "b"), "a -> b: no moved block can"),
         (data("a", 1), module("m", "renamed", 1), "a -> module.m.x: no moved block can"),
+        (
+            data("a", 1) + data("b", 2, each("k")),
+            data("b", 1) + data("c", 2, each("k")) + moved(T + 'b["k"]', T + 'c["k"]'),
+            "a -> b: no moved block can",
+        ),
     ],
-    ids=["two old", "two of each", "new keys", "two new", "bare", "declared", "taken", "taken inside"],
+    ids=["two old", "two of each", "new keys", "two new", "bare", "declared", "taken", "taken inside", "being emptied"],
 )
 def test_an_unclear_match_is_listed_and_not_written(site, before, after, line):
     told = warnings_of(refactored(site, before, after))

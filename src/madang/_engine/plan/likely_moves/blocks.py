@@ -45,7 +45,8 @@ class BlockChooser:
         self._moved = moved
         self._is_secret = is_secret
         present = {address.instance for address in moved.objects}
-        self._occupied = {end for address in present for end in _containers(address)}
+        # OpenTofu may try a block before the one that would empty its destination.
+        self._occupied = {end for at in present.union(it.instance for it in stored) for end in _containers(at)}
         self._managed = Counter(end for at in present if at.resource.mode is Mode.MANAGED for end in _containers(at))
         self._implied = dict(step for pair in moved.implied_from.items() for step in _implied_steps(*pair))
         self._sources, self._destinations = set[_End](), set[_End]()
