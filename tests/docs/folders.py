@@ -13,6 +13,7 @@ from tests.support.proxmox.server import Simulator
 from tests.support.python_providers import requiring
 from tests.support.registry import Registry
 from tests.support.roots import Tree
+from tests.support.two_roots import dies
 from tests.support.web_server import write_certificate
 
 _CONFIGURATION = 'resource "random_pet" "name" {}\n'
@@ -42,6 +43,18 @@ def initialized(madang, _):
 
 def applied(madang, _):
     madang.write(_CONFIGURATION).init().apply()
+
+
+def blocks_gone_to_another_root(madang, _):
+    blocks = 'module "vpc" { source = "../vpc" }\nresource "random_id" "%s" { byte_length = 2 }\n'
+    madang.write(_CONFIGURATION, "../vpc/main.tf").write(blocks % "net").init().apply()
+    madang.write("").write(blocks % "suffix", "../network/main.tf").run("-chdir=../network", "init")
+
+
+def killed_move(madang, stack):
+    blocks_gone_to_another_root(madang, stack)
+    assert dies(madang, "writes", 3, "state", "mv", "-to=../network", "module.vpc")
+    (madang.folder / "../network").rename(madang.folder.with_name("renamed"))
 
 
 def checkout(madang, stack):
@@ -177,6 +190,8 @@ FOLDERS = {
     ("docs/speed.md", "Reading only what would change"): applied,
     ("docs/state.md", "If the object exists"): pending_create,
     ("docs/state.md", "If the object does not exist"): pending_create,
+    ("docs/state.md", "Moving objects to another root"): blocks_gone_to_another_root,
+    ("docs/state.md", "When a move is killed"): killed_move,
     ("docs/state.md", "Encryption"): unencrypted_state,
     ("docs/terragrunt.md", "Switching a tree over"): applied_by_terragrunt,
     ("docs/terragrunt.md", "Stacks"): tree,
