@@ -187,6 +187,7 @@ FOLDERS = {
     ("docs/roots.md", "Only what a change affects"): roots_in_git,
     ("docs/roots.md", "One drift report"): roots,
     ("docs/watch.md", "Watching a tree"): roots,
+    ("docs/speed.md", "Where the time goes"): applied,
     ("docs/speed.md", "Reading only what would change"): applied,
     ("docs/state.md", "If the object exists"): pending_create,
     ("docs/state.md", "If the object does not exist"): pending_create,

@@ -38,6 +38,8 @@ TESTS = {
     "kubernetes": [f"{BACKENDS}/test_kubernetes.py"],
     "libvirt-python": [f"{HYPERVISORS}/libvirt/test_domains.py::test_every_resource_passes_the_conformance_kit"],
     "msgpack": ["tests/language/values/test_codecs.py"],
+    "opentelemetry-exporter-otlp": ["tests/cli/test_timings.py"],
+    "opentelemetry-sdk": ["tests/cli/test_timings.py"],
     "protobuf": ["tests/providers/plugin/test_calls.py"],
     "psycopg": [f"{BACKENDS}/test_pg.py"],
     "pycdlib": [f"{HYPERVISORS}/libvirt/test_volumes.py::test_a_cloudinit_disk_is_identified_by_its_inputs"],

@@ -59,6 +59,7 @@ def settings_with(options: Options, base: OperationSettings) -> OperationSetting
         parallelism=options.count("parallelism", base.parallelism),
         policies=policies,
         deprecations=Deprecations(level),
+        shows_timings=options.switch("timings"),
     )
 
 

@@ -30,6 +30,7 @@ _RUNNING = (
     common.PARALLELISM,
     *common.POLICIES,
     common.TERRAFORM_POLICY,
+    Flag("timings", "End with the slowest resources and providers, and the critical path."),
     Flag("concise", "Leave out the progress lines."),
     common.SHOW_SENSITIVE,
     *common.DIAGNOSTICS,

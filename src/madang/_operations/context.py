@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -35,6 +36,10 @@ class OperationContext:
 
     def with_services(self, **changes: Any) -> OperationContext:
         return OperationContext(self.settings, replace(self.services, **changes))
+
+    def phase(self, name: str) -> AbstractContextManager[None]:
+        """Time the enclosed work under this name, if timings are recorded."""
+        return self.services.timings.phase(name) if self.services.timings else nullcontext()
 
     def tell(self, event: Event) -> None:
         """Pass an event of the engine on, with no secret in it."""

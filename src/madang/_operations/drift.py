@@ -26,7 +26,7 @@ def plan_of_files_alone(session: Session, plan: Plan) -> Plan | None:
         return plan
     run = copy(session.runtime.run)
     run.diagnostics, run.emit, run.ask, run.reuses_data = Diagnostics(), ignore, None, True
-    with suppress(DiagnosticError):
+    with suppress(DiagnosticError), session.configuration.context.phase("drift report"):
         inputs = session.plan_inputs(replace(plan.options, refresh=False, minimal_refresh=False))
         alone, _ = session.runtime.wait(make_plan(run, inputs))
         return None if alone.errored else alone

@@ -64,6 +64,7 @@ class OperationSettings:
     parallelism: int = 10
     policies: PolicySettings | None = PolicySettings()  # None for plans that nobody is to approve
     deprecations: Deprecations = Deprecations.ALL
+    shows_timings: bool = False
     unit: UnitSettings = UnitSettings()
     via: str | None = None  # "library", "stack" or "watch", for the state's history
 
@@ -143,6 +144,13 @@ class RefreshRequest:
 
 
 Request: TypeAlias = InitRequest | PlanRequest | ApplyRequest | RefreshRequest
+
+
+def asks_for_traces(environment: Mapping[str, str]) -> bool:
+    """Whether the OTEL_* variables name the OTLP exporter, or give it an endpoint and name no other."""
+    has_endpoint = any(environment.get(f"OTEL_EXPORTER_OTLP_{name}") for name in ("ENDPOINT", "TRACES_ENDPOINT"))
+    exporters = environment.get("OTEL_TRACES_EXPORTER") or "otlp" * has_endpoint
+    return "otlp" in exporters.lower() and environment.get("OTEL_SDK_DISABLED", "").lower() != "true"
 
 
 def checked_workspace_name(name: str) -> str:

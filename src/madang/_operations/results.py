@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from collections.abc import Mapping
+from typing import Any, TypeAlias
 
 from madang._base.diagnostics import Diagnostic
 from madang._base.records import dataclass
@@ -53,7 +54,14 @@ class Refreshed:
     state: State
 
 
-Milestone: TypeAlias = Initialized | PlanReady | PlanSaved | ApplyStarted | ApplyDeclined | ApplyFinished | Refreshed
+@dataclass(frozen=True, slots=True)
+class TimingsReady:
+    summary: Mapping[str, Any]  # JSON data, with no secret
+
+
+Milestone: TypeAlias = (
+    TimingsReady | Initialized | PlanReady | PlanSaved | ApplyStarted | ApplyDeclined | ApplyFinished | Refreshed
+)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

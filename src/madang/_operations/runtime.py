@@ -58,7 +58,7 @@ class Runtime:
             context.services.redactor,
             context.settings.parallelism,
         )
-        self.run.deprecations = context.settings.deprecations
+        self.run.deprecations, self.run.timings = context.settings.deprecations, context.services.timings
 
     def __enter__(self) -> Self:
         self._context.services.redactor.learn_environment(self._context.environment)
@@ -127,7 +127,8 @@ class Runtime:
         self.versions[str(source)] = code.fingerprint
 
     def load_schemas(self) -> Mapping[ProviderSource, ProviderSchema]:
-        self.wait(self.run.providers.load_schemas())
+        with self._context.phase("providers"):
+            self.wait(self.run.providers.load_schemas())
         return self.run.providers.schemas
 
     def wait(self, work: Coroutine[Any, Any, T]) -> T:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from madang._base.diagnostics import Diagnostics
 from madang._base.log import to_standard_error
@@ -17,6 +17,9 @@ from madang._operations.requests import OperationSettings
 from madang._operations.results import Milestone
 from madang._plans.model import Plan, PlanWithSchemas
 from madang._state.backends.protocol import StateStore
+
+if TYPE_CHECKING:
+    from madang._engine.walk.timings import Timings
 
 OperationEvent: TypeAlias = Event | Milestone
 # Makes the Terragrunt unit in a folder ready, and calls a function with the settings that a command there would have.
@@ -60,6 +63,7 @@ class Services:
     diagnostics: Diagnostics = field(default_factory=Diagnostics)
     redactor: Redactor = field(default_factory=Redactor)
     show_log: Callable[[str], None] = to_standard_error
+    timings: Timings | None = None  # lent by `perform` itself, if they are asked for
     budget: ProviderBudget | None = None
     # Sees each plan first, with the state that it is for, and raises DiagnosticError to refuse it.
     check_plan: Callable[[PlanWithSchemas, StateStore], None] = ignore

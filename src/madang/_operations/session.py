@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from madang._base.diagnostics import Diagnostic, DiagnosticError, error, failure, warning
@@ -82,7 +82,8 @@ class Session:
             self.previous = self.configuration.with_own_registry(self.state_manager.current)
             self.runtime.wait(run.providers.start_afresh())
         request = self.plan_inputs(replace(options, defer=options.defer or context.settings.unit.has_unknowns))
-        plan, self._graph = self.runtime.wait(make_plan(run, replace(request, earlier=after)))
+        with context.phase("plan"):
+            plan, self._graph = self.runtime.wait(make_plan(run, replace(request, earlier=after)))
         plan = replace(plan, presumed=self._presumed())
         if not run.test_overrides and not plan.errored and has_unread_states(context, plan) and plan.has_changes:
             plan = plan_to_show(self.configuration.storage, plan)
@@ -99,7 +100,8 @@ class Session:
         run = self.runtime.run
         self._check_interruption()
         request = replace(self.plan_inputs(options), missing_are_unknown=True)
-        plan = replace(self.runtime.wait(make_plan(run, request))[0], presumed=self._presumed())
+        with self.configuration.context.phase("refresh"):
+            plan = replace(self.runtime.wait(make_plan(run, request))[0], presumed=self._presumed())
         self._warn_of_pending_creates(plan.prior)
         self.evaluate_policies(plan)
         run.diagnostics.raise_errors()
@@ -215,7 +217,8 @@ class Session:
         graph = self._graph or build_graph(configuration.root, self.schemas, plan.managed_providers, run.diagnostics)
         self.state_manager.begin_apply(facts)
         try:
-            with nullcontext() if self.is_test else remembered_durations(configuration.context.settings) as durations:
+            remembered = nullcontext() if self.is_test else remembered_durations(configuration.context.settings)
+            with configuration.context.phase("apply"), remembered as durations:
                 applied = self.runtime.wait(
                     apply_plan(
                         run, graph, plan, configuration.inputs, self.state_manager, self._save_finally, durations
@@ -274,8 +277,11 @@ def open_session(configuration: Configuration, operation: str, saved: Plan | Non
         # Providers start while the state is being read.
         aliases = sum(bool(alias) for tree in configuration.root.walk() for _, alias in tree.module.providers)
         runtime.add_providers(required_providers(configuration.root), aliases=aliases)
-        with locked_state(context, configuration.storage.store_at(location), operation) as state_manager:
-            previous = configuration.with_own_registry(state_manager.current)
+        with ExitStack() as locked:
+            with context.phase("state"):
+                store = configuration.storage.store_at(location)
+                state_manager = locked.enter_context(locked_state(context, store, operation))
+                previous = configuration.with_own_registry(state_manager.current)
             runtime.add_providers(requirements_of(configuration.root, [previous.state]))
             runtime.load_schemas()
             learn_recorded_secrets(context.services.redactor, previous.state)
@@ -285,6 +291,8 @@ def open_session(configuration: Configuration, operation: str, saved: Plan | Non
 @contextmanager
 def open_folder_session(context: OperationContext, operation: str) -> Iterator[Session]:
     """A session on the folder's own configuration, in which a provider's missing arguments are asked for."""
-    with open_session(Configuration.of_folder(context).load_calls(), operation) as session:
+    with context.phase("files"):
+        configuration = Configuration.of_folder(context).load_calls()
+    with open_session(configuration, operation) as session:
         session.runtime.run.ask = context.services.prompts.ask if context.services.prompts else None
         yield session

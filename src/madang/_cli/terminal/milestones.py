@@ -14,6 +14,7 @@ from madang._operations.results import (
     PlanReady,
     PlanSaved,
     Refreshed,
+    TimingsReady,
 )
 from madang._plans.model import Action, PlanMode
 from madang._render.text.no_changes import has_nothing_to_show, no_changes_text
@@ -42,6 +43,12 @@ def show_milestone(view: View, milestone: Milestone, diagnostics: Diagnostics) -
             if view.style.product.is_link:
                 view.for_people(f"\n{view.style.rule()}")  # where programs end the plan
             view.for_people(f'\nSaved the plan to: {name}\nTo make exactly these changes, run: madang apply "{name}"')
+        case TimingsReady(summary):
+            from madang._render.timings import timings_text
+
+            view.diagnostics(diagnostics)
+            view.message("timings", "Timings", timings=summary)
+            view.for_people(timings_text(summary, view.style))
         case ApplyDeclined(mode):
             view.text("Destroy cancelled." if mode is PlanMode.DESTROY else "Apply cancelled.")
         case ApplyFinished():

@@ -57,6 +57,8 @@ def object_client(walk: Walk, address: ObjectAddress, provider: ProviderAddress)
     if connected is None and walk.run.test_overrides:
         connected = walk.run.test_overrides.provider(address.instance, provider, schema, pool.any_of(provider.source))
     connected = connected or pool.configured(provider)
+    if walk.run.timings:
+        connected = walk.run.timings.timed(connected, provider, address)
     return ObjectClient(walk.run, address, provider, connected, schema, info, _provider_meta(walk, address, provider))
 
 

@@ -52,9 +52,12 @@ class ProviderPool:
         """A provider to configure. It can be configured only once, so other values need another."""
         return self._unconfigured.pop(source, None) or self._create(source)
 
-    async def configure(self, address: ProviderAddress, provider: Provider, config: Value) -> ProviderDiagnostics:
+    async def configure(
+        self, address: ProviderAddress, provider: Provider, config: Value, through: Provider
+    ) -> ProviderDiagnostics:
+        """Configure a provider, by way of `through`, which is itself or times it."""
         outdated = self._configured.pop(address, None)
-        provider_diagnostics = await provider.configure(config)
+        provider_diagnostics = await through.configure(config)
         if not any(reported.diagnostic.is_error for reported in provider_diagnostics):
             self._configured[address] = provider, config
         # The first process stays, since calls that need no configuration may be using it.

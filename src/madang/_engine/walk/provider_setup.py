@@ -55,13 +55,14 @@ class ProviderSetup:
         if run.providers.is_configured_as(address, plain):
             return
         provider = run.providers.claim(address.source)
-        validation = partial(self._validate, provider, info, config)
+        timed = run.timings.timed(provider, address, None) if run.timings else provider
+        validation = partial(self._validate, timed, info, config)
         if self._walk.root.eval_context.applying:
             await validation()
         else:
             # Planning changes nothing, so it can go ahead in the meantime.
             self._validations.append(asyncio.create_task(run.attempt(validation)))
-        self._report(await run.providers.configure(address, provider, plain), info)
+        self._report(await run.providers.configure(address, provider, plain, timed), info)
 
     async def _validate(self, provider: Provider, info: ProviderInfo, config: Value) -> None:
         self._report(await provider.validate_config(unmark_deep(config)[0]), info)

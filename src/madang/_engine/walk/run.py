@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Awaitable, Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from heapq import heappop, heappush
 from itertools import count
-from typing import TypeAlias, TypeVar
+from typing import TYPE_CHECKING, TypeAlias, TypeVar
 
 from madang._base.diagnostics import DiagnosticError, Diagnostics, diagnostics_of
 from madang._base.records import dataclass, field
@@ -22,6 +22,9 @@ from madang._language.config.working_context import WorkingContext
 from madang._language.values.model import Value
 from madang._language.values.redaction import Redactor
 from madang._providers.protocol import PlannedChange
+
+if TYPE_CHECKING:
+    from madang._engine.walk.timings import Timings
 
 V = TypeVar("V", bound=Hashable)
 Job: TypeAlias = Callable[[], Awaitable[None]]
@@ -46,6 +49,7 @@ class Run:
     answers: dict[ProviderAddress, dict[str, Value]] = field(default_factory=dict, repr=False)
     applying: Callable[[ProviderAddress], Sequence[PlannedChange]] | None = None  # a provider's part of the plan
     root_values: Namespace | None = None  # as the latest plan or apply left them, for the assertions of a test
+    timings: Timings | None = None
     slots: asyncio.Semaphore = field(init=False)
 
     def __post_init__(self) -> None:
@@ -106,12 +110,18 @@ class Run:
         running: dict[asyncio.Task[bool], V] = {}
         finished: asyncio.Queue[asyncio.Task[bool]] = asyncio.Queue()
 
+        times = self.timings.follow_walk() if self.timings else None
+
         def succeed(vertex: V) -> None:
             del waiting[vertex]
+            if times:
+                times.ended(vertex)
             for dependent in needed_by[vertex]:
                 waiting[dependent] -= 1
                 if not waiting[dependent]:
                     ready.append(dependent)
+                    if times:
+                        times.released(dependent, vertex)
 
         def start_all() -> None:
             while ready:
@@ -130,6 +140,8 @@ class Run:
                 task = asyncio.create_task(self.attempt(job))
                 task.add_done_callback(finished.put_nowait)
                 running[task] = vertex
+                if times:
+                    times.started(vertex)
 
         try:
             while True:
@@ -141,6 +153,10 @@ class Run:
                 done = running.pop(task)
                 if task.result():
                     succeed(done)
+                elif times:
+                    times.ended(done)
         finally:
+            if times:
+                times.finish()
             for task in running:
                 task.cancel()
