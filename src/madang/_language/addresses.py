@@ -51,7 +51,7 @@ def format_module_path(path: ModulePath) -> str:
 
 def module_path(module: ModuleInstance) -> ModulePath:
     """The call names of a module instance, without their keys."""
-    return tuple(name for name, _ in module)
+    return tuple([name for name, _ in module]) if module else ()
 
 
 def module_order(module: ModuleInstance) -> tuple[object, ...]:

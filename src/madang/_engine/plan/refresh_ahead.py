@@ -5,12 +5,10 @@ from __future__ import annotations
 import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from copy import copy
 from heapq import heappop, heappush
 from typing import NamedTuple
 
 from madang._base.diagnostics import DiagnosticError, Diagnostics
-from madang._base.records import replace
 from madang._engine.graph.model import Graph, Node, NodeKind, provider_node, resource_node
 from madang._engine.plan.draft import Draft, Fetched
 from madang._engine.plan.modes import PlanScope
@@ -150,10 +148,8 @@ class RefreshAhead:
         self._working -= 1
 
     async def _read(self, read: _Read) -> None:
-        own = copy(self._walk.run)
-        own.emit, own.diagnostics = read.emit, read.diagnostics
         try:
-            client = replace(object_client(self._walk, read.address, read.provider), run=own)
+            client = object_client(self._walk, read.address, read.provider, read)
             read.outcome = await self._draft.fetch(client, refresh=True)
         except Exception as problem:
             read.outcome = problem

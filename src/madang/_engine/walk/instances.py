@@ -12,7 +12,7 @@ from madang._engine.graph.building import resource_schema
 from madang._engine.graph.model import Node, ResourceInfo, resource_node
 from madang._engine.walk.conditions import check_conditions
 from madang._engine.walk.namespaces import InstanceScope, Namespace, ResourceValues
-from madang._engine.walk.object_client import ObjectClient
+from madang._engine.walk.object_client import ObjectClient, Outlet
 from madang._engine.walk.walker import Walk
 from madang._language.addresses import (
     BUILTIN_PROVIDER,
@@ -45,7 +45,9 @@ def working_on(address: object, where: Range | None) -> Iterator[None]:
         raise DiagnosticError(*(item.located(where, str(address)) for item in problem.diagnostics)) from None
 
 
-def object_client(walk: Walk, address: ObjectAddress, provider: ProviderAddress) -> ObjectClient:
+def object_client(
+    walk: Walk, address: ObjectAddress, provider: ProviderAddress, outlet: Outlet | None = None
+) -> ObjectClient:
     """The client for any object, whether or not its block and its module instance still exist."""
     block, pool = address.instance.block, walk.run.providers
     info = walk.graph.info(resource_node(*block))
@@ -59,7 +61,8 @@ def object_client(walk: Walk, address: ObjectAddress, provider: ProviderAddress)
     connected = connected or pool.configured(provider)
     if walk.run.timings:
         connected = walk.run.timings.timed(connected, provider, address)
-    return ObjectClient(walk.run, address, provider, connected, schema, info, _provider_meta(walk, address, provider))
+    meta = _provider_meta(walk, address, provider)
+    return ObjectClient(walk.run, address, provider, connected, schema, info, meta, outlet or walk.run)
 
 
 def _provider_meta(walk: Walk, address: ObjectAddress, provider: ProviderAddress) -> Value | None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import partial
+from itertools import islice
+from typing import Protocol
 
-from madang._base.diagnostics import Diagnostic, DiagnosticError, failure
+from madang._base.diagnostics import Diagnostic, DiagnosticError, Diagnostics, failure
 from madang._base.records import dataclass, replace
 from madang._engine.contract.consistency import inconsistencies
 from madang._engine.contract.normalising import with_empty_blocks, without_removed_attributes
@@ -14,9 +16,9 @@ from madang._engine.contract.proposed_state import propose
 from madang._engine.contract.requires_replace import forcing_paths
 from madang._engine.graph.model import ResourceInfo
 from madang._engine.walk.derived_secrets import echoed_secrets
-from madang._engine.walk.events import Notice, Step
+from madang._engine.walk.events import EventSink, Notice, Step
 from madang._engine.walk.progress import Reporting
-from madang._engine.walk.provider_diagnostics import provider_faults, report
+from madang._engine.walk.provider_diagnostics import MAX_FAULTS, provider_faults, report
 from madang._engine.walk.run import Run
 from madang._engine.walk.stored_objects import stored_secrets
 from madang._language.addresses import BUILTIN_PROVIDER, ObjectAddress, ProviderAddress
@@ -38,6 +40,16 @@ class PlannedObject:
     legacy: bool
 
 
+class Outlet(Protocol):
+    """Where events and warnings go."""
+
+    @property
+    def diagnostics(self) -> Diagnostics: ...
+
+    @property
+    def emit(self) -> EventSink: ...
+
+
 @dataclass(frozen=True, slots=True)
 class ObjectClient:
     """Calls a provider about one object.
@@ -52,6 +64,7 @@ class ObjectClient:
     schema: ResourceSchema
     info: ResourceInfo | None  # None once the block is gone
     meta: Value | None
+    outlet: Outlet  # the run, unless what the calls have to tell is held back
 
     @property
     def type_name(self) -> str:
@@ -82,7 +95,7 @@ class ObjectClient:
         self._learn(answer)
         if provider_diagnostics:
             where, body = (self.info.block.range, self.info.body) if self.info else (None, None)
-            report(provider_diagnostics, self.run.diagnostics, str(self.address), where, body)
+            report(provider_diagnostics, self.outlet.diagnostics, str(self.address), where, body)
 
     def provider_in_context(self) -> Provider:
         """The provider, told which object the next call is about."""
@@ -90,10 +103,10 @@ class ObjectClient:
         return self.provider.with_context(CallContext(str(self.address), self._say, changes))
 
     def _say(self, text: str) -> None:
-        self.run.emit(Notice(f"{self.address}: {text}"))
+        self.outlet.emit(Notice(f"{self.address}: {text}"))
 
     def reporting(self, step: Step, value: Value | None = None) -> Reporting:
-        return Reporting(self.run.emit, step, self.address, self.absent.value if value is None else value)
+        return Reporting(self.outlet.emit, step, self.address, self.absent.value if value is None else value)
 
     async def validate(self, config: Value) -> None:
         mode = self.address.instance.resource.mode
@@ -235,8 +248,8 @@ class ObjectClient:
         )
 
     def _blame(self, title: str, problems: Iterable[PathError]) -> None:
-        if faults := provider_faults(title, problems, self.provider_address):
-            raise DiagnosticError(*faults)
+        if found := list(islice(problems, MAX_FAULTS)):
+            raise DiagnosticError(*provider_faults(title, found, self.provider_address))
 
 
 def _raw(stored: StateObject, attributes: object) -> StoredObject:

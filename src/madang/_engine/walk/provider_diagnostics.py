@@ -11,6 +11,8 @@ from madang._language.schema.bodies import MatchedBody
 from madang._language.values.paths import PathError, format_path
 from madang._providers.protocol import ProviderDiagnostics
 
+MAX_FAULTS = 10
+
 
 def locate(
     provider_diagnostics: ProviderDiagnostics, address: str, where: Range | None, body: MatchedBody | None
@@ -41,5 +43,5 @@ def provider_faults(
     blame = blame or f"This is a bug in the provider {provider.source.short}; please report it to its authors."
     return [
         error(title, f"{format_path(problem.path) or 'The object'} {problem.reason}.\n\n{blame}")
-        for problem in islice(problems, 10)
+        for problem in islice(problems, MAX_FAULTS)
     ]

@@ -36,8 +36,8 @@ def own_old_copies(copy: WorkingCopy, unit: Unit) -> list[OldCopy]:
     places = [copy.cache_dir, *_cache_dirs(unit.folder / CACHE_NAME), *recorded_cache_dirs(unit.folder)]
     if copy.cache_dir.parent.is_relative_to(unit.folder):
         places += _cache_dirs(copy.cache_dir.parent)
-    ours = (place for place in dict.fromkeys(places) if not _is_another_units(place, unit))
-    return [old for old in _copies_in(ours) if old.module_dir != copy.module_dir]
+    others = (old for old in _copies_in(dict.fromkeys(places)) if old.module_dir != copy.module_dir)
+    return [old for old in others if not _is_another_units(old.cache_dir, unit)]
 
 
 def _is_another_units(cache_dir: Path, unit: Unit) -> bool:

@@ -30,13 +30,14 @@ def read_manifest(path: Path) -> Iterator[Path]:
         stream = io.BytesIO(path.read_bytes())
     except (FileNotFoundError, NotADirectoryError):
         return
+    inside = os.path.join(path.parent, "")
     while message := stream.read(min(_number(stream), 1 << 16)):
         fields = io.BytesIO(message)
         is_declaration = _number(fields) % 2
         if is_declaration or _number(fields) != 1:
             continue
         listed = Path(os.path.normpath(os.fsdecode(fields.read(min(_number(fields), 1 << 16)).replace(b"\0", b""))))
-        if path.parent in listed.parents:
+        if str(listed).startswith(inside):
             yield from read_manifest(listed / path.name) if _number(fields) else [listed]
 
 
