@@ -59,6 +59,7 @@ def test_kept_states_follow_encryption_and_its_keys(folder):
     folder.write('resource "terraform_data" "a" { input = upper("jujube") }').apply()
     first = folder.state()["serial"]
     folder.run("taint", "terraform_data.a")
+    folder.write(folder.read("terraform.tfstate"), "terraform.tfstate.1700000000.backup")
     encrypt(folder, key("old") + PLAIN + target("state", "aes_gcm.old", "unencrypted.plain")).apply()
     assert in_the_clear(folder) == []
     new = key("new", "another passphrase, longer")

@@ -30,7 +30,7 @@ class LocalHistory:
 
     def __init__(self, state: Path, workspace_dir: Path, cipher: Cipher, environment: Mapping[str, str]) -> None:
         self.cipher = cipher
-        self._state = Path(os.path.realpath(state))
+        self._named, self._state = state, Path(os.path.realpath(state))
         self._limit = environment.get(LIMIT_VARIABLE) or str(DEFAULT_LIMIT)
         name = f".{self._state.name.removesuffix('.tfstate')}.tfstate.history"
         if self._state.parent == Path(os.path.realpath(workspace_dir)):
@@ -57,7 +57,7 @@ class LocalHistory:
             is_new = bool(data.strip()) and not (kept and kept[0][1].read_bytes() == data)
             protect = self._protection(data)
             if protect:
-                for _, path in kept:
+                for path in (*(path for _, path in kept), *self._backups_of_edits()):
                     _rewrite(path, protect)
             limit = self._kept_at_most()
             if is_new and limit:
@@ -77,6 +77,11 @@ class LocalHistory:
         pattern = re.compile(f"{re.escape(self._prefix)}([0-9]+){re.escape(_ENDING)}")
         matches = map(pattern.fullmatch, os.listdir(self._folder) if self._folder.is_dir() else ())
         return sorted(((int(found[1]), self._folder / found[0]) for found in matches if found), reverse=True)
+
+    def _backups_of_edits(self) -> list[Path]:
+        """The backups that commands such as `state rm` leave, each with a time in its name."""
+        pattern = re.compile(rf"{re.escape(self._named.name)}\.[0-9]+\.backup")
+        return [path for path in self._named.parent.iterdir() if pattern.fullmatch(path.name) and path.is_file()]
 
     def _add(self, number: int, data: bytes) -> tuple[int, Path]:
         self._folder.mkdir(mode=0o700, exist_ok=True)
