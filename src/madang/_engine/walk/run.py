@@ -19,6 +19,7 @@ from madang._engine.walk.test_overrides import TestOverrides
 from madang._language.addresses import ProviderAddress
 from madang._language.config.deprecations import Deprecations
 from madang._language.config.working_context import WorkingContext
+from madang._language.eval.functions.remembered import RememberedResults
 from madang._language.values.model import Value
 from madang._language.values.redaction import Redactor
 from madang._providers.protocol import PlannedChange
@@ -50,6 +51,7 @@ class Run:
     applying: Callable[[ProviderAddress], Sequence[PlannedChange]] | None = None  # a provider's part of the plan
     root_values: Namespace | None = None  # as the latest plan or apply left them, for the assertions of a test
     timings: Timings | None = None
+    remembered: RememberedResults = field(default_factory=RememberedResults, repr=False)
     slots: asyncio.Semaphore = field(init=False)
 
     def __post_init__(self) -> None:

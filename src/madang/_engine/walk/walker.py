@@ -67,7 +67,9 @@ class Walk:
         self.checks = CheckResults(self._check_key(node) for node in graph.order if self._condition_count(node))
         self.validating = settings.phase is Phase.VALIDATE
         applying, around = settings.phase is Phase.APPLY, run.working_context
-        context = FunctionContext(around.folder, around.environment, not applying, settings.timestamp)
+        context = FunctionContext(
+            around.folder, around.environment, not applying, settings.timestamp, remembered=run.remembered
+        )
         eval_context = EvalContext(
             around, ModuleFunctions(context, run.providers, run.redactor), self.validating, applying
         )

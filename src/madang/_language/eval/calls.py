@@ -61,11 +61,9 @@ def _identity(value: Value) -> Value:
     return value
 
 
-def _force(argument: Expression, frame: Frame) -> Value:
+def _force(argument: Expression, frame: Frame) -> Value | DiagnosticError:
     value, problems = frame.attempt(argument)
-    if problems:
-        raise error_from_problems(problems)
-    return value
+    return error_from_problems(problems) if problems else value
 
 
 def _expand(argument: Expression, frame: Frame) -> list[Value] | None:

@@ -67,7 +67,7 @@ class Frame:
 
     def record(self, error: DiagnosticError, expression: Expression) -> Value:
         """Record the error, and give the unknown value that takes the result's place."""
-        self.problems.append(Problem(error, expression, self))
+        self.problems.append(Problem(error.with_traceback(None), expression, self))
         return UNKNOWN
 
     def fail(self, summary: str, detail: str, expression: Expression) -> Value:

@@ -8,6 +8,7 @@ from operator import is_
 
 from madang._language.values.marks import with_marks
 from madang._language.values.model import (
+    SCALAR_TYPES,
     ListValue,
     MapValue,
     Marked,
@@ -28,7 +29,6 @@ from madang._language.values.types import (
     BOOL,
     DYNAMIC,
     NUMBER,
-    STRING,
     CollectionType,
     ListType,
     MapType,
@@ -49,8 +49,7 @@ _NO_COMMON_TYPE = "all elements must have the same type, or convert to one"
 
 def convert(value: Value, type_: Type) -> Value:
     """The value converted to the type. Raises PathError. A value that needs no change is returned as it is."""
-    kind = type(value)
-    if type_ is DYNAMIC or (kind is str and type_ is STRING) or (kind is int and type_ is NUMBER):
+    if type_ is DYNAMIC or SCALAR_TYPES.get(type(value)) is type_:
         return value
     if isinstance(value, Marked):
         try:

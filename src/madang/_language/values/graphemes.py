@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import regex
 
 # Unicode 15.0's extended grapheme cluster (annex 29), which Terraform and OpenTofu use. The library's own \X follows
 # later versions, and those join Indic conjuncts.
@@ -16,15 +20,26 @@ _CLUSTER = r"""
         | [^\r\n\p{GCB=Control}]
       ) [\p{GCB=Extend}\u200d\p{GCB=SpacingMark}]*
 """
+# Text with none of these has a cluster for each character.
+_JOINER = r"""
+    [\p{GCB=Prepend}\p{GCB=L}\p{GCB=V}\p{GCB=T}\p{GCB=RI}\p{GCB=Extend}\u200d\p{GCB=SpacingMark}]
+"""
 
 
 @cache
-def _splitter() -> Callable[[str], list[str]]:
+def _compiled(pattern: str) -> regex.Pattern[str]:
     import regex
 
-    return regex.compile(_CLUSTER, regex.VERBOSE).findall
+    return regex.compile(pattern, regex.VERBOSE)
+
+
+@lru_cache(maxsize=16_384)
+def _joins(char: str) -> bool:
+    return _compiled(_JOINER).match(char) is not None
 
 
 def graphemes(text: str) -> Sequence[str]:
     """Split text into grapheme clusters, which are what `length` and `substr` count."""
-    return text if text.isascii() and "\r\n" not in text else _splitter()(text)
+    if "\r\n" not in text and (text.isascii() or not any(map(_joins, text))):
+        return text
+    return _compiled(_CLUSTER).findall(text)

@@ -13,10 +13,22 @@ from typing import Any, Final, NoReturn
 from madang._base.limits import MAX_NESTING
 from madang._language.values.codec import Decoder, Encoder, mismatch
 from madang._language.values.conversion import convert
-from madang._language.values.model import NULL, Marked, Null, Number, Unknown, Value, children, make_string
+from madang._language.values.model import (
+    NULL,
+    ListValue,
+    MapValue,
+    Marked,
+    Null,
+    Number,
+    SetValue,
+    Unknown,
+    Value,
+    children,
+    make_string,
+)
 from madang._language.values.numbers import format_number, from_float, parse_number
 from madang._language.values.paths import PathError
-from madang._language.values.types import DYNAMIC, NUMBER, STRING, Primitive, Type, type_to_json
+from madang._language.values.types import DYNAMIC, NUMBER, STRING, Primitive, Type, has_dynamic, type_to_json
 
 # A type description takes two levels for each level of its value, and documents wrap both.
 _MAX_DEPTH: Final = MAX_NESTING * 3
@@ -36,8 +48,19 @@ def _refuse_constant(name: str) -> NoReturn:
     raise ValueError(f"{name} is not a JSON value")
 
 
+def _unwrap(value: Value) -> Any:
+    if type(value) is Null:
+        return None
+    if isinstance(value, (ListValue, SetValue, MapValue)) and not has_dynamic(value.element_type):
+        return value.items
+    raise TypeError("not plain data")
+
+
 _PARSER: Final = json.JSONDecoder(parse_float=parse_number, parse_int=_parse_whole, parse_constant=_refuse_constant)
 _COMPACT: Final = json.JSONEncoder(ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"))
+_OF_VALUES: Final = json.JSONEncoder(
+    ensure_ascii=False, check_circular=False, allow_nan=False, separators=(",", ":"), sort_keys=True, default=_unwrap
+)
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -132,9 +155,18 @@ def dump_json(value: Value, type_: Type) -> str:
     return format_json(to_json(value, type_))
 
 
+def dump_plain_json(value: Value) -> str | None:
+    """`dump_json` of a value as its own type, by the C encoder alone.
+
+    None for a value that needs more care, such as an unknown one or a fraction.
+    """
+    text = _format_quickly(value, _OF_VALUES)
+    return None if text is None else _escape_html(text)
+
+
 def format_json(data: Any, indent: int | None = None) -> str:
     """Serialise plain data byte for byte as Go does, keeping the order of dicts."""
-    text = _format_quickly(data) if indent is None else None
+    text = _format_quickly(data, _COMPACT) if indent is None else None
     if text is None:
         parts: list[str] = []
         if indent is None:
@@ -142,15 +174,19 @@ def format_json(data: Any, indent: int | None = None) -> str:
         else:
             _write(data, parts.append, "\n", " " * indent, ": ")
         text = "".join(parts)
+    return _escape_html(text)
+
+
+def _escape_html(text: str) -> str:
     for char, escape in _HTML_ESCAPES:
         text = text.replace(char, escape)
     return text
 
 
-def _format_quickly(data: Any) -> str | None:
+def _format_quickly(data: Any, encoder: json.JSONEncoder) -> str | None:
     """The C encoder's text, unless a number needs our own formatting. It cannot indent."""
     try:
-        text = _COMPACT.encode(data)
+        text = encoder.encode(data)
     except (TypeError, ValueError):
         return None
     return None if _PYTHON_NUMBER.search(text) else text

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Final
 
-from madang._language.values.model import ListValue, MapValue, Mark, Marked, Marks, Null, Value, children
+from madang._language.values.model import LEAVES, ListValue, MapValue, Mark, Marked, Marks, Value, children
 from madang._language.values.paths import Key, Path, step_key
 
 NO_MARKS: Final[Marks] = frozenset()
@@ -33,11 +33,11 @@ def unmark(value: Value) -> tuple[Value, Marks]:
 
 def contains_marks(value: Value) -> bool:
     """Whether the value, or anything inside it, carries any mark."""
-    if type(value) is str or type(value) is Null:
+    if type(value) in LEAVES:
         return False
-    # Objects, strings and nulls are most of what providers handle, and are spared a call.
+    # Objects and leaves are most of what providers handle, and are spared a call.
     for item in value.values() if type(value) is dict else children(value):
-        if type(item) is not str and type(item) is not Null and contains_marks(item):
+        if type(item) not in LEAVES and contains_marks(item):
             return True
     return type(value) is Marked
 

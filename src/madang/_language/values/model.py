@@ -142,13 +142,14 @@ Value: TypeAlias = (
 NULL: Final = Null(DYNAMIC)
 UNKNOWN: Final = Unknown(DYNAMIC)
 
-_SCALAR_TYPES: Final[dict[type, Type]] = {
+SCALAR_TYPES: Final[dict[type, Type]] = {
     str: STRING,
     bool: BOOL,
     int: NUMBER,
     Fraction: NUMBER,
     float: NUMBER,
 }
+LEAVES: Final = frozenset({*SCALAR_TYPES, Null})  # the classes of values that are known, unmarked and hold no others
 
 
 def make_string(text: str) -> str:
@@ -158,12 +159,12 @@ def make_string(text: str) -> str:
 
 def type_of(value: Value) -> Type:
     """The value's type. Costs the size of the value for tuples and objects, and nothing otherwise."""
-    scalar = _SCALAR_TYPES.get(type(value))
+    scalar = SCALAR_TYPES.get(type(value))
     if scalar is not None:
         return scalar
     if isinstance(value, dict):
         return ObjectType({name: type_of(item) for name, item in value.items()})
-    if isinstance(value, Null | Unknown):
+    if isinstance(value, (Null, Unknown)):
         return value.type
     if isinstance(value, tuple):
         return TupleType(tuple(map(type_of, value)))
@@ -181,7 +182,7 @@ def sequence_items(value: Value) -> tuple[Value, ...] | None:
     """The items of an unmarked tuple, list or set; None for any other value."""
     if isinstance(value, tuple):
         return value
-    return value.items if isinstance(value, ListValue | SetValue) else None
+    return value.items if isinstance(value, (ListValue, SetValue)) else None
 
 
 def mapping_items(value: Value) -> dict[str, Value] | None:
@@ -203,15 +204,15 @@ def iteration(value: Value) -> Iterable[tuple[Value, Value]] | None:
 def children(value: Value) -> Iterable[Value]:
     """The values directly inside this one, looking through a mark."""
     # For our own classes, which have no subclasses, this is several times faster than a failing isinstance.
+    if type(value) is tuple:
+        return value
     if type(value) is MapValue:
         return value.items.values()
     if type(value) is ListValue or type(value) is SetValue:
         return value.items
     if type(value) is Marked:
         return (value.value,)
-    if isinstance(value, dict):
-        return value.values()
-    return value if isinstance(value, tuple) else ()
+    return value.values() if isinstance(value, dict) else ()
 
 
 def is_null(value: Value) -> bool:
@@ -226,9 +227,9 @@ def is_known(value: Value) -> bool:
 def is_wholly_known(value: Value) -> bool:
     """Whether the value and everything inside it is known."""
     kind = type(value)
-    if kind is str or kind is Null:
+    if kind in LEAVES:
         return True
     for item in value.values() if type(value) is dict else children(value):
-        if type(item) is not str and type(item) is not Null and not is_wholly_known(item):
+        if type(item) not in LEAVES and not is_wholly_known(item):
             return False
     return kind is not Unknown

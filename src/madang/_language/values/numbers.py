@@ -38,9 +38,10 @@ def parse_number(text: str) -> Number:
     digits, exponent = int(Decimal(sign + whole + fraction)), int(Decimal(power or 0))
     if not digits:
         return -0.0 if sign == "-" else 0
-    scale = Fraction(2 if marker in ("p", "P") else 10) ** exponent
+    scale = (2 if marker in ("p", "P") else 10) ** abs(exponent)
+    places = 10 ** len(fraction)
     try:
-        return _rounded(Fraction(digits, 10 ** len(fraction)) * scale)
+        return _quotient(digits, places * scale) if exponent < 0 else _quotient(digits * scale, places)
     except ArithmeticError:
         raise ValueError(_OUT_OF_RANGE) from None
 
@@ -52,36 +53,42 @@ def format_number(number: Number) -> str:
             return "+Inf" if number > 0 else "-Inf"
         if not number:
             return "-0" if is_negative(number) else "0"
-        return _shortest(Fraction(number), _FLOAT_PRECISION)
+        return _shortest(number, _FLOAT_PRECISION)
     if isinstance(number, int):
         if number.bit_length() <= PRECISION:
             return str(number)
         if _rounded(number) != number:
             return str(Decimal(number))
-    return _shortest(Fraction(number), PRECISION)
+    return _shortest(number, PRECISION)
 
 
-def _shortest(number: Fraction, precision: int) -> str:
-    size = abs(number)
+def _shortest(number: Number, precision: int) -> str:
+    numerator, denominator = number.as_integer_ratio()
+    size = abs(numerator)
     # In units of half the last place, the numbers that round to this one lie within 1 of it.
-    shift = precision - size.numerator.bit_length() + size.denominator.bit_length()
-    units = round(size * Fraction(2) ** shift)
+    shift = precision - size.bit_length() + denominator.bit_length()
+    units = _nearest(size << shift, denominator) if shift > 0 else _nearest(size, denominator << -shift)
     factor, places = (5**shift, shift) if shift > 0 else (1 << -shift, 0)
-    low, exact, high = (units - 1) * factor, units * factor, (units + 1) * factor
-    if units & 2:  # an odd mantissa loses both ties
-        low, high = low + 1, high - 1
-    # The most trailing digits that can be zero inside the interval, found by bisection.
-    zeros, beyond = 0, high.bit_length() // 3 + 2
-    while beyond - zeros > 1:
-        middle = (zeros + beyond) // 2
-        if high - high % 10**middle >= low:
-            zeros = middle
-        else:
-            beyond = middle
+    exact = units * factor
+    reach = factor - 1 if units & 2 else factor  # an odd mantissa loses both ties
+    low, high = exact - reach, exact + reach
+    # The interval holds a multiple of any power of ten up to its width, and at most one of the next power.
+    zeros = Decimal(high - low).adjusted()
     step = 10**zeros
-    digits = round(Fraction(exact, step))
-    digits += (digits * step < low) - (digits * step > high)
-    return format(Decimal(f"{'-' if number < 0 else ''}{Decimal(digits)}e{zeros - places}"), "f")
+    digits = high // (10 * step) * 10
+    if digits * step < low:
+        digits = _nearest(exact, step)
+        digits += (digits * step < low) - (digits * step > high)
+    written = str(Decimal(digits))
+    kept = written.rstrip("0")
+    exponent = zeros + len(written) - len(kept) - places
+    return format(Decimal(f"{'-' if numerator < 0 else ''}{kept}e{exponent}"), "f")
+
+
+def _nearest(numerator: int, denominator: int) -> int:
+    """The whole number nearest to a quotient, and the even one of two. The denominator is positive."""
+    whole, rest = divmod(numerator, denominator)
+    return whole + (2 * rest + (whole & 1) > denominator)
 
 
 def from_float(number: float) -> Number:
@@ -117,23 +124,27 @@ def is_negative(number: Number) -> bool:
     return math.copysign(1, number) < 0 if isinstance(number, float) else number < 0
 
 
-def _rounded(exact: int | Fraction) -> int | Fraction:
-    numerator, denominator = exact.numerator, exact.denominator
+def _rounded(exact: int) -> int | Fraction:
+    return exact if exact.bit_length() <= PRECISION else _quotient(exact, 1)
+
+
+def _quotient(numerator: int, denominator: int) -> int | Fraction:
+    """The quotient, rounded to 512 bits. The denominator is positive."""
+    common = math.gcd(numerator, denominator)
+    numerator, denominator = numerator // common, denominator // common
     bits = numerator.bit_length()
     if denominator == 1 and bits <= PRECISION:
         return numerator
     magnitude = bits - denominator.bit_length()
     if abs(magnitude) > _MAX_BITS:
         raise ArithmeticError(_OUT_OF_RANGE)
-    if Fraction(abs(numerator), denominator) >= Fraction(2) ** magnitude:
+    if abs(numerator) << max(-magnitude, 0) >= denominator << max(magnitude, 0):
         magnitude += 1
-    scale = Fraction(2) ** (PRECISION - magnitude)
-    result = round(exact * scale) / scale
+    shift = PRECISION - magnitude
+    if shift <= 0:
+        return _nearest(numerator, denominator << -shift) << -shift
+    result = Fraction(_nearest(numerator << shift, denominator), 1 << shift)
     return result.numerator if result.denominator == 1 else result
-
-
-def _exact(number: Number) -> int | Fraction:
-    return Fraction(number) if isinstance(number, float) else number
 
 
 def _are_floats(a: Number, b: Number) -> bool:
@@ -157,7 +168,8 @@ def add(a: Number, b: Number) -> Number:
         return -0.0 if is_negative(a) and is_negative(b) else 0
     if _are_floats(a, b) and not is_infinite(a + b):
         return from_float(float(a + b))
-    return _rounded(_exact(a) + _exact(b))
+    (a_top, a_bottom), (b_top, b_bottom) = a.as_integer_ratio(), b.as_integer_ratio()
+    return _quotient(a_top * b_bottom + b_top * a_bottom, a_bottom * b_bottom)
 
 
 def subtract(a: Number, b: Number) -> Number:
@@ -173,7 +185,8 @@ def multiply(a: Number, b: Number) -> Number:
         return _signed(math.inf, a, b)
     if not a or not b:
         return _signed(0.0, a, b)
-    product = _rounded(_exact(a) * _exact(b))
+    (a_top, a_bottom), (b_top, b_bottom) = a.as_integer_ratio(), b.as_integer_ratio()
+    product = _quotient(a_top * b_top, a_bottom * b_bottom)
     if _are_floats(a, b) and a * b == product:
         return from_float(float(product))
     return product
@@ -191,7 +204,8 @@ def divide(a: Number, b: Number) -> Number:
         return _signed(0.0, a, b)
     if _are_floats(a, b) and 0 < math.fabs(a / b) < math.inf:
         return from_float(float(a / b))
-    return _rounded(Fraction(_exact(a), _exact(b)))
+    (a_top, a_bottom), (b_top, b_bottom) = a.as_integer_ratio(), b.as_integer_ratio()
+    return _quotient(a_top * (b_bottom if b_top > 0 else -b_bottom), a_bottom * abs(b_top))
 
 
 def modulo(a: Number, b: Number) -> Number:

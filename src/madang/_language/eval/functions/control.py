@@ -30,22 +30,18 @@ _ANYTHING = param("value", null=True, unknown=True, untyped=True, marks="none")
 def _try(*thunks: Thunk) -> Value:
     failures: list[DiagnosticError] = []
     for thunk in thunks:
-        try:
-            value = thunk()
-        except DiagnosticError as problem:
-            failures.append(problem)
-        else:
+        value = thunk()
+        if not isinstance(value, DiagnosticError):
             # It might still fail once everything in it is known.
             return value if is_wholly_known(value) else UNKNOWN
+        failures.append(value)
     raise FunctionError("every expression failed:" + "".join(f"\n- {problem}" for problem in failures))
 
 
 @FUNCTIONS.define("can", param("expression"), returns=BOOL, lazy=True)
 def _can(thunk: Thunk) -> Value:
-    try:
-        return is_wholly_known(thunk()) or Unknown(BOOL)
-    except DiagnosticError:
-        return False
+    value = thunk()
+    return False if isinstance(value, DiagnosticError) else is_wholly_known(value) or Unknown(BOOL)
 
 
 @FUNCTIONS.define("sensitive", _ANYTHING, returns=type_of, never_null=False)

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
+from madang._base.diagnostics import DiagnosticError
 from madang._base.records import dataclass, replace
 from madang._language.values.conversion import convert
 from madang._language.values.marks import NO_MARKS, contains_marks, unmark, unmark_deep, with_marks
-from madang._language.values.model import UNKNOWN, Marked, Null, Unknown, Value, make_string
+from madang._language.values.model import SCALAR_TYPES, UNKNOWN, Marked, Null, Unknown, Value, make_string
 from madang._language.values.paths import PathError
 from madang._language.values.types import DYNAMIC, Type, without_optional
 from madang._language.values.unknowns import refine
 
-Thunk = Callable[[], Value]
+Thunk = Callable[[], Value | DiagnosticError]  # the error is returned: most are dropped, and raising is slow
 
 
 class FunctionError(Exception):
@@ -90,6 +91,9 @@ class Function:
         for position, argument in enumerate(arguments):
             parameter = self.parameter_at(position)
             assert parameter is not None
+            if SCALAR_TYPES.get(type(argument)) is parameter.type:
+                prepared.append(argument)
+                continue
             try:
                 argument = convert(argument, parameter.type)
             except PathError as error:
@@ -101,7 +105,7 @@ class Function:
                 lifted |= argument.marks
                 argument = argument.value
             bare = argument.value if isinstance(argument, Marked) else argument
-            if isinstance(bare, Null | Unknown):
+            if isinstance(bare, (Null, Unknown)):
                 if isinstance(bare, Null) and not parameter.allow_null and not untyped:
                     raise FunctionError("it must not be null", position)
                 untyped |= bare.type is DYNAMIC and not parameter.allow_dynamic
@@ -117,6 +121,8 @@ class Function:
                 raise
             hidden = "the reason is hidden because an argument is sensitive or ephemeral"
             raise FunctionError(hidden, error.argument) from None
+        if type(result) is str and not marks and not lifted:
+            return make_string(result)
         result, own_marks = unmark(result)
         if isinstance(result, str):
             result = make_string(result)

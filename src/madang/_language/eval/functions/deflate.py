@@ -21,7 +21,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from typing import Final
 
-from madang._language.eval.functions.huffman import BitWriter, Token
+from madang._language.eval.functions.huffman import BitWriter, Match, Token
 
 _HEADER: Final = bytes.fromhex("1f8b08 000000000000 ff")
 _BLOCK_TOKENS: Final = 16_384
@@ -35,7 +35,9 @@ _NEVER_GIVES_WAY: Final = 16
 _BUFFER: Final = 65_536
 _BUFFER_STEP: Final = 32_768
 _BUFFER_MARGIN: Final = 262
-_NO_MATCH: Final = (0, 0)
+_HASH_FACTOR: Final = 0x1E35A7BD
+_HASH_BITS: Final = (0xFFFF8000).to_bytes(8, "little")  # of the product
+_NOWHERE: Final = -_MAX_DISTANCE - 1  # too far from every position
 
 
 def gzip_as_go(data: bytes) -> bytes:
@@ -50,42 +52,49 @@ def gzip_as_go(data: bytes) -> bytes:
 
 def _blocks(data: bytes) -> Iterator[tuple[list[Token], bytes]]:
     """Each block's tokens, with the bytes that they stand for."""
-    tokens: list[Token] = []
-    start = end = 0
-    for token in _tokens(data):
-        tokens.append(token)
-        end += token[0] if token[1] else 1
-        if len(tokens) == _BLOCK_TOKENS or end == len(data):
-            yield tokens, data[start:end]
-            tokens, start = [], end
-
-
-def _tokens(data: bytes) -> Iterator[Token]:
     earlier = _earlier_positions(data)
-    position = 0
-    while position < len(data):
-        match = _longest_match(data, earlier, position, _MIN_LENGTH - 1)
-        while 0 < match[0] < _NEVER_GIVES_WAY:
-            longer = _longest_match(data, earlier, position + 1, match[0])
-            if longer is _NO_MATCH:
+    size, position = len(data), 0
+    match = None  # at the position, if it has been searched already
+    while position < size:
+        tokens: list[Token] = []
+        start = position
+        for _ in range(_BLOCK_TOKENS):
+            if position == size:
                 break
-            yield data[position], 0
-            position, match = position + 1, longer
-        yield (data[position], 0) if match is _NO_MATCH else match
-        position += match[0] or 1
+            if not match and position - earlier[position] <= _MAX_DISTANCE:
+                match = _longest_match(data, earlier, position, _MIN_LENGTH - 1)
+            longer = None
+            if match and match[0] < _NEVER_GIVES_WAY:
+                longer = _longest_match(data, earlier, position + 1, match[0])
+            if match and not longer:
+                tokens.append(match)
+                position += match[0]
+            else:
+                tokens.append(data[position])
+                position += 1
+            match = longer
+        yield tokens, data[start:position]
 
 
 def _earlier_positions(data: bytes) -> Sequence[int]:
-    """For each position, the nearest one before it with the same hash, or -1."""
-    earlier = array("i", [-1]) * len(data)
+    """For each position, the nearest one before it with the same hash."""
+    earlier = array("i", [_NOWHERE]) * len(data)
     latest: dict[int, int] = {}
-    word = int.from_bytes(data[:3])
-    for position, byte in enumerate(data[3:]):
-        word = (word << 8 | byte) & 0xFFFFFFFF
-        key = (word * 0x1E35A7BD & 0xFFFFFFFF) >> 15
-        earlier[position] = latest.get(key, -1)
-        latest[key] = position
+    for start in range(0, len(data) - 3, _BUFFER):
+        for position, key in enumerate(_hashes(data[start : start + _BUFFER + 3]), start):
+            earlier[position] = latest.get(key, _NOWHERE)
+            latest[key] = position
     return earlier
+
+
+def _hashes(data: bytes) -> Sequence[int]:
+    """The hash of each four bytes. Set eight bytes apart in one number, they all take a single multiplication."""
+    count = len(data) - 3
+    words = bytearray(8 * count)
+    for offset in range(4):
+        words[3 - offset :: 8] = data[offset : offset + count]
+    products = int.from_bytes(words, "little") * _HASH_FACTOR & int.from_bytes(_HASH_BITS * count, "little")
+    return array("Q", (products >> 15).to_bytes(8 * count, "little"))
 
 
 def _buffer_start(position: int, size: int) -> int:
@@ -94,27 +103,27 @@ def _buffer_start(position: int, size: int) -> int:
     return overhang + -overhang % _BUFFER_STEP if overhang > 0 else 0
 
 
-def _longest_match(data: bytes, earlier: Sequence[int], position: int, longer_than: int) -> Token:
-    candidate = earlier[position]
-    if candidate < 0 or position - candidate > _MAX_DISTANCE:
-        return _NO_MATCH
+def _longest_match(data: bytes, earlier: Sequence[int], position: int, length: int) -> Match | None:
+    """The best match at the position, if there is one that is longer than `length`."""
+    candidate, size = earlier[position], len(data)
+    farthest = position - _MAX_DISTANCE
+    if candidate < farthest or position + length >= size:
+        return None
+    if size > _BUFFER:
+        farthest = max(farthest, _buffer_start(position, size))
     ahead = data[position : position + _MAX_LENGTH]
-    if len(ahead) <= longer_than:
-        return _NO_MATCH
-    farthest = max(position - _MAX_DISTANCE, _buffer_start(position, len(data)))
-    best: Token = _NO_MATCH
-    needed = ahead[: longer_than + 1]
+    best, most, needed, last = None, len(ahead), ahead[:length], ahead[length]
     for _ in range(_MAX_CANDIDATES):
         if candidate < farthest:
             break
-        if data[candidate + longer_than] == needed[-1] and data.startswith(needed, candidate):
-            length = longer_than + 1
-            while length < len(ahead) and data[candidate + length] == ahead[length]:
-                length += 1
-            if length > _MIN_LENGTH or position - candidate <= _MAX_DISTANCE_AT_MIN_LENGTH:
-                best = length, position - candidate
-                if length >= _ENDS_SEARCH or length == len(ahead):
+        if data[candidate + length] == last and data[candidate : candidate + length] == needed:
+            found = length + 1
+            while found < most and data[candidate + found] == ahead[found]:
+                found += 1
+            if found > _MIN_LENGTH or position - candidate <= _MAX_DISTANCE_AT_MIN_LENGTH:
+                best = found, position - candidate
+                if found >= _ENDS_SEARCH or found == most:
                     break
-                longer_than, needed = length, ahead[: length + 1]
+                length, needed, last = found, ahead[:found], ahead[found]
         candidate = earlier[candidate]
     return best

@@ -10,7 +10,7 @@ from typing import Final
 from madang._language.eval.functions import decoding_hints
 from madang._language.eval.functions.declaration import FunctionGroup, kind_of, param, string
 from madang._language.eval.functions.definition import FunctionError
-from madang._language.values.json_codec import dump_json, implied_value, parse_json
+from madang._language.values.json_codec import dump_json, dump_plain_json, implied_value, parse_json
 from madang._language.values.model import ListValue, Refinement, Unknown, Value, is_wholly_known, type_of
 from madang._language.values.paths import PathError
 from madang._language.values.types import (
@@ -55,6 +55,8 @@ def encode_json(value: Value, position: int) -> str:
 
 @FUNCTIONS.define("jsonencode", param("value", null=True, unknown=True, untyped=True), returns=STRING)
 def _jsonencode(value: Value) -> Value:
+    if text := dump_plain_json(value):
+        return text
     if is_wholly_known(value):
         return encode_json(value, 0)
     opener = '"' if isinstance(value, Unknown) and value.type is STRING else _OPENERS.get(kind_of(value), "")

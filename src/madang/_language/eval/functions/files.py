@@ -43,16 +43,20 @@ def _pathexpand(table: FunctionTable, path: str) -> str:
     return _clean(f"{home}/{path[1:]}")
 
 
+def _unreadable(path: str, error: Exception) -> FunctionError:
+    if isinstance(error, FileNotFoundError):
+        reason = "there is no such file (functions cannot read a file that a resource has yet to create)"
+        return FunctionError(reason, 0, detail=f'"{path}"')
+    cause = error.strerror if isinstance(error, OSError) else "the path is not usable"
+    return FunctionError(f"the file cannot be read ({cause})", 0, detail=f'"{path}"')
+
+
 @contextmanager
 def _reporting(path: str) -> Iterator[None]:
     try:
         yield
-    except FileNotFoundError:
-        reason = "there is no such file (functions cannot read a file that a resource has yet to create)"
-        raise FunctionError(reason, 0, detail=f'"{path}"') from None
     except (OSError, ValueError, KeyError) as error:
-        cause = error.strerror if isinstance(error, OSError) else "the path is not usable"
-        raise FunctionError(f"the file cannot be read ({cause})", 0, detail=f'"{path}"') from None
+        raise _unreadable(path, error) from None
 
 
 @contextmanager
@@ -94,13 +98,19 @@ def _fileexists(table: FunctionTable, path: str) -> Value:
 
 @FUNCTIONS.define("fileset", _PATH, param("pattern", STRING, marks="outer"), returns=SetType(STRING), contextual=True)
 def _fileset(table: FunctionTable, folder: str, pattern: str) -> Value:
-    base = table.context.base_dir
+    base = os.fspath(table.context.base_dir)
+    start = posixpath.normpath(posixpath.join(base, folder)) + "/"
     names: list[Value] = []
-    for found in find_paths(base, _clean(f"{folder or '.'}/{pattern}")):
-        with _reporting(found):
-            if stat.S_ISREG((base / found).stat().st_mode):
-                name = posixpath.relpath(base / found, base / folder)
-                names.append(make_string(os.fsencode(name).decode(errors="replace")))
+    for found in find_paths(table.context.base_dir, _clean(f"{folder or '.'}/{pattern}")):
+        path = posixpath.join(base, found)
+        try:
+            mode = os.stat(path).st_mode
+        except OSError as error:
+            raise _unreadable(found, error) from None
+        if stat.S_ISREG(mode):
+            path = posixpath.normpath(path)
+            name = path.removeprefix(start) if path.startswith(start) else posixpath.relpath(path, start)
+            names.append(make_string(os.fsencode(name).decode(errors="replace")))
     return make_set(STRING, names)
 
 

@@ -5,22 +5,28 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Final
+from typing import Final, NamedTuple, TypeAlias
 
 from madang._language.eval.functions.definition import FunctionError
+
+_Segment: TypeAlias = str | re.Pattern[str] | None
 
 MAX_ALTERNATIVES: Final = 10_000
 _TOKEN: Final = re.compile(r"\\.|\[(?:\\.|[^\]\\])*\]|\*+|.", re.DOTALL)
 _CLASS_MEMBER: Final = re.compile(r"(?:\\(.)|(.))(?:-(?:\\(.)|(.)))?", re.DOTALL)
 
 
-def find_paths(base: Path, pattern: str) -> Iterator[str]:
-    """The paths that match, relative to `base` unless the pattern is absolute. Dot files match too."""
+def find_paths(base: Path, pattern: str) -> list[str]:
+    """The paths that match, each once, relative to `base` unless the pattern is absolute. Dot files match too."""
+    starts: defaultdict[str, list[list[_Segment]]] = defaultdict(list)
     for choice in _alternatives(pattern):
-        segments = [_segment(part) for part in choice.split("/") if part]
-        yield from _walk(base, "/" if choice.startswith("/") else "", segments, frozenset())
+        segments = [_segment(part) for part in choice.split("/") if part not in ("", ".")]
+        starts["/" if choice.startswith("/") else ""].append(segments)
+    tree = _Tree(base)
+    return list({path: None for start, choices in starts.items() for path in tree.walk(start, choices, frozenset())})
 
 
 def matches_path(pattern: str, path: str) -> bool:
@@ -68,7 +74,7 @@ def _alternatives(pattern: str) -> list[str]:
     return current
 
 
-def _segment(text: str) -> str | re.Pattern[str] | None:
+def _segment(text: str) -> _Segment:
     """A plain name, a pattern for a name, or None for any number of folders."""
     if text == "**":
         return None
@@ -99,28 +105,50 @@ def _one_character(token: str) -> str:
     return f"[{'^' * negated}{members}]"
 
 
-def _names(folder: Path) -> list[str]:
-    try:
-        return os.listdir(folder)
-    except (OSError, ValueError):  # as for Terraform and OpenTofu, what cannot be listed holds no match
-        return []
+class _Listing(NamedTuple):
+    names: list[str]
+    folders: list[str]  # with the links, which may lead to one
 
 
-def _walk(
-    base: Path, path: str, segments: Sequence[str | re.Pattern[str] | None], entered: frozenset[str]
-) -> Iterator[str]:
-    if not segments:
-        if os.path.lexists(base / path):
+class _Tree:
+    """The files under a folder. No folder is listed twice."""
+
+    def __init__(self, base: Path) -> None:
+        self._base = os.fspath(base)
+        self._listings: dict[str, _Listing] = {}
+
+    def walk(self, path: str, choices: list[list[_Segment]], entered: frozenset[str]) -> Iterator[str]:
+        """What any of the choices matches from `path` on. Those that start alike go their way together."""
+        rests: defaultdict[_Segment, list[list[_Segment]]] = defaultdict(list)
+        for choice in choices:
+            if choice:
+                rests[choice[0]].append(choice[1:])
+        if not all(choices) and os.path.lexists(posixpath.join(self._base, path)):
             yield path
-        return
-    segment, rest = segments[0], segments[1:]
-    if segment is None:
-        if entered or (base / path).is_dir():
-            yield from _walk(base, path, rest, entered)
+        for segment, rest in rests.items():
+            if segment is None:
+                yield from self._at_any_depth(path, rest, entered)
+                continue
+            for name in [segment] if isinstance(segment, str) else filter(segment.fullmatch, self._list(path).names):
+                yield from self.walk(posixpath.join(path, name), rest, entered)
+
+    def _at_any_depth(self, path: str, choices: list[list[_Segment]], entered: frozenset[str]) -> Iterator[str]:
+        place = posixpath.join(self._base, path)
+        if entered or os.path.isdir(place):
+            yield from self.walk(path, choices, entered)
+        listing = self._list(path)
         # Links to folders are followed, but not round a loop.
-        if (names := _names(base / path)) and (real := os.path.realpath(base / path)) not in entered:
-            for name in names:
-                yield from _walk(base, posixpath.join(path, name), segments, entered | {real})
-        return
-    for name in [segment] if isinstance(segment, str) else filter(segment.fullmatch, _names(base / path)):
-        yield from _walk(base, posixpath.join(path, name), rest, entered)
+        if listing.names and (real := os.path.realpath(place)) not in entered:
+            matches_files = any(all(segment is None for segment in choice) for choice in choices)
+            for name in listing.names if matches_files else listing.folders:
+                yield from self._at_any_depth(posixpath.join(path, name), choices, entered | {real})
+
+    def _list(self, path: str) -> _Listing:
+        if path not in self._listings:
+            try:
+                entries = list(os.scandir(posixpath.join(self._base, path)))
+                folders = [entry.name for entry in entries if entry.is_symlink() or entry.is_dir()]
+            except (OSError, ValueError):  # as for Terraform and OpenTofu, what cannot be listed holds no match
+                entries, folders = [], []
+            self._listings[path] = _Listing([entry.name for entry in entries], folders)
+        return self._listings[path]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Final
 
 from madang._language.eval.functions.declaration import (
@@ -22,6 +23,9 @@ from madang._language.values.types import BOOL, STRING
 
 FUNCTIONS = FunctionGroup()
 _TEXT: Final = string("string")
+# White space ends a word, and so does any ASCII character but a letter, a digit or an underscore.
+_IN_WORD: Final = rf"[^\x00-/:-@\[-^`{{-\x7f{WHITESPACE}]"
+_WORD: Final = re.compile(f"({_IN_WORD})({_IN_WORD}*)")
 
 
 def _one_for_one(char: str, *candidates: str) -> str:
@@ -29,27 +33,27 @@ def _one_for_one(char: str, *candidates: str) -> str:
 
     Terraform and OpenTofu never map one character to several: "ß" has no upper case.
     """
-    return next((candidate for candidate in candidates if len(candidate) == 1), char)
+    for candidate in candidates:
+        if len(candidate) == 1:
+            return candidate
+    return char
 
 
 @FUNCTIONS.define("upper", _TEXT, returns=STRING)
 def _upper(text: str) -> Value:
-    return text.upper() if text.isascii() else "".join(_one_for_one(c, c.upper(), c.title()) for c in text)
+    upper = text.upper()
+    return upper if len(upper) == len(text) else "".join(_one_for_one(c, c.upper(), c.title()) for c in text)
 
 
 @FUNCTIONS.define("lower", _TEXT, returns=STRING)
 def _lower(text: str) -> Value:
-    return text.lower() if text.isascii() else "".join(char.lower()[0] for char in text)
-
-
-def _ends_word(char: str) -> bool:
-    return not (char.isalnum() or char == "_") if char.isascii() else char in WHITESPACE
+    # Python would write a sigma differently at the end of a word, and a dotted I as two characters.
+    return text.replace("\u03a3", "\u03c3").replace("\u0130", "i").lower()
 
 
 @FUNCTIONS.define("title", _TEXT, returns=STRING)
 def _title(text: str) -> Value:
-    pairs = zip(" " + text, text, strict=False)
-    return "".join(_one_for_one(char, char.title()) if _ends_word(before) else char for before, char in pairs)
+    return _WORD.sub(lambda word: _one_for_one(word[1], word[1].title()) + word[2], text)
 
 
 @FUNCTIONS.define("chomp", _TEXT, returns=STRING)

@@ -8,8 +8,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Final
 
-from madang._base.records import dataclass, replace
+from madang._base.records import dataclass, field, replace
 from madang._language.eval.functions.definition import Function
+from madang._language.eval.functions.remembered import RememberedResults
 
 _NAMES_BY_MODULE: Final = {
     "assumptions": "assumeequal assumelistlength assumelistlengthmax assumelistlengthmin assumemaplength "
@@ -36,6 +37,7 @@ _NAMES_BY_MODULE: Final = {
     "templates": "templatefile templatestring",
 }
 _MODULE_OF: Final = {name: module for module, names in _NAMES_BY_MODULE.items() for name in names.split()}
+_REMEMBERED: Final = ("base64gzip", "csvdecode", "jsondecode", "yamldecode")
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +49,7 @@ class FunctionContext:
     pure_only: bool = False  # a result that differs from call to call is unknown instead
     plan_timestamp: str | None = None
     extra: Callable[[str], Function | None] | None = None  # provider functions, for templates
+    remembered: RememberedResults = field(default_factory=RememberedResults, repr=False, compare=False)
 
 
 class FunctionTable:
@@ -67,6 +70,9 @@ class FunctionTable:
             function = group.functions[name]
             if name in group.contextual:
                 function = replace(function, implementation=partial(function.implementation, self))
+            elif name in _REMEMBERED:
+                recalling = partial(self.context.remembered.call, name, function.implementation)
+                function = replace(function, implementation=recalling)
             self._loaded[name] = function
         return self._loaded[name]
 

@@ -36,6 +36,7 @@ _WORDS.update(
     for sign in ("", "+", "-")
     for word in (".inf", ".Inf", ".INF")
 )
+_STARTS_OF_NUMBERS: Final = "+-.0123456789"  # and of timestamps
 _NUMBER: Final = re.compile(
     r"[-+]?(\.[0-9]+|[0-9]+(\.[0-9]*)?)([eE][-+]?[0-9]+)?|\.[0-9]+[pP][-+]?[0-9]+|0o[0-7]+|0x[0-9a-fA-F]+"
 )
@@ -51,8 +52,8 @@ class _Anchor(NamedTuple):
 
 
 def read_yaml(text: str) -> Value:
-    events: Iterator[Any] = yaml.parse(text, Loader=yaml.CBaseLoader)
     try:
+        events: Iterator[Any] = iter(yaml.CBaseLoader(text).get_event, None)
         next(events)
         if not isinstance(next(events), yaml.DocumentStartEvent):
             raise FunctionError("the text holds no YAML document", 0)
@@ -91,29 +92,33 @@ class _YamlReader:
     def read(self, event: Any, depth: int) -> Value:
         if isinstance(event, yaml.AliasEvent):
             return self._alias(event, depth)
+        if event.anchor is None:
+            return self._node(event, depth)
         size_before, deepest_before = self._size, self._deepest
-        self._size += 1
         self._deepest = 0
-        self._reach(depth, event)
         self._anchors.pop(event.anchor, None)
-        if isinstance(event, yaml.ScalarEvent):
-            value = _scalar(event)
-            if event.style and not event.tag:  # a block is always text
-                value = convert(value, STRING)
-        elif isinstance(event, yaml.SequenceStartEvent):
-            _tag(event, "seq")
-            value = tuple([self.read(item, depth + 1) for item in self._members()])
-        else:
-            _tag(event, "map")
-            value = self._mapping(depth + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = _Anchor(value, self._size - size_before, self._deepest - depth)
+        value = self._node(event, depth)
+        self._anchors[event.anchor] = _Anchor(value, self._size - size_before, self._deepest - depth)
         self._deepest = max(self._deepest, deepest_before)
         return value
 
-    def _members(self) -> Iterator[Any]:
-        while not isinstance(event := next(self._events), yaml.CollectionEndEvent):
-            yield event
+    def _node(self, event: Any, depth: int) -> Value:
+        self._size += 1
+        if depth > self._deepest:
+            self._reach(depth, event)
+        if type(event) is yaml.ScalarEvent:
+            value = _scalar(event)
+            return convert(value, STRING) if event.style and not event.tag else value  # a block is always text
+        if type(event) is yaml.MappingStartEvent:
+            _tag(event, "map")
+            return self._mapping(depth + 1)
+        _tag(event, "seq")
+        items = []
+        for item in self._events:
+            if type(item) is yaml.SequenceEndEvent:
+                break
+            items.append(self.read(item, depth + 1))
+        return tuple(items)
 
     def _reach(self, depth: int, event: Any) -> None:
         self._deepest = max(self._deepest, depth)
@@ -133,8 +138,10 @@ class _YamlReader:
 
     def _mapping(self, depth: int) -> Value:
         result: dict[str, Value] = {}
-        for event in self._members():
-            is_scalar = isinstance(event, yaml.ScalarEvent)
+        for event in self._events:
+            if type(event) is yaml.MappingEndEvent:
+                break
+            is_scalar = type(event) is yaml.ScalarEvent
             if is_scalar and (event.tag == f"{_TAG_PREFIX}merge" if event.tag else event.value == "<<"):
                 value = self.read(next(self._events), depth)
                 for merged in value if isinstance(value, tuple) else (value,):
@@ -151,6 +158,12 @@ class _YamlReader:
 
 def _scalar(event: Any) -> Value:
     text: str = event.value
+    # Most scalars are plain words or counts.
+    if event.tag is None and text not in _WORDS:
+        if text[0] not in _STARTS_OF_NUMBERS:
+            return make_string(text)
+        if not event.style and text.isdigit() and text.isascii():
+            return _number(text, event)
     tag = _tag(event, *_SCALAR_TAGS)
     if tag == "binary":
         decode_base64(text, 0)
