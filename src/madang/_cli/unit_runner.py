@@ -142,5 +142,6 @@ def own_config(call: StackCall, runner: StackRunner | None = None) -> Path:
     if roots and (units := roots.at(call.folder)):
         if units[1:]:
             raise failure("Root has several workspaces", "Choose one with TF_WORKSPACE, or add --all.")
+        roots.refuse_sharing(units)
         return units[0]
     raise failure("Not a unit", f"There is no {paths[-1]}. For the units below a folder, add --all.")

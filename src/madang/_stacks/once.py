@@ -22,3 +22,6 @@ class Once:
                 if key not in self._results:
                     self._results[key] = compute()
         return cast(_Result, self._results[key])
+
+    def forget(self, key: Hashable) -> None:
+        self._results.pop(key, None)

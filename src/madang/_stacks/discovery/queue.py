@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from madang._stacks.discovery.git_ranges import Changes
     from madang._stacks.terragrunt.reader import TerragruntReader
 
-_WITHOUT_STATE = ("validate", "fmt", "version", "get", "output", "show")  # or they only read it
 _MAX_REPORTED = 20  # each suggestion is a search through all units
 
 
@@ -44,8 +43,7 @@ def queue_of(reader: TerragruntReader, selection: UnitSelection, *, needs_units:
     reader.context.diagnostics.add(*missing)
     if tree.roots:
         reader.context.diagnostics.add(*tree.roots.warnings_for(running))
-        if reader.context.command not in _WITHOUT_STATE:
-            tree.roots.refuse_shared_states(running)
+        tree.roots.refuse_sharing(running)
     if not is_destroying(reader.context.arguments):
         return Queue(_needs_among(tree, running), excluded)
     # What a protected unit stands on is protected with it, even if an exclude block leaves that unit out.

@@ -130,8 +130,11 @@ class OutputUses(NamedTuple):
 
 
 def output_uses(parts: Sequence[StaticRoot]) -> OutputUses:
-    required, exact, is_open = set[str](), set[str](), False
-    for folder in {module.folder for part in parts for module in part.module.walk()}:
+    required, exact = set[str](), set[str]()
+    modules = [module for part in parts for module in part.module.walk()]
+    # A module that is not downloaded yet may use any.
+    is_open = any(not module.child(call, module.scope) for module in modules for call in module.folder.calls.values())
+    for folder in {module.folder for module in modules}:
         blocks = (block for source in folder.sources for block in folder.blocks_in(source))
         for item in (item for block in blocks for item in written_arguments(block.body) if item.name != "depends_on"):
             required.update(_looked_up(item.expression))

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Final
 
-from madang._base.diagnostics import Diagnostic, DiagnosticError, error, warning
+from madang._base.diagnostics import Diagnostic, DiagnosticError, error, failure, warning
 from madang._stacks.roots.module_folders import ModuleFolders
 from madang._stacks.roots.order import Guess, StateOwners, add_guesses, named_by
 from madang._stacks.roots.recognition import NO_SIGN, RootVerdict
@@ -26,11 +27,17 @@ from madang._stacks.unit_names import is_root, root_config, unit_name, workspace
 from madang._state.backends.state_address import StateAddress
 
 _LISTED: Final = 5
+_WITHOUT_STATE: Final = ("validate", "fmt", "version", "get", "output", "show")  # or they only read it
 
 
 def roots_of(reader: TerragruntReader) -> Roots:
     """The roots of a run. Nothing is searched until they are asked for."""
     return reader.shared.get("roots", lambda: Roots(reader))
+
+
+def forget_roots(reader: TerragruntReader) -> None:
+    """Have the roots read again, before the run's threads start."""
+    reader.shared.forget("roots")
 
 
 class Roots:
@@ -101,19 +108,45 @@ class Roots:
                 )
                 yield warning("Cannot tell whose state this is", detail, guess.where).without_excerpt()
 
-    def refuse_shared_states(self, configs: Collection[Path]) -> None:
-        owners: dict[StateAddress, Path] = {}
+    def refuse_sharing(self, configs: Collection[Path]) -> None:
+        """Refuse to run these units if one lacks a data folder or a state of its own."""
+        self._refuse_shared_data_dirs(configs)
+        if self._context.command not in _WITHOUT_STATE:
+            self._refuse_shared_states(configs)
+
+    def _refuse_shared_states(self, configs: Collection[Path]) -> None:
+        """Refuse to run a unit whose state is also another's, whether or not that one runs too."""
+        owners: dict[StateAddress | None, list[Path]] = {}
+        for config, address in self._states.items():
+            if address.is_known:
+                owners.setdefault(address, []).append(config)
+        for config in configs:
+            for other in owners.get(self.state_of(config), ()):
+                roots = [self.all[at] for at in (config, other) if is_root(at)]
+                if other != config and roots and (other in configs or self._has_state_in_files(other)):
+                    detail = (
+                        f"{self._name(config)} and {self._name(other)} have the same state, so each would destroy what "
+                        f"the other makes. Give each its own in its backend block, or exclude one in {ROOTS_FILE}."
+                    )
+                    where = backend.range if (backend := roots[0].module.backend) else None
+                    raise DiagnosticError(error("Roots share a state", detail, where).without_excerpt())
+
+    def _has_state_in_files(self, config: Path) -> bool:
+        with suppress(DiagnosticError):
+            return not is_root(config) or self.all[config].written_state == self.state_of(config)
+        return False
+
+    def _refuse_shared_data_dirs(self, configs: Collection[Path]) -> None:
+        """Refuse roots that would overwrite each other's modules and record of the backend."""
+        users: dict[str, Path] = {}
         for config in filter(is_root, configs):
-            address = self.state_of(config)
-            if address and address.is_known and (other := owners.setdefault(address, config)) != config:
+            data_dir = os.path.realpath(self.all[config].settings().data_dir)
+            if (other := users.setdefault(data_dir, config)).parent != config.parent:
                 detail = (
-                    f"{self._name(other)} and {self._name(config)} have the same state, so each would destroy what the "
-                    f"other makes. Give each its own in its backend block, or exclude one in {ROOTS_FILE}."
+                    f"TF_DATA_DIR gives {self._name(other)} and {self._name(config)} the same folder, so one could end "
+                    "up with the other's modules or state. Unset it, or give a path inside each root, such as .data."
                 )
-                backend = self.all[config].module.backend
-                raise DiagnosticError(
-                    error("Roots share a state", detail, backend.range if backend else None).without_excerpt()
-                )
+                raise failure("Roots share a data folder", detail)
 
     @cached_property
     def _found(self) -> tuple[dict[Path, Root], dict[Path, RootVerdict]]:

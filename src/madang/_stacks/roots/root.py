@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from madang._base.diagnostics import DiagnosticError
 from madang._base.records import replace
 from madang._install.lock_file import LOCK_FILE
 from madang._language.config.inputs import InputSource, VariableFile, is_automatic
@@ -49,6 +51,7 @@ class Root:
             folder=folder,
             launch_folder=self.config.parent,
             environment=given | ({"TF_WORKSPACE": named} if named else {}),
+            via="stack",
             unit=UnitSettings(keeps_workspace=True, has_listed_workspace=bool(named)),
         )
         names = (name for block in self.blocks for name in block.var_files_in(settings.workspace))
@@ -57,7 +60,7 @@ class Root:
     @cached_property
     def static(self) -> StaticRoot:
         settings = self._settings
-        given = given_values(self.module, self._sources, settings.environment)
+        given = given_values(self.module, self.input_sources, settings.environment)
         return StaticRoot(self._folders, self.module.path, settings.environment, given, settings.workspace)
 
     @cached_property
@@ -65,9 +68,31 @@ class Root:
         return own_state(self.static, self.init_settings)
 
     @cached_property
+    def written_state(self) -> StateAddress:
+        """The state by the root's files alone. The run's flags and variables may be meant for another root."""
+        kept = {name: text for name, text in self._context.environment.items() if name == "TF_WORKSPACE"}
+        return Root(
+            self.config, replace(self._context, environment=kept, arguments=()), self._folders, self.blocks
+        ).state
+
+    @cached_property
     def init_settings(self) -> list[str]:
         """Each value of -backend-config that an init of the root gets."""
         return [*self.backend_config, *(text for _, text in typed_flags(self._context, "init", "backend-config"))]
+
+    @cached_property
+    def input_sources(self) -> list[InputSource]:
+        return [*self._settings.input_sources, *typed_sources(self._context)]
+
+    @property
+    def has_remote_modules(self) -> bool:
+        with suppress(DiagnosticError):
+            return any(
+                module.local_source(call) is None
+                for module in self.static.module.walk()
+                for call in module.folder.calls.values()
+            )
+        return False
 
     def reads_any(self, files: Collection[Path]) -> bool:
         """Whether a run would read one of the files, whose paths are real."""
@@ -83,14 +108,10 @@ class Root:
         return self.settings()
 
     @cached_property
-    def _sources(self) -> list[InputSource]:
-        return [*self._settings.input_sources, *typed_sources(self._context)]
-
-    @cached_property
     def _files_read(self) -> FilesRead:
         return FilesRead(self.static)
 
     @cached_property
     def _own_files(self) -> set[Path]:
         folder, names = self.module.path, [LOCK_FILE, *(item for item in self.init_settings if "=" not in item)]
-        return {*self._roots_files, *variables_files(folder, self._sources), *both_spellings(folder, names)}
+        return {*self._roots_files, *variables_files(folder, self.input_sources), *both_spellings(folder, names)}

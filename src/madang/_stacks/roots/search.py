@@ -127,11 +127,8 @@ class RootSearch:
             if users.keys() >= set(own):
                 yield folder, f"{self._name(min(users.values()))} has links to its files, and it has none of its own"
         for config in self.terragrunt_units:
-            try:
-                outline = self._reader.outline(config)
-            except DiagnosticError:
-                outline = self._reader.broken_outline(config)
-            if source_folder := local_module(outline):
+            # These units may have no part in the run, so their other locals must not run programs or call AWS.
+            if source_folder := local_module(self._reader.source_outline(config)):
                 yield (
                     self._folders.at(source_folder).path,
                     f"it is the source of the unit {unit_name(config, self._working)}",

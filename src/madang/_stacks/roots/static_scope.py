@@ -72,6 +72,9 @@ class StaticRoot:
 
     @cached_property
     def downloaded(self) -> Mapping[str, ManifestEntry]:
+        return self.read_downloaded()
+
+    def read_downloaded(self) -> Mapping[str, ManifestEntry]:
         with suppress(DiagnosticError):
             data_dir = self.folder / (self.environment.get("TF_DATA_DIR") or ".terraform")
             return read_manifest(data_dir / "modules/modules.json")

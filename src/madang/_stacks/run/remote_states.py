@@ -14,7 +14,7 @@ from madang._stacks.roots.remote_states import output_uses
 from madang._stacks.roots.repository_roots import roots_of
 from madang._stacks.run.evaluation import PlannedOutputs, about_to_change
 from madang._stacks.run.resources import RunResources
-from madang._stacks.unit_names import unit_name
+from madang._stacks.unit_names import is_root, unit_name
 from madang._state.planned_states import KnownStates, PlannedState
 
 
@@ -34,12 +34,11 @@ def remote_states_of(
     """
     roots = roots_of(shared.reader)
     edges = [edge for edge in roots.edges(config) if not edge.only_orders]
-    plans = {edge: planned_outputs(edge.config) for edge in edges if shared.is_planning}
-    if not (edges and is_saved_apply) and all(planned is None for planned in plans.values()):
-        return RemoteStates(redactor)
     uses = cache(lambda: output_uses(roots.static_parts(config)))
-    if is_saved_apply:
+    # A root may have more edges than are seen now: the variables that it was planned with are only in its plan.
+    if is_saved_apply and (edges or is_root(config)):
         return RemoteStates(redactor, KnownStates(rechecks=True, used_outputs=uses().exact))
+    plans = {edge: planned_outputs(edge.config) for edge in edges if shared.is_planning}
     states, warnings = [], []
     for edge, planned in plans.items():
         if planned is None or (address := roots.state_of(edge.config)) is None:

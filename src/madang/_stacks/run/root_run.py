@@ -34,7 +34,8 @@ class RootRun:
 
     @property
     def scratch_folder(self) -> Path:
-        return self._settings.data_dir
+        """A place for a plan that is only to be shown. The root's workspaces run side by side, so each has its own."""
+        return self._settings.data_dir / "plans" / self._settings.workspace
 
     def run(self, words: Sequence[str], capture: Callable[[str], None] | None = None) -> None:
         """Run one of the engine's commands. Raises DiagnosticError."""

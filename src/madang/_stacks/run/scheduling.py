@@ -19,10 +19,11 @@ from madang._stacks.run.arguments import is_auto_approved
 from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.run.runner import StackRunner
 from madang._stacks.terragrunt.context import is_destroying
-from madang._stacks.unit_names import unit_name
+from madang._stacks.unit_names import is_root, unit_name
 
 _FOR_ONE_UNIT = ("import", "taint", "untaint", "console", "force-unlock")
 _CONFIRMED = ("apply", "destroy", "state")
+_ORDERED = ("plan", "apply", "destroy", "refresh")
 _ALWAYS_AT_ONCE = 4
 _PACE_SECONDS = 0.03
 _IDLE_SHARE = 0.25
@@ -41,9 +42,15 @@ def run_tree(
             _clean_unless_state(runner)
         generate_stacks(runner.reader, selection, validate=validate)
     queue = queue_of(runner.reader, selection, needs_units=True)
+    is_destroy = is_destroying(context.arguments) or _has_only_destroy_plans(runner, queue.needs)
+    if runner.settings.auto_init and context.command in _ORDERED and any(map(is_root, queue.needs)):
+        from madang._stacks.run.root_modules import download_modules
+
+        if download_modules(runner, selection, queue.needs, is_destroy=is_destroy):
+            queue = queue_of(runner.reader, selection, needs_units=True)
     needs: Mapping[Path, Collection[Path]] = queue.needs
     left_out = [UnitRunResult(config, UnitStatus.EXCLUDED, reason="exclude block") for config in sorted(queue.excluded)]
-    if is_destroying(context.arguments) or _has_only_destroy_plans(runner, needs):
+    if is_destroy:
         kept = queue.protected
         left_out += [
             UnitRunResult(at, UnitStatus.EXCLUDED, reason="exclude block", cause="prevent_destroy")

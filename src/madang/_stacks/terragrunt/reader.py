@@ -57,6 +57,13 @@ class TerragruntReader:
 
         return self.shared.get(("outline", config), compute)
 
+    def source_outline(self, config: Path) -> Outline:
+        """An outline with only the unit's source. No local is evaluated that the source does not need."""
+        with suppress(DiagnosticError), self._pass(config, _unknown, assumes_role=False) as run:
+            terraform = TerragruntFile(run, config).merged({"terraform": ("source",)}).one("terraform")
+            return Outline(config=config, source=terraform.known("source") if terraform else None)
+        return Outline(config=config)
+
     def broken_outline(self, config: Path) -> Outline:
         """As much as can still be said of a unit whose `outline` fails."""
         outline, edges = Outline(config=config), list[Edge]()
