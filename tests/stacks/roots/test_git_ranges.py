@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tests.support.roots import LOCAL, calling
+from tests.support.roots import LOCAL, calling, reading
 
 DEEP = """
     variable "name" { default = "none" }
@@ -72,6 +72,9 @@ def test_terragrunt_units_through_modules_variables_and_functions(tree):
             "y.txt",
         ),
         ('data "archive_file" "z" { source_dir = "${path.module}/../src" }', "src/deep/x.py", "docs/x.md"),
+        (calling("acme/lambda/aws", 'source_path = "../src"'), "src/x.py", "a/acme/lambda/aws/x.md"),
+        ('resource "a" "b" { spec = "${path.module}/../api.yaml" }', "api.yaml", "a/api.yaml"),
+        (reading("it", 'jsondecode(file("../state.json"))'), "state.json", "it/terraform.tfstate.md"),
         ('data "external" "z" { program = ["python3", "run.py"] }', "a/run.py", "a/other.py"),
         (
             'resource "a" "b" {\n provisioner "local-exec" { command = "sh ../go.sh ${self.id} ." }\n}',
@@ -103,3 +106,19 @@ def test_a_linked_file_and_a_flag_of_the_run(tree):
 def test_a_removed_root_is_reported_and_a_removed_module_is_not(tree):
     tree.commit({"a": LOCAL, "b": LOCAL, "modules/c": LOCAL, "d": ""}).commit({"b": None, "modules/c": None, "d": None})
     assert "The git range removes b. " in tree.all("apply", flags=["--filter", "[HEAD~1...HEAD]"])
+
+
+def test_a_link_to_a_folder_that_is_pointed_elsewhere(tree):
+    tree.files({"a": LOCAL + calling("../current/net"), "b": LOCAL, "v1/net": "", "v2/net": ""})
+    (link := tree.folder / "current").symlink_to("v1")
+    tree.commit()
+    link.unlink()
+    link.symlink_to("v2")
+    assert tree.affected_by({}) == ["a"]
+
+
+def test_a_submodule_that_is_moved_on(tree):
+    inner = type(tree)("madang", tree.folder / "shared", tree.environment).commit({"net": ""})
+    tree.commit({"a": LOCAL + calling("../shared/net"), "b": LOCAL})
+    inner.commit({"net": "# edited"})
+    assert tree.affected_by({}) == ["a"]

@@ -170,3 +170,16 @@ def test_roots_that_share_a_state_are_not_run(tree):
     tree.files({name: backend("local", 'path = "../one.tfstate"') for name in "ab"})
     assert "a and b have the same state" in tree.all("apply", status=1)
     assert not (tree.folder / "one.tfstate").exists()
+
+
+def test_a_key_that_is_left_to_init_goes_by_the_folder_that_the_reader_names(tree):
+    tree.files(dict.fromkeys(("dns", "net"), backend("s3", "")))
+    tree.files({"app": backend("s3", "") + reading_s3('"${data.x.y.stack}/net.tfstate"')})
+    assert tree.needs() == {"app": ["net"]}
+
+
+def test_a_destroy_is_refused_if_its_order_is_a_toss_up(tree):
+    tree.files({name: LOCAL + reading("it", "{ path = data.x.y.path }") for name in "ab"})
+    assert "Cannot tell the order of the destroy" in tree.all("destroy", status=1)
+    tree.write('root "a" { after = [] }', "madang.roots.hcl")
+    assert "Cannot tell the order" not in tree.all("destroy", status=1)

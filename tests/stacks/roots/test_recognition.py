@@ -125,3 +125,17 @@ def test_a_root_that_cannot_be_read_stops_a_run_unless_it_is_filtered_out(tree):
 def test_a_run_with_no_unit_fails_unless_a_filter_chose_none(tree):
     assert "No units" in tree.all("plan", status=1)
     assert "filters choose none" in tree.files({"a": LOCAL}).all("plan", flags=["--filter", "b"])
+
+
+def test_a_module_with_a_provider_block_is_known_by_its_examples(tree):
+    tree.files({"main.tf": PROVIDER, "examples/one": PROVIDER + calling("acme/thing/random")})
+    assert tree.found() == []
+    assert tree.write(LOCAL, "backend.tf").found() == ["."]
+
+
+def test_a_module_that_is_called_at_a_tag_of_its_own_repository_is_no_root(tree):
+    url = "git::https://git.example.com/infra.git"
+    tree.files({"lib/vpc": PROVIDER, "lib/db": PROVIDER, "dns": NAMED, "net": PROVIDER + calling(f"{url}//net")})
+    tree.files({"live": LOCAL + calling(f"{url}//lib/vpc?ref=v1") + calling(f"{url}//dns", name="dns")})
+    tree.files({"unit/terragrunt.hcl": f'terraform {{ source = "{url}//lib/db?ref=v1" }}'})
+    assert tree.found("--roots") == ["dns", "live", "net", "unit"]

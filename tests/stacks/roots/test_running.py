@@ -57,7 +57,8 @@ def test_planned_outputs(tree):
     tree.all("apply")
     said = tree.files(WEST).all("plan")
     assert "[app] No changes" in said and "about to change" in said
-    assert '"east-default" -> "west-default"' in tree.all("plan", flags=["--planned-outputs", "--filter", "app"])
+    said = tree.all("plan", flags=["--planned-outputs", "--filter", "app"])
+    assert '"east-default" -> "west-default"' in said and "Drift" not in said
 
 
 def test_a_change_to_an_output_that_is_not_used_is_no_news(tree):

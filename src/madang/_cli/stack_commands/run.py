@@ -99,7 +99,9 @@ def _report_drift(call: StackCall, runner: StackRunner, results: Sequence[UnitRu
 
     words, units = runner.context.arguments, drift_of(results, call.folder)
     write_drift_report(call, units)
-    if any(item.cause is not Cause.FILES for found in units.values() for item in found or ()):
+    causes = {item.cause for found in units.values() for item in found or ()}
+    # With planned outputs, what follows from another unit's files also comes by way of a data source.
+    if Cause.OUTSIDE in causes or (causes - {Cause.FILES} and not runner.settings.planned_outputs):
         text = drift_text(units, Style() if has_flag(words, "no-color") else call.view.style)
         runner.frontend.show(None, text, OutputKind.NOTE if prints_data(words) else OutputKind.OUT)
 

@@ -14,7 +14,7 @@ from madang._stacks.discovery.destinations import destination_of, origin_of_comp
 from madang._stacks.discovery.filter_syntax import GitRange
 from madang._stacks.discovery.reading import reads_any
 from madang._stacks.discovery.repository import Repository
-from madang._stacks.discovery.tree import UnitTree, is_stack
+from madang._stacks.discovery.tree import UnitTree, is_stack, walk
 from madang._stacks.roots.module_folders import ModuleFolder
 from madang._stacks.roots.repository_roots import Roots, roots_of
 from madang._stacks.terragrunt.context import CONFIG_NAME, GENERATED_NAME, JSON_CONFIG_NAME, STACK_NAME
@@ -52,6 +52,7 @@ def changes_in(tree: UnitTree, span: GitRange) -> Changes:
         Path(os.path.realpath(repository.root)) / file.relative_to(repository.root)
         for file in differing - changed - removed
     }
+    real |= {file for entry in real for file in _files_behind(entry)}
     if real:
         changed |= {
             config
@@ -65,6 +66,13 @@ def changes_in(tree: UnitTree, span: GitRange) -> Changes:
         changed |= {config for config in tree.members_of_repository if not generated.isdisjoint(config.parents)}
     changed |= set(_from_changed_sources(tree, differing, real))
     return Changes(repository.root, frozenset(changed), frozenset(removed), after == repository.snapshot("HEAD"))
+
+
+def _files_behind(entry: Path) -> Iterator[Path]:
+    """The real files in a submodule or behind a link to a folder, which git lists as one entry. Any may differ."""
+    if os.path.isdir(entry):
+        for folder, names in walk(Path(os.path.realpath(entry))):
+            yield from (folder / name for name in names)
 
 
 def _is_affected(tree: UnitTree, config: Path, differing: Collection[Path], real: Collection[Path]) -> bool:

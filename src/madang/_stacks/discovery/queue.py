@@ -46,6 +46,8 @@ def queue_of(reader: TerragruntReader, selection: UnitSelection, *, needs_units:
         tree.roots.refuse_sharing(running)
     if not is_destroying(reader.context.arguments):
         return Queue(_needs_among(tree, running), excluded)
+    if tree.roots:
+        tree.roots.refuse_guessed_order(running)
     # What a protected unit stands on is protected with it, even if an exclude block leaves that unit out.
     guards = [config for config in units if tree.outline(config).prevent_destroy]
     protected = frozenset(reach(_direct_needs(tree.needs, guards), guards)).intersection(running)

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Final, NamedTuple
 
@@ -16,8 +16,9 @@ from madang._language.eval.functions.definition import FunctionError
 from madang._language.eval.functions.globs import find_paths, matches_path
 from madang._language.eval.references import calls
 from madang._language.hcl.body import Attribute, Block
-from madang._language.hcl.expressions import Expression, FunctionCall, TupleConstructor
+from madang._language.hcl.expressions import Expression, FunctionCall, Traversal, TupleConstructor
 from madang._language.hcl.files import parse_template, read_source
+from madang._language.hcl.walk import children as parts_of
 from madang._language.values.model import Value, children, mapping_items
 from madang._stacks.roots.expression_walk import arguments_in_scope, calls_in_scope, written_arguments
 from madang._stacks.roots.module_folders import REMOTE_STATE, ModuleFolder
@@ -29,7 +30,7 @@ _READS: Final = re.compile(r"(core::)?(templatefile|file(base64|exists|set|md5|s
 _NAMES_PATHS: Final = re.compile(
     r"(^|_)(file|filename|path|dir|directory|source|chart|script|program|command|context|dockerfile|playbook)s?$"
 )
-_WITH_PATHS: Final = ("resource", "data", "ephemeral", "action", "provider", "check")
+_WITH_PATHS: Final = ("resource", "data", "ephemeral", "action", "provider", "check", "module")
 _WORD: Final = re.compile(r"""[^\s"'=;|&<>()]+""")
 _MAX_TEMPLATE_DEPTH: Final = 8
 
@@ -79,12 +80,13 @@ class FilesRead:
         found: set[_Pattern] = set()
         for module in self._instances:
             for block in _reading_blocks(module.folder):
-                wanted = _calls_or_names_path if block.type in _WITH_PATHS else _calls_reader
+                # What a local module does with its arguments is seen in that module.
+                has_paths = not (block.type == "module" and module.local_source(block))
                 # A block with no instance may have none because of what its count reads.
                 for scope in module.scope.instances(block) or [module.scope]:
-                    for item, inner in arguments_in_scope(block.body, scope, wanted):
+                    for item, inner in arguments_in_scope(block.body, scope, partial(_may_read, block)):
                         found.update(self._read_by(item.expression, inner))
-                        if block.type in _WITH_PATHS and _NAMES_PATHS.search(item.name):
+                        if has_paths and _names_path(block, item):
                             found.update(self._named_by(item.expression, inner))
         return found
 
@@ -144,25 +146,30 @@ def _is_reader(call: FunctionCall) -> bool:
     return bool(call.arguments and _READS.fullmatch(call.name))
 
 
-def _calls_reader(item: Attribute) -> bool:
-    return any(map(_is_reader, calls(item.expression)))
+def _names_path(block: Block, item: Attribute) -> bool:
+    """Whether the argument gives a path to a provider, a provisioner or a module: by its name, or by using path.*."""
+    if block.type not in _WITH_PATHS or block.labels[:1] == (REMOTE_STATE,):
+        return False
+    if (block.type, item.name) == ("module", "source"):
+        return False
+    return bool(_NAMES_PATHS.search(item.name)) or _has_path_outside_reader(item.expression)
 
 
-def _calls_or_names_path(item: Attribute) -> bool:
-    return bool(_NAMES_PATHS.search(item.name)) or _calls_reader(item)
+def _has_path_outside_reader(expression: Expression) -> bool:
+    if isinstance(expression, Traversal):
+        return expression.root == "path"
+    is_reader = isinstance(expression, FunctionCall) and _is_reader(expression)
+    return not is_reader and any(map(_has_path_outside_reader, parts_of(expression)))
+
+
+def _may_read(block: Block, item: Attribute) -> bool:
+    return _names_path(block, item) or any(map(_is_reader, calls(item.expression)))
 
 
 def _reading_blocks(folder: ModuleFolder) -> list[Block]:
     def find() -> list[Block]:
         blocks = (block for source in folder.sources for block in folder.blocks_in(source))
-        return [
-            block
-            for block in blocks
-            if block.labels[:1] != (REMOTE_STATE,)
-            and any(
-                map(_calls_or_names_path if block.type in _WITH_PATHS else _calls_reader, written_arguments(block.body))
-            )
-        ]
+        return [block for block in blocks if any(_may_read(block, item) for item in written_arguments(block.body))]
 
     return folder.remembered.get("reading blocks", find)
 

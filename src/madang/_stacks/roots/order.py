@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class StateOwners:
     """The units by the states that they own."""
 
     def __init__(self, addresses: Mapping[Path, StateAddress]) -> None:
+        self._addresses = addresses
         self._by_key: dict[str, list[tuple[StateAddress, Path]]] = {}
         self._all = [(address, config) for config, address in addresses.items()]
         for address, config in self._all:
@@ -26,10 +28,17 @@ class StateOwners:
     def of(self, address: StateAddress) -> tuple[list[Path], bool]:
         """The units that may own a state, and whether that is certain."""
         if ANY in address.key:
-            return address.likeliest(self._all), False
+            return self._by_name(address, address.likeliest(self._all)), False
         if found := address.likeliest(self._by_key.get(address.key, ())):
             return found, len(found) == 1
-        return address.likeliest(self._by_key.get(ANY, ())), False
+        return self._by_name(address, address.likeliest(self._by_key.get(ANY, ()))), False
+
+    def _by_name(self, address: StateAddress, owners: Sequence[Path]) -> list[Path]:
+        """Of the owners whose keys are left to init, keep those whose folders the key names, if it names any."""
+        unsettled = {config for config in owners if ANY in self._addresses[config].key}
+        names = re.split(r"/|\.tfstate$", address.key)
+        named = {config for config in unsettled if config.parent.name in names}
+        return [config for config in owners if config in (named or unsettled) or config not in unsettled]
 
 
 class Guess(NamedTuple):
@@ -64,18 +73,26 @@ def named_by(patterns: Iterable[FolderPattern], config: Path, units: Mapping[Pat
 
 def add_guesses(
     edges: dict[Path, list[Edge]], guesses: Iterable[Guess], more: Callable[[Path], Iterable[Path]]
-) -> None:
+) -> list[Guess]:
     """Put each reader after all that may own its state, but for those that come after the reader themselves.
 
-    `more` gives what a unit needs besides its `edges`.
+    `more` gives what a unit needs besides its `edges`. The result has each owner that only another guess keeps behind.
     """
+
+    def leads(start: Path, end: Path, known: Mapping[Path, Sequence[Edge]]) -> bool:
+        seen, pending = {start}, [start]
+        while pending and end not in seen:
+            config = pending.pop()
+            fresh = {*(edge.config for edge in known.get(config, ())), *more(config)} - seen
+            seen |= fresh
+            pending += fresh
+        return end in seen
+
+    certain, undecided = {config: tuple(found) for config, found in edges.items()}, []
     for guess in guesses:
         for owner in guess.owners:
-            seen, pending = {owner}, [owner]
-            while pending and guess.reader not in seen:
-                config = pending.pop()
-                fresh = {*(edge.config for edge in edges.get(config, ())), *more(config)} - seen
-                seen |= fresh
-                pending += fresh
-            if guess.reader not in seen:
+            if not leads(owner, guess.reader, edges):
                 edges[guess.reader].append(Edge(owner, guess.where))
+            elif not leads(owner, guess.reader, certain):
+                undecided.append(guess._replace(owners=[owner]))
+    return undecided

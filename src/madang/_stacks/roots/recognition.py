@@ -39,13 +39,17 @@ def by_content(folder: ModuleFolder, names: Collection[str]) -> RootVerdict:
         return RootVerdict(False, "it expects its providers from a caller")
     if folder.backend:
         return RootVerdict(True, "it has a backend")
+    if not has_state(names) and not {"examples", "example"}.isdisjoint(names):
+        return RootVerdict(False, "it has examples as a module does, and no backend or state")
     if folder.remote_states:
         return RootVerdict(True, f"it has a {REMOTE_STATE}")
     if not all(map(_is_proxy, folder.blocks("provider"))):
         return RootVerdict(True, "it configures a provider")
-    if any(name in names for name in _STATES):
-        return RootVerdict(True, "it has a state")
-    return NO_SIGN
+    return RootVerdict(True, "it has a state") if has_state(names) else NO_SIGN
+
+
+def has_state(names: Collection[str]) -> bool:
+    return any(name in names for name in _STATES)
 
 
 def by_place(module: ModuleFolder, working_folder: Path, top: Path) -> RootVerdict | None:

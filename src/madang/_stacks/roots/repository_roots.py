@@ -49,6 +49,7 @@ class Roots:
         self._reader = reader
         self._context = reader.context
         self._guesses: list[Guess] = []
+        self._undecided: list[Guess] = []
         self._units: dict[Path, UnitConfiguration] = {}
         self._reads: dict[Path, list[RemoteStateRead]] = {}
 
@@ -107,6 +108,16 @@ class Roots:
                     f'them that do not need it. To say which it is, give it "after" in {ROOTS_FILE}.'
                 )
                 yield warning("Cannot tell whose state this is", detail, guess.where).without_excerpt()
+
+    def refuse_guessed_order(self, configs: Collection[Path]) -> None:
+        """Refuse to destroy two units of which either may need the other."""
+        for reader, (owner,), where in self._undecided:
+            if reader in configs and owner in configs:
+                detail = (
+                    f"{self._name(reader)} and {self._name(owner)} may each need the other's state, so the wrong one "
+                    f'could be destroyed first. Say what each needs with "after" in {ROOTS_FILE}.'
+                )
+                raise DiagnosticError(error("Cannot tell the order of the destroy", detail, where).without_excerpt())
 
     def refuse_sharing(self, configs: Collection[Path]) -> None:
         """Refuse to run these units if one lacks a data folder or a state of its own."""
@@ -228,7 +239,8 @@ class Roots:
                 else:
                     self._guesses.append(Guess(config, found, read.where))
             edges[config] = [edge for edge in edges[config] if edge.config not in unwanted]
-        add_guesses(edges, sorted(self._guesses, key=lambda guess: len(guess.owners)), self._terragrunt_needs)
+        guesses = sorted(self._guesses, key=lambda guess: len(guess.owners))
+        self._undecided = add_guesses(edges, guesses, self._terragrunt_needs)
         return edges
 
     def _terragrunt_needs(self, config: Path) -> Iterator[Path]:

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Final
 
 from madang._base.diagnostics import DiagnosticError, failure, suggestion
+from madang._install.module_sources import split_source
 from madang._language.config.sources import is_configuration
-from madang._stacks.roots.module_folders import ModuleFolder, ModuleFolders
-from madang._stacks.roots.recognition import NO_SIGN, RootVerdict, by_content, by_place
+from madang._stacks.roots.module_folders import ModuleFolder, ModuleFolders, argument, is_local_source
+from madang._stacks.roots.recognition import NO_SIGN, RootVerdict, by_content, by_place, has_state
 from madang._stacks.roots.roots_file import ROOTS_FILE, RootBlock, RootsFile, read_roots_file
 from madang._stacks.roots.static_scope import StaticRoot
 from madang._stacks.terragrunt.context import CONFIG_NAME, JSON_CONFIG_NAME
@@ -114,6 +115,9 @@ class RootSearch:
                 for source in filter(None, map(module.local_source, module.folder.calls.values())):
                     if (called := self._folders.at(os.path.join(folder, source)).path) != folder:
                         yield called, f"{self._name(folder)} calls it as a module"
+                for call in module.folder.calls.values():
+                    for called in self._pinned(module.scope.text(argument(call.body, "source"))) - {folder}:
+                        yield called, f"{self._name(folder)} calls a module of that path from a repository"
             for name in names:
                 if is_configuration(name) and os.path.islink(file := os.path.join(folder, name)):
                     target = Path(os.path.realpath(file))
@@ -128,11 +132,22 @@ class RootSearch:
                 yield folder, f"{self._name(min(users.values()))} has links to its files, and it has none of its own"
         for config in self.terragrunt_units:
             # These units may have no part in the run, so their other locals must not run programs or call AWS.
-            if source_folder := local_module(self._reader.source_outline(config)):
-                yield (
-                    self._folders.at(source_folder).path,
-                    f"it is the source of the unit {unit_name(config, self._working)}",
-                )
+            outline = self._reader.source_outline(config)
+            local = local_module(outline)
+            for used in {self._folders.at(local).path} if local else self._pinned(outline.source or ""):
+                yield used, f"it is the source of the unit {unit_name(config, self._working)}"
+
+    def _pinned(self, source: str) -> set[Path]:
+        """The folder that a source such as git::URL//lib/vpc?ref=v1 means, if the URL is this repository's.
+
+        A URL has many spellings, so that is taken to be so unless the folder has a backend or a state.
+        """
+        inside = "" if is_local_source(source) else split_source(source)[1]
+        folder = self._top / inside if inside else None
+        with suppress(DiagnosticError):
+            if folder in self._names and not (has_state(self._names[folder]) or self._folders.at(folder).backend):
+                return {folder}
+        return set()
 
     @cached_property
     def _unit_names(self) -> tuple[str, ...]:
