@@ -5,9 +5,17 @@ import msgpack
 import pytest
 
 from madang._language.values.equality import raw_equal
-from madang._language.values.json_codec import dump_json, format_json, from_json, implied_value, parse_json, to_json
+from madang._language.values.json_codec import (
+    dump_json,
+    dump_plain_json,
+    format_json,
+    from_json,
+    implied_value,
+    parse_json,
+    to_json,
+)
 from madang._language.values.marks import SENSITIVE, with_marks
-from madang._language.values.model import NULL, UNKNOWN, Bound, ListValue, MapValue, Null, Refinement, Unknown
+from madang._language.values.model import NULL, UNKNOWN, Bound, ListValue, MapValue, Null, Refinement, Unknown, type_of
 from madang._language.values.msgpack_codec import pack, unpack
 from madang._language.values.numbers import parse_number
 from madang._language.values.paths import PathError
@@ -136,3 +144,16 @@ def test_unknowns(value, wire):
 def test_damaged_msgpack(wire):
     with pytest.raises(PathError):
         unpack(bytes.fromhex(wire), NUMBER)
+
+
+def test_plain_values_are_dumped_alike_without_their_type():
+    names = MapValue(STRING, {"\U0001f600": "<&>", "\uffff": "\u2028", "Z": Null(STRING)})
+    value = {"b": (NULL, True, 2**70, 0.5, names), "a": ListValue(SetType(NUMBER), (make_set(NUMBER, [10, 9]),))}
+    assert dump_plain_json(value) == dump_json(value, type_of(value))
+
+
+@pytest.mark.parametrize(
+    "part", [UNKNOWN, with_marks("a", SENSITIVE), parse_number("0.1"), 1e23, -0.0, math.inf, ListValue(DYNAMIC, ())]
+)
+def test_other_values_are_left_to_the_typed_encoder(part):
+    assert dump_plain_json({"a": (part,)}) is None

@@ -67,12 +67,12 @@ def get_index(value: Value, key: Value, range: Range, *, secret: bool = False) -
     """Evaluate `value[key]`. Raises DiagnosticError."""
     if type(key) is int:
         items = value.items if isinstance(value, ListValue) else value
-        if isinstance(items, tuple) and 0 <= key < len(items):
-            return items[key]
+        if isinstance(items, tuple):
+            return items[key] if 0 <= key < len(items) else _by_position(value, key, range, secret)
     elif type(key) is str:
         named = value.items if isinstance(value, MapValue) else value
-        if isinstance(named, dict) and key in named:
-            return named[key]
+        if isinstance(named, dict):
+            return named[key] if key in named else _by_name(value, key, range, secret)
     value, marks = unmark(value)
     key, key_marks = unmark(key)
     result = _index(value, key, range, secret or bool(marks or key_marks))
@@ -117,7 +117,7 @@ def _by_position(value: Value, key: Value, where: Range, secret: bool) -> Value:
         value = tuple(map(Unknown, value.type.elements))
     items = value.items if isinstance(value, ListValue) else value
     assert isinstance(items, tuple)
-    position = whole_number(key) if isinstance(key, int | float) else None
+    position = whole_number(key) if isinstance(key, (int, float)) else None
     if position is not None and 0 <= position < len(items):
         return items[position]
     if secret:

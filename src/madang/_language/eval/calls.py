@@ -36,7 +36,9 @@ def call(node: FunctionCall, frame: Frame) -> Value:
     try:
         if function.lazy:
             thunks: list[Thunk] = [partial(_force, argument, frame) for argument in written]
-            return function.call_lazy(thunks + [partial(_identity, value) for value in expanded])
+            if expanded:
+                thunks += [partial(_identity, value) for value in expanded]
+            return function.call_lazy(thunks)
         arguments = [frame.value(argument) for argument in written]
         return function.call(arguments + expanded) if len(frame.problems) == count else UNKNOWN
     except FunctionError as problem:

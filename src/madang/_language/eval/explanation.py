@@ -56,11 +56,11 @@ def _shorten(text: str) -> str:
 def _diagnostics(problems: Sequence[Problem]) -> Iterator[Diagnostic]:
     """A diagnostic for each problem. A loop can repeat one for every element, so only the first is reported."""
     reported: set[Expression] = set()
-    for error, expression, frame in problems:
-        if expression not in reported:
+    for problem in problems:
+        if (expression := problem.expression) not in reported:
             reported.add(expression)
-            values = values_in(expression, frame)
-            for diagnostic in error.diagnostics:
+            values = values_in(expression, problem.frame)
+            for diagnostic in problem.error.diagnostics:
                 yield replace(diagnostic.located(expression.range), values=diagnostic.values or values)
 
 
@@ -87,6 +87,8 @@ class LazyError(DiagnosticError):
 
     `try` and untaken branches discard most errors, and a suggestion costs a scan of all keys.
     """
+
+    __slots__ = ("_build",)
 
     def __init__(self, build: Callable[[], Iterable[Diagnostic]]) -> None:
         self._build = build

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, TypeAlias
 
 from madang._base.diagnostics import DiagnosticError, failure
+from madang._base.records import dataclass
 from madang._language.eval.scope import Scope
 from madang._language.hcl.expressions import Expression
 from madang._language.values.conversion import convert
@@ -16,7 +17,8 @@ from madang._language.values.types import Type, describe_type
 Rules: TypeAlias = Mapping[type, Callable[[Any, "Frame"], Value]]
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Problem:
     """An error that evaluation has recorded, with what is needed to explain it."""
 
     error: DiagnosticError
@@ -67,6 +69,7 @@ class Frame:
 
     def record(self, error: DiagnosticError, expression: Expression) -> Value:
         """Record the error, and give the unknown value that takes the result's place."""
+        # A traceback would keep the evaluation's frames alive, in a cycle that only the collector frees.
         self.problems.append(Problem(error.with_traceback(None), expression, self))
         return UNKNOWN
 

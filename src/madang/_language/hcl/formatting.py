@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
+from itertools import tee
 from typing import Final
 from unicodedata import normalize
 
@@ -12,7 +13,7 @@ from madang._language.hcl import tokens as kinds
 from madang._language.hcl.body_parser import parse_body
 from madang._language.hcl.cursor import Cursor
 from madang._language.hcl.files import parse_expression
-from madang._language.hcl.layout import LINE_COMMENT, RawToken, lay_out, nesting_of
+from madang._language.hcl.layout import LINE_COMMENT, NESTING, RawToken, lay_out
 from madang._language.hcl.static import as_quoted
 
 _OLD_TYPES: Final = {
@@ -24,71 +25,81 @@ _OLD_TYPES: Final = {
     '"map"': "map(string)",
 }
 _LINE_ENDS: Final = (kinds.NEWLINE, LINE_COMMENT)
+_TRIVIA: Final = frozenset({kinds.COMMENT, kinds.IGNORED_NEWLINE})
+_new_tuple: Final = tuple.__new__  # skips a Python-level constructor
 
 
 def format_source(source: Source, *, modernise: bool = True) -> str:
     """The source in the standard style, as `fmt` writes it. Raises DiagnosticError if the source does not parse."""
-    _parse(source)
-    words = _words(source.text)
+    to_parse, tokens = tee(kinds.tokenize(source.text, trivia=True))
+    parse_body(Cursor(source, (token for token in to_parse if token[0] not in _TRIVIA)))
+    words = _words(source.text, tokens)
     # Terraform and OpenTofu keep the blanks that end a file without a line end.
     blanks = "" if words and words[-1].kind == LINE_COMMENT and words[-1].text[-1] != "\n" else source.text
     tail = " " * (len(blanks) - len(blanks.rstrip(" \t")))
-    modern = list(_modernised(words)) if modernise else words
+    modern = _modernised(words) if modernise else words
     text = lay_out(modern) + tail
     if modern != words:
         try:
-            _parse(Source(source.name, text))
+            parse_body(Cursor(Source(source.name, text), kinds.tokenize(text)))
         except DiagnosticError:
             # Some line ends are harmless only between "${" and "}". Terraform and OpenTofu write the broken file.
             return lay_out(words) + tail
     return text
 
 
-def _parse(source: Source) -> None:
-    parse_body(Cursor(source, kinds.tokenize(source.text)))
-
-
-def _words(text: str) -> list[RawToken]:
+def _words(text: str, tokens: Iterable[kinds.Token]) -> list[RawToken]:
     words: list[RawToken] = []
-    for kind, _, start, end in kinds.tokenize(text, trivia=True):
+    for kind, _, start, end in tokens:
         written = text[start:end]
-        if kind == kinds.NEWLINE and words and words[-1].kind == LINE_COMMENT and words[-1].text[-1] != "\n":
-            words[-1] = RawToken(LINE_COMMENT, words[-1].text + written)
-        elif kind != kinds.END:
-            words.append(RawToken(LINE_COMMENT if kind == kinds.COMMENT and written[:2] != "/*" else kind, written))
-    return words
+        if kind == kinds.NEWLINE or kind == kinds.IGNORED_NEWLINE:
+            kind = kinds.NEWLINE
+            if words and words[-1].kind == LINE_COMMENT and words[-1].text[-1] != "\n":
+                kind, written = LINE_COMMENT, words.pop().text + written
+        elif kind == kinds.COMMENT and written[:2] != "/*":
+            kind = LINE_COMMENT
+        words.append(_new_tuple(RawToken, (kind, written)))
+    return words[:-1]  # without END
 
 
-def _modernised(words: list[RawToken]) -> Iterator[RawToken]:
+def _modernised(words: list[RawToken]) -> list[RawToken]:
     """Rewrite old spellings: unquoted labels, quoted or bare collection types, and a lone "${...}"."""
+    modern: list[RawToken] = []
     blocks: list[str] = []
     position = 0
     while position < len(words):
         name = words[position]
-        yield name
+        modern.append(name)
         position += 1
         if name.kind == "}":
             blocks.pop()
         elif name.kind == kinds.NAME:
-            sign = next(at for at in range(position, len(words)) if words[at].kind in ("=", "{"))
+            sign = position
+            while words[sign].kind not in ("=", "{"):
+                sign += 1
             if words[sign].kind == "{":
                 blocks.append(name.text)
-                yield from _quoted_labels(words[position:sign])
+                modern += *_quoted_labels(words[position:sign]), words[sign]
                 end = sign + 1
-                yield words[sign]
             else:
-                yield from words[position : sign + 1]
+                modern += words[position : sign + 1]
                 end = _end_of_value(words, sign + 1)
-                is_type = name.text == "type" and blocks == ["variable"]
-                yield from _trimmed(words[sign + 1 : end], _modern_type if is_type else _unwrapped)
+                value = words[sign + 1 : end]
+                if name.text == "type" and blocks == ["variable"]:
+                    value = _trimmed(value, _modern_type)
+                elif value and value[0].kind in (kinds.OPEN_QUOTE, kinds.COMMENT):
+                    value = _trimmed(value, _unwrapped)
+                modern += value
             position = end
+    return modern
 
 
 def _end_of_value(words: list[RawToken], start: int) -> int:
     depth = 0
     for position in range(start, len(words)):
-        depth += nesting_of(words[position])
-        if depth < 0 or (not depth and words[position].kind in _LINE_ENDS):
+        kind = words[position].kind
+        depth += NESTING.get(kind, 0)
+        if depth < 0 or (not depth and kind in _LINE_ENDS):
             return position
     return len(words)
 
@@ -107,14 +118,16 @@ def _quoted_labels(words: list[RawToken]) -> list[RawToken]:
             continue
         written += word.text
         if word.kind not in (kinds.OPEN_QUOTE, kinds.TEXT):
-            label = written if word.kind == kinds.NAME else as_quoted(parse_expression(Source("<label>", written)))
+            is_plain = word.kind in (kinds.NAME, kinds.STRING)
+            label = written.strip('"') if is_plain else as_quoted(parse_expression(Source("<label>", written)))
             labels.append(RawToken(kinds.STRING, quote(normalize("NFC", label or ""))))
             comments, written = [], ""  # As with Terraform and OpenTofu, a comment before a label goes.
     return labels + comments
 
 
 def _modern_type(words: list[RawToken]) -> list[RawToken]:
-    return _words(_OLD_TYPES[words[0].text]) if len(words) == 1 and words[0].text in _OLD_TYPES else words
+    modern = _OLD_TYPES.get(words[0].text) if len(words) == 1 else None
+    return _words(modern, kinds.tokenize(modern)) if modern else words
 
 
 def _unwrapped(words: list[RawToken]) -> list[RawToken]:

@@ -7,8 +7,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from itertools import groupby
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import accumulate, groupby, pairwise, repeat
+from operator import add
 from typing import Final, NamedTuple
 
 from madang._language.hcl import tokens as kinds
@@ -18,10 +20,12 @@ LINE_COMMENT: Final = "line comment"  # its text includes the line end, if there
 
 _OPENERS: Final = frozenset({"(", "[", "{", kinds.INTERPOLATION, kinds.DIRECTIVE})
 _CLOSERS: Final = frozenset({")", "]", "}", kinds.CLOSE_SEQUENCE})
+NESTING: Final = dict.fromkeys(_OPENERS, 1) | dict.fromkeys(_CLOSERS, -1)  # how a token changes the depth
+_LINE_ENDS: Final = frozenset({kinds.NEWLINE, LINE_COMMENT})
 _NOTHING_AFTER: Final = frozenset({".", "!", kinds.TEXT, kinds.OPEN_QUOTE, kinds.OPEN_HEREDOC})
 _NOTHING_BEFORE: Final = frozenset({kinds.NEWLINE, ".", ",", "...", kinds.TEXT, kinds.CLOSE_TEMPLATE})
 # A minus after one of these is a sign. Terraform and OpenTofu leave out "=>" and "${", and so must we.
-_BEFORE_SIGN: Final = frozenset({"", *"([{=:,?+-*/%<>!", "==", "!=", "<=", ">=", "&&", "||"})
+_BEFORE_SIGN: Final = frozenset({*_LINE_ENDS, *"([{=:,?+-*/%<>!", "==", "!=", "<=", ">=", "&&", "||"})
 _NO_GAP_PAIRS: Final = frozenset(
     {(kinds.NAME, "::"), ("::", kinds.NAME), (kinds.NAME, "("), ("{", "}")}
     | {(operand, "[") for operand in (kinds.NAME, kinds.NUMBER, *_CLOSERS)}
@@ -36,54 +40,52 @@ class RawToken(NamedTuple):
     text: str
 
 
-def lay_out(words: Iterable[RawToken]) -> str:
+def lay_out(words: Sequence[RawToken]) -> str:
     """Join the tokens of a file, with the standard white space between them."""
+    if not words:
+        return ""
+    kind, text = zip(*words, strict=True)
+    gaps = map(_gap, (kinds.NEWLINE, *kind), kind, map("in".__eq__, text), kind[1:])
+    spaced = ["", *map(add, gaps, text[1:])]  # each token, after the gap that it has within a row
+    depth = [0, *accumulate(map(NESTING.get, kind, repeat(0)))]  # before each token
+
+    def joined(start: int, end: int) -> str:
+        return text[start] + "".join(spaced[start + 1 : end]) if start < end else ""
+
     lines, assignments, comments, indentation = [], [], [], _Indentation()
-    for row in _rows(words):
-        comments.append(row.pop().text if len(row) > 1 and row[-1].kind in (LINE_COMMENT, kinds.COMMENT) else "")
-        start = row[: _assignment_at(row)]
-        margin = "" if row[0].kind == kinds.NEWLINE else indentation.of(_nesting(_before_heredoc(start)))
-        lines.append(margin + _spaced(start))
-        assignments.append(_spaced(row[len(start) :]))
+    for start, row_end in _rows(kind):
+        has_comment = row_end - start > 1 and kind[row_end - 1] in (LINE_COMMENT, kinds.COMMENT)
+        end = row_end - has_comment
+        sign = _first("=", kind, start + 1, end)
+        if depth[sign] != depth[end]:  # a value that goes on past its row is not aligned
+            sign = end
+        change = depth[_first(kinds.OPEN_HEREDOC, kind, start, sign)] - depth[start]
+        margin = "" if kind[start] == kinds.NEWLINE else indentation.of(change)
+        lines.append(margin + joined(start, sign))
+        assignments.append(joined(sign, end))
+        comments.append(joined(end, row_end))
     return "".join(_with_column(_with_column(lines, assignments), comments))
 
 
 def _with_column(lines: Iterable[str], cells: Iterable[str]) -> Iterator[str]:
     """Append a cell to each line. Neighbouring cells start in one column, and an empty cell ends that run."""
     for has_cells, group in groupby(zip(lines, cells, strict=True), key=lambda pair: bool(pair[1])):
-        run = [(line, len(graphemes(line)) if has_cells else 0, cell) for line, cell in group]
-        column = max(width for _, width, _ in run) + has_cells
-        yield from (line + " " * (column - width) + cell for line, width, cell in run)
+        if has_cells:
+            run = [(line, len(graphemes(line)), cell) for line, cell in group]
+            column = max([width for _, width, _ in run]) + 1
+            yield from [line + " " * (column - width) + cell for line, width, cell in run]
+        else:
+            yield from [line for line, _ in group]
 
 
-def nesting_of(word: RawToken) -> int:
-    return (word.kind in _OPENERS) - (word.kind in _CLOSERS)
+def _rows(kind: Sequence[str]) -> Iterator[tuple[int, int]]:
+    """Where each row starts and ends. A heredoc's lines are text, so the whole of it stands in one row."""
+    return pairwise([0, *[end for end, last in enumerate(kind[:-1], 1) if last in _LINE_ENDS], len(kind)])
 
 
-def _nesting(words: Iterable[RawToken]) -> int:
-    return sum(map(nesting_of, words))
-
-
-def _rows(words: Iterable[RawToken]) -> Iterator[list[RawToken]]:
-    """Split the tokens at line ends. A heredoc's lines are text, so the whole of it stands in one row."""
-    row: list[RawToken] = []
-    for word in words:
-        row.append(word)
-        if word.kind in (kinds.NEWLINE, LINE_COMMENT):
-            yield row
-            row = []
-    if row:
-        yield row
-
-
-def _assignment_at(row: list[RawToken]) -> int:
-    """The position of the equals sign to align, or the row's length. A value that goes on past its row has none."""
-    position = next((position for position, word in enumerate(row) if position and word.kind == "="), len(row))
-    return len(row) if _nesting(row[position:]) else position
-
-
-def _before_heredoc(words: list[RawToken]) -> list[RawToken]:
-    return words[: next((position for position, word in enumerate(words) if word.kind == kinds.OPEN_HEREDOC), None)]
+def _first(wanted: str, kind: Sequence[str], start: int, end: int) -> int:
+    """The first position of a kind of token between `start` and `end`, or else `end`."""
+    return kind.index(wanted, start) if wanted in kind[start:end] else end
 
 
 class _Indentation:
@@ -103,29 +105,21 @@ class _Indentation:
         return margin
 
 
-def _spaced(words: list[RawToken]) -> str:
-    pieces, earlier, left = [], "", None
-    for word in words:
-        if left:
-            if _has_gap(earlier, left, word.kind):
-                pieces.append(" ")
-            earlier = left.kind
-        pieces.append(word.text)
-        left = word
-    return "".join(pieces)
+@cache
+def _gap(earlier: str, left: str, left_is_in: bool, right: str) -> str:
+    return " " if _has_gap(earlier, left, left_is_in, right) else ""
 
 
-def _has_gap(earlier: str, word: RawToken, right: str) -> bool:
-    """Whether a space stands between `word` and a token of the kind `right`. `earlier` is the kind before `word`.
+def _has_gap(earlier: str, left: str, left_is_in: bool, right: str) -> bool:
+    """Whether a space stands between tokens of the kinds `left` and `right`. `earlier` is the kind before those.
 
     There is none after a sign, a token of `_NOTHING_AFTER` or the end of a template sequence, before a token of
     `_NOTHING_BEFORE`, inside brackets, or in a call or an index. Braces that hold something have a space inside, and
     outside too where they touch a template sequence's own. A comma and the `in` of a `for` have one after them.
     """
-    left = word.kind
     if left in _NOTHING_AFTER or right in _NOTHING_BEFORE or (left == "-" and earlier in _BEFORE_SIGN):
         return False
-    is_loop_keyword = word.text == "in" and left == earlier == kinds.NAME
+    is_loop_keyword = left_is_in and left == earlier == kinds.NAME
     if (left, right) in _NO_GAP_PAIRS:
         return is_loop_keyword and right == "["
     is_padded = is_loop_keyword or left in (",", "-", "{") or right == "}" or (left, right) in _GAP_PAIRS

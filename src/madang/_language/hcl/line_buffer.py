@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from madang._language.hcl import tokens as kinds
-from madang._language.hcl.layout import RawToken, nesting_of
+from madang._language.hcl.layout import NESTING
 
 
 class LineBuffer:
@@ -25,10 +25,7 @@ class LineBuffer:
             return None
         if kind == kinds.UNCLOSED and word != '"':
             return None
-        if (
-            kind not in (kinds.INVALID, kinds.UNCLOSED)
-            and sum(nesting_of(RawToken(*token[:2])) for token in tokens) > 0
-        ):
+        if kind not in (kinds.INVALID, kinds.UNCLOSED) and sum(NESTING.get(token[0], 0) for token in tokens) > 0:
             return None
         whole, self.text = self.text, ""
         return whole

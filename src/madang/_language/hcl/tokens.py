@@ -14,6 +14,7 @@ Token: TypeAlias = tuple[str, str, int, int]
 NAME: Final = "name"
 NUMBER: Final = "number"
 NEWLINE: Final = "newline"
+IGNORED_NEWLINE: Final = "ignored newline"  # inside brackets, where it means nothing
 COMMENT: Final = "comment"
 STRING: Final = "string"  # a whole quoted string with no escape or sequence; the text lacks the quotes
 OPEN_QUOTE: Final = "open quote"
@@ -126,8 +127,10 @@ class _Tokenizer:
             elif group == _OPERATOR:
                 yield word, word, start, end
             elif group == _NEWLINE:
-                if trivia or contexts[-1] in line_based:
+                if contexts[-1] in line_based:
                     yield NEWLINE, word, start, end
+                elif trivia:
+                    yield IGNORED_NEWLINE, word, start, end
             elif group == _STRING:
                 label_end = end
                 yield STRING, word[1:-1], start, end

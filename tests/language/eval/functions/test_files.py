@@ -1,7 +1,10 @@
+import os
+
 import pytest
 
 from madang._base.diagnostics import DiagnosticError
 from madang._language.eval.functions.definition import Function
+from madang._language.eval.functions.globs import find_paths
 from madang._language.values.types import STRING
 from tests.support.calls import run
 
@@ -32,6 +35,15 @@ def test_fileset(folder, pattern, names):
 def test_fileset_ends_in_a_loop_of_links(folder):
     (folder / "sub/up").symlink_to("..")
     assert run('fileset(".", "**/d.txt")', folder).items == ("sub/d.txt",)
+
+
+def test_alternatives_share_one_listing_and_give_each_path_once(folder, monkeypatch):
+    listed, scandir = [], os.scandir
+    with monkeypatch.context() as patched:
+        patched.setattr(os, "scandir", lambda path: listed.append(os.path.relpath(path, folder)) or scandir(path))
+        found = find_paths(folder, "{**/*.{txt,md},sub/*,./a.*}")
+    assert sorted(found) == [".c.txt", "a.txt", "b.md", "sub/d.txt"]
+    assert sorted(listed) == [".", "sub"]
 
 
 def test_paths_come_from_the_context(folder):
