@@ -43,6 +43,7 @@ bench: toolchain
 	$(BIN)/python -m benchmarks.slow_backend
 	$(BIN)/python -m benchmarks.proxmox
 	$(BIN)/python -m benchmarks.slow_cloud
+	$(BIN)/python -m benchmarks.data
 	$(BIN)/python -m benchmarks.roots
 	$(BIN)/python -m benchmarks.growth
 
