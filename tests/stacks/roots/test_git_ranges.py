@@ -122,3 +122,16 @@ def test_a_submodule_that_is_moved_on(tree):
     tree.commit({"a": LOCAL + calling("../shared/net"), "b": LOCAL})
     inner.commit({"net": "# edited"})
     assert tree.affected_by({}) == ["a"]
+
+
+def test_a_range_picks_no_root_outside_the_working_folder(tree):
+    tree.commit({f"{name}/net": LOCAL + calling("../../lib") for name in ("prod", "staging")} | {"lib": ""})
+    assert tree.affected_by({"lib": "# edited"}, "--working-dir", "staging") == ["staging/net"]
+
+
+def test_a_variables_file_that_picks_no_root_is_pointed_out(tree):
+    tree.commit({"a": LOCAL, "a/prod.tfvars": ""}).commit({"a/staging.tfvars": "", "a/terraform.tfvars": ""})
+    flags = ["--filter", "[HEAD~1...HEAD]"]
+    said = tree.all("plan", flags=flags)
+    assert "a/staging.tfvars differs, but picks no root" in said and "terraform.tfvars" not in said
+    assert "picks no root" not in tree.all("plan", "-var-file=prod.tfvars", flags=flags)

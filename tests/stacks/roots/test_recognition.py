@@ -139,3 +139,8 @@ def test_a_module_that_is_called_at_a_tag_of_its_own_repository_is_no_root(tree)
     tree.files({"live": LOCAL + calling(f"{url}//lib/vpc?ref=v1") + calling(f"{url}//dns", name="dns")})
     tree.files({"unit/terragrunt.hcl": f'terraform {{ source = "{url}//lib/db?ref=v1" }}'})
     assert tree.found("--roots") == ["dns", "live", "net", "unit"]
+
+
+def test_a_typo_in_a_caller_makes_no_root_of_its_module(tree):
+    tree.files({"live": LOCAL + calling("../lib") + "resource {{", "lib": PROVIDER})
+    assert tree.found("--filter", "!live") == []

@@ -7,8 +7,9 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from madang._base.diagnostics import DiagnosticError, Source, failure
+from madang._base.diagnostics import Diagnostic, DiagnosticError, Source, failure, warning
 from madang._base.records import dataclass
+from madang._language.config.inputs import VariableFile
 from madang._language.config.sources import is_configuration
 from madang._stacks.discovery.destinations import destination_of, origin_of_component
 from madang._stacks.discovery.filter_syntax import GitRange
@@ -17,7 +18,9 @@ from madang._stacks.discovery.repository import Repository
 from madang._stacks.discovery.tree import UnitTree, is_stack, walk
 from madang._stacks.roots.module_folders import ModuleFolder
 from madang._stacks.roots.repository_roots import Roots, roots_of
-from madang._stacks.terragrunt.context import CONFIG_NAME, GENERATED_NAME, JSON_CONFIG_NAME, STACK_NAME
+from madang._stacks.roots.roots_file import ROOTS_FILE
+from madang._stacks.roots.variables import typed_sources
+from madang._stacks.terragrunt.context import CONFIG_NAME, GENERATED_NAME, JSON_CONFIG_NAME, STACK_NAME, StackContext
 from madang._stacks.unit_names import root_config
 from madang._stacks.workdir.copy_marks import is_cache_dir
 
@@ -33,7 +36,8 @@ class Changes:
 def changes_in(tree: UnitTree, span: GitRange) -> Changes:
     """The units that a git range changes or removes.
 
-    Over the whole repository, as in Terragrunt. What a unit reads is judged by the files in the checkout.
+    Terragrunt's units are looked for in the whole repository, as it does. What a unit reads is judged by the files in
+    the checkout.
     """
     if tree.repository is None:
         detail = f"A filter in square brackets needs git on PATH, and a repository around {tree.root}."
@@ -60,8 +64,12 @@ def changes_in(tree: UnitTree, span: GitRange) -> Changes:
             if config not in changed and _is_affected(tree, config, differing, real)
         }
     if tree.roots:
-        changed |= {config for config in tree.roots.in_use if _may_read(tree.roots.all[config].reads_any, real)}
-        removed |= set(_removed_roots(tree.roots, repository, before, after, differing))
+        # Not beyond the working folder: its neighbours may be another environment, for other credentials.
+        roots = [tree.roots.all[config] for config in tree.roots.in_use if tree.holds(config)]
+        changed |= {root.config for root in roots if _may_read(root.reads_any, real)}
+        removed |= set(filter(tree.holds, _removed_roots(tree.roots, repository, before, after, differing)))
+        if not tree.has_terragrunt:
+            tree.reader.context.diagnostics.add(*_unread_variables(tree.roots, tree.reader.context, real))
     if generated := {config.parent / GENERATED_NAME for config in changed if is_stack(config)}:
         changed |= {config for config in tree.members_of_repository if not generated.isdisjoint(config.parents)}
     changed |= set(_from_changed_sources(tree, differing, real))
@@ -87,6 +95,19 @@ def _may_read(reads: Callable[[Collection[Path]], bool], files: Collection[Path]
     with suppress(DiagnosticError):
         return bool(files) and reads(files)
     return True
+
+
+def _unread_variables(roots: Roots, context: StackContext, files: Collection[Path]) -> Iterator[Diagnostic]:
+    """Warn of variables files that only a script outside may know the root of. A run that names its own has no need."""
+    if any(isinstance(source, VariableFile) for source in typed_sources(context)):
+        return
+    for file in sorted(file for file in files if file.name.endswith((".tfvars", ".tfvars.json")) and file.exists()):
+        if not any(_may_read(root.reads_any, [file]) for root in roots.all.values()):
+            detail = (
+                f"{os.path.relpath(file, os.path.realpath(context.folder))} differs, but picks no root. If one needs "
+                f'it, give -var-file, or name it in "var_files" in {ROOTS_FILE}.'
+            )
+            yield warning("No root reads this variables file", detail)
 
 
 def _removed_roots(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -22,8 +23,10 @@ from madang._stacks.terragrunt.reader import TerragruntReader
 from madang._stacks.unit_names import unit_name
 from madang._stacks.workdir.copy_marks import is_cache_dir
 from madang._stacks.workdir.working_copy import local_module
+from madang._state.backends.state_address import ANY
 
 _NOT_ENTERED: Final = ("node_modules", "__pycache__")
+_SOURCE: Final = r'\bsource"?\s*[=:]\s*"([^"\n]+)"'
 _MAY_BE_ROOT: Final = r"\b(backend|cloud|provider|terraform_remote_state)\b"
 
 
@@ -110,14 +113,12 @@ class RootSearch:
         """The folders that serve another, each with how."""
         linked: dict[Path, dict[str, Path]] = {}
         for folder, names in self._names.items():
-            module = self._static(folder).module
-            with suppress(DiagnosticError):
-                for source in filter(None, map(module.local_source, module.folder.calls.values())):
-                    if (called := self._folders.at(os.path.join(folder, source)).path) != folder:
-                        yield called, f"{self._name(folder)} calls it as a module"
-                for call in module.folder.calls.values():
-                    for called in self._pinned(module.scope.text(argument(call.body, "source"))) - {folder}:
+            for source in self._sources_in(folder):
+                if not is_local_source(source):
+                    for called in self._pinned(source) - {folder}:
                         yield called, f"{self._name(folder)} calls a module of that path from a repository"
+                elif ANY not in source and (called := self._folders.at(folder / source).path) != folder:
+                    yield called, f"{self._name(folder)} calls it as a module"
             for name in names:
                 if is_configuration(name) and os.path.islink(file := os.path.join(folder, name)):
                     target = Path(os.path.realpath(file))
@@ -136,6 +137,16 @@ class RootSearch:
             local = local_module(outline)
             for used in {self._folders.at(local).path} if local else self._pinned(outline.source or ""):
                 yield used, f"it is the source of the unit {unit_name(config, self._working)}"
+
+    def _sources_in(self, folder: Path) -> list[str]:
+        """The sources of a folder's calls. A typo in a caller must not make roots of its modules."""
+        module, found = self._static(folder).module, list[str]()
+        try:
+            found = [module.scope.text(argument(call.body, "source")) for call in module.folder.calls.values()]
+        except DiagnosticError:
+            with suppress(DiagnosticError):
+                found = [text for file in module.folder.sources for text in re.findall(_SOURCE, file.text)]
+        return [text.replace("\\", "/") for text in found]
 
     def _pinned(self, source: str) -> set[Path]:
         """The folder that a source such as git::URL//lib/vpc?ref=v1 means, if the URL is this repository's.
