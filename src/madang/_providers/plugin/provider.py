@@ -21,6 +21,7 @@ from madang._language.values.msgpack_codec import pack
 from madang._language.values.paths import PathError
 from madang._language.values.types import BOOL, NUMBER, Type
 from madang._providers.plugin import messages_pb2 as pb
+from madang._providers.plugin.call_memory import ReleasingCalls, can_release
 from madang._providers.plugin.connection import PluginConnection
 from madang._providers.plugin.reply_decoding import (
     Reply,
@@ -62,6 +63,7 @@ class PluginProvider(Provider):
 
     def __init__(self, connection: PluginConnection, load_schema: Callable[[], Awaitable[LoadedSchema]]) -> None:
         self._connection = connection
+        self._calls: PluginConnection | ReleasingCalls = connection
         self._source = connection.launch.source
         self._load_schema = load_schema
         self._starting = asyncio.Lock()
@@ -78,6 +80,8 @@ class PluginProvider(Provider):
                 if not (self._loaded.schema_call_optional or self._connection.schema_requested):
                     # Such a provider sets itself up in this call.
                     await self._connection.call("GetProviderSchema", b"")
+                if can_release(self._connection.launch, self._loaded):
+                    self._calls = ReleasingCalls(self._connection)
                 self._started = True
 
     async def validate_config(self, config: Value) -> ProviderDiagnostics:
@@ -358,7 +362,7 @@ class PluginProvider(Provider):
         await self._connection.close()
 
     async def _call(self, method: str, request: Message, kind: type[Reply]) -> Reply:
-        return read_reply(self._source, kind, await self._connection.call(method, request.SerializeToString()))
+        return read_reply(self._source, kind, await self._calls.call(method, request.SerializeToString()))
 
     async def _schema(self, type_name: str, mode: Mode = Mode.MANAGED) -> ResourceSchema:
         await self.ready()
