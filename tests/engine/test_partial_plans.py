@@ -1,5 +1,7 @@
 """-target and -exclude never destroy what an object outside the plan uses, and allow all else that OpenTofu does."""
 
+import json
+
 import pytest
 
 FLEET = """
@@ -128,3 +130,19 @@ def test_an_exclude_that_matches_nothing_spares_nothing(madang):
         told = madang.refused("destroy", "-auto-approve", f"-exclude={address}")
         assert f"Nothing is at {address}, and the plan destroys objects" in told
     assert "-exclude matches nothing" in madang.run("plan", "-exclude=terraform_data.sever").stdout
+
+
+def test_a_refusal_does_not_count_every_pair(madang):
+    keys = f"-var=keys={json.dumps([f'k{number}' for number in range(40)])}"
+    madang.write(FLEET % "[for network in terraform_data.network : network.id]").apply(keys)
+    told = madang.refused("plan", keys, "-var=generation=2", "-target=terraform_data.network")
+    assert told.count("would be replaced") == 20 and "and at least 980 more" in told
+
+
+def test_one_user_among_many_objects(madang):
+    keys = [f"k{number}" for number in range(40)]
+    madang.write(FLEET % BY_ID).apply(f"-var=keys={json.dumps([*keys, 'b'])}")
+    servers = [f'-target=terraform_data.server["{key}"]' for key in keys[1:]]
+    told = madang.refused("plan", ONLY_B, "-target=terraform_data.network", *servers)
+    assert told.count("would be destroyed") == 1
+    assert 'terraform_data.network["k0"] would be destroyed, but terraform_data.server["k0"] uses it' in told

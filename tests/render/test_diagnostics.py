@@ -1,6 +1,6 @@
 import pytest
 
-from madang._base.diagnostics import Range, Source, error, warning
+from madang._base.diagnostics import Range, Source, error, suggestion, warning
 from madang._base.records import replace
 from madang._render.style import Style
 from madang._render.text.diagnostics import diagnostic_json, format_diagnostics, validation_json
@@ -88,3 +88,9 @@ def test_json_counts_bytes():
     found = report["diagnostics"][1]
     assert found["range"]["start"] == {"line": 3, "column": 7, "byte": 43}
     assert (found["snippet"]["highlight_start_offset"], found["snippet"]["highlight_end_offset"]) == (8, 16)
+
+
+@pytest.mark.parametrize("typed", ["xeb_1234_server", "web_1234_servre", "web_1234server"])
+def test_a_suggestion_among_thousands_of_names(typed):
+    names = [f"web_{number}_server" for number in range(3000)]
+    assert suggestion(typed, names) == ' Did you mean "web_1234_server"?'

@@ -73,3 +73,13 @@ def test_when_the_refresh_finds_it_gone(project, scripted):
     scripted.steer("fail_create")
     project.apply(status=1)
     assert project.outputs() == {"kept": "kept-1"}
+
+
+def test_outputs_from_the_same_objects_come_back_together(madang, scripted):
+    madang.write(TEXT + 'output "b" { value = scripted_thing.a.id }').init().apply()
+    scripted.steer("fail_delete:a")
+    madang.apply("-var=v=2", status=1)
+    assert madang.outputs() == {"kept": "kept-1", "a": "A-1", "b": "a-1"}
+    scripted.steer("fail_create:a")
+    madang.apply("-var=v=2", status=1)
+    assert madang.outputs() == {"kept": "kept-1"}

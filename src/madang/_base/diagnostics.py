@@ -12,6 +12,9 @@ from typing import NamedTuple
 
 from madang._base.records import dataclass, replace
 
+_MOST_COMPARED = 200
+_NEIGHBOURS = 10
+
 
 class Position(NamedTuple):
     line: int  # from 1
@@ -158,8 +161,18 @@ def suggestion(name: str, candidates: Iterable[str]) -> str:
     """A sentence, with its leading space, that names the closest candidate; or nothing."""
     from difflib import get_close_matches
 
-    close = get_close_matches(name[:200], sorted(candidates), n=1, cutoff=0.7)
+    names = sorted(candidates)
+    if len(names) > _MOST_COMPARED:
+        # Comparing is slow, and a slip leaves either the start or the end of a name as it was.
+        backwards = sorted(item[::-1] for item in names)
+        names = [*_neighbours(name, names), *(item[::-1] for item in _neighbours(name[::-1], backwards))]
+    close = get_close_matches(name[:200], names, n=1, cutoff=0.7)
     return f' Did you mean "{close[0]}"?' if close else ""
+
+
+def _neighbours(name: str, ordered: list[str]) -> list[str]:
+    place = bisect_right(ordered, name)
+    return ordered[max(place - _NEIGHBOURS, 0) : place + _NEIGHBOURS]
 
 
 def diagnostics_of(problem: Exception) -> tuple[Diagnostic, ...]:

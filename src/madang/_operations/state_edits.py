@@ -16,6 +16,7 @@ from madang._language.addresses import (
     Target,
     module_order,
 )
+from madang._language.eval.selector_index import SelectorIndex
 from madang._state.model import State, StateObject
 
 
@@ -136,9 +137,9 @@ def _with_renamed_dependencies(
     }
 
 
-def matching(state: State, targets: Iterable[Target]) -> list[InstanceAddress]:
-    ordered = sorted(instances_in(state), key=InstanceAddress.order)
-    return list({address: None for target in targets for address in ordered if target.contains(address)})
+def matching(state: State, targets: Collection[Target]) -> list[InstanceAddress]:
+    members = SelectorIndex(targets).members(sorted(instances_in(state), key=InstanceAddress.order))
+    return list({address: None for target in targets for address in members.get(target, ())})
 
 
 def without(state: State, instances: Iterable[InstanceAddress]) -> State:

@@ -125,8 +125,15 @@ def _searched(address: ObjectAddress, stored: StateObject) -> list[Any]:
 
 def _places(secrets: Iterable[str], data: Any) -> list[Any]:
     texts = sorted(texts_in(data), key=lambda pair: repr(pair[0]))
-    first = (next(((at, text.index(it), len(it)) for at, text in texts if it in text), None) for it in sorted(secrets))
-    return [[list(place), start, start + length] for place, start, length in filter(None, first)]
+    whole = {text: at for at, text in reversed(texts)}
+
+    def place_of(secret: str) -> list[Any] | None:
+        # Most are a whole text, and one output can hold thousands.
+        holders = [(whole[secret], secret)] if secret in whole else texts
+        starts = ((at, text.index(secret)) for at, text in holders if secret in text)
+        return next(([list(at), start, start + len(secret)] for at, start in starts), None)
+
+    return list(filter(None, map(place_of, sorted(secrets))))
 
 
 def _texts(places: Any, data: Any) -> frozenset[str]:

@@ -8,6 +8,7 @@ from madang._flags.parsing import Flag
 from madang._flags.requests import parse_address
 from madang._language.addresses import InstanceAddress, ObjectAddress
 from madang._language.eval.address_syntax import parse_instance, parse_target
+from madang._language.eval.selector_index import SelectorIndex
 from madang._operations.configuration import Configuration
 from madang._operations.state_access import read_state
 from madang._operations.state_commands import no_state
@@ -27,8 +28,10 @@ def _list(call: Invocation) -> int:
     targets = [parse_address(parse_target, text) for text in call.options.arguments]
     state, wanted_id = _stored(Configuration.of_folder(call.context, quiet=True)).state, call.options.text("id")
     found = instances_in(state)
+    ordered = sorted(found, key=InstanceAddress.order)
+    members = SelectorIndex(targets).members(ordered)
     for target in targets:
-        if not any(map(target.contains, found)):
+        if target not in members:
             raise nothing_at(target, state)
     if wanted_id:
         found = {
@@ -36,8 +39,8 @@ def _list(call: Invocation) -> int:
             for at, stored in state.objects.items()
             if not at.deposed and (stored.attributes or {}).get("id") == wanted_id
         }
-    ordered = sorted(found, key=InstanceAddress.order)
-    for address in [at for target in targets for at in ordered if target.contains(at)] if targets else ordered:
+    listed = [at for target in targets for at in members[target]] if targets else ordered
+    for address in filter(found.__contains__, listed):
         call.view.for_people(str(address))
         call.view.message("resource_address", str(address))
     return 0

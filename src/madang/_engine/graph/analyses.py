@@ -18,7 +18,10 @@ def upstream_blocks(graph: Graph) -> Upstream:
     for node in graph.order:
         needs = graph.needs[node]
         direct = frozenset(graph.resources[other].address for other in needs if other in graph.resources)
-        found[node] = direct.union(*(found[other] for other in needs))
+        *smaller, largest = sorted({frozenset(), *(found[other] for other in needs)}, key=len)
+        more = direct.union(*smaller)
+        # Shared where nothing is added, since thousands of nodes may need the same thousands of blocks.
+        found[node] = largest if more <= largest else largest | more
     return found
 
 

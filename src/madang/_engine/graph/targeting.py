@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
-from madang._base.records import dataclass, replace
+from madang._base.records import dataclass, field, replace
 from madang._engine.graph.analyses import Upstream
 from madang._engine.graph.model import Graph, Node, NodeKind, trigger_node
 from madang._engine.graph.ordering import inverted, reach
 from madang._language.addresses import BlockAddress, InstanceAddress, InstanceKey, Mode, ObjectAddress
 from madang._language.config.model import Repetition
+from madang._language.eval.selector_index import SelectorIndex
 from madang._language.eval.target_patterns import Selector, TargetPattern
 
 
@@ -19,8 +20,8 @@ class Targeting:
 
     walked: set[Node]  # a resource that is walked but not planned gives its stored value
     planned: set[Node]
-    targets: Sequence[Selector] = ()
-    excludes: Sequence[Selector] = ()
+    targets: SelectorIndex = field(default_factory=SelectorIndex)
+    excludes: SelectorIndex = field(default_factory=SelectorIndex)
     unfit: Collection[tuple[Selector, BlockAddress]] = ()  # a pattern, and a block that has no key of its kind
 
     def includes(self, address: InstanceAddress) -> bool:
@@ -28,15 +29,14 @@ class Targeting:
         if not self.targets and not self.excludes:
             return True
         block = address.block
-        naming = [target for target in self.targets if target.overlaps(block) and (target, block) not in self.unfit]
-        if naming:
-            return any(target.contains(address) for target in naming)
-        return not any(exclude.contains(address) for exclude in self.excludes)
+        if any((target, block) not in self.unfit for target in self.targets.overlapping(block)):
+            return any((target, block) not in self.unfit for target in self.targets.containing(address))
+        return not self.excludes.containing(address)
 
     def includes_undeclared(self, address: InstanceAddress) -> bool:
         """Whether an object that the configuration lacks is planned."""
         if self.targets:
-            return any(target.contains(address) for target in self.targets)
+            return bool(self.targets.containing(address))
         return self.includes(address)
 
     def without(self, held: Collection[str]) -> Targeting:
@@ -59,32 +59,33 @@ def apply_targets(
     if not targets and not excludes:
         return Targeting(set(graph.needs), set(graph.resources))
     unfit = _unfit(graph, [*targets, *excludes], stored)
+    targeted, excluded = SelectorIndex(targets), SelectorIndex(excludes)
 
-    def overlapped(selectors: Sequence[Selector]) -> set[Node]:
+    def overlapped(selectors: SelectorIndex) -> set[Node]:
         return {
             node
             for node, info in graph.resources.items()
-            if any(item.overlaps(info.address) and (item, info.address) not in unfit for item in selectors)
+            if any((item, info.address) not in unfit for item in selectors.overlapping(info.address))
         }
 
     if targets:
-        invoked = [node for node, info in graph.actions.items() if any(at.overlaps(info.address) for at in targets)]
+        invoked = [node for node, info in graph.actions.items() if targeted.overlapping(info.address)]
         callers = (node for action in graph.uses_caller.intersection(invoked) for node in graph.callers_of(action))
         # What a resource's actions refer to must exist too.
         needs = {node: [*others, *_triggers(graph, [node])] for node, others in graph.needs.items()}
-        planned = reach(needs, [*overlapped(targets), *invoked, *callers]) & graph.resources.keys()
+        planned = reach(needs, [*overlapped(targeted), *invoked, *callers]) & graph.resources.keys()
     else:
         invoked, needed_by = [], inverted(graph.needs)
-        dependents = reach(needed_by, (other for node in overlapped(excludes) for other in needed_by[node]))
-        whole = overlapped([exclude for exclude in excludes if not exclude.has_keys])
+        dependents = reach(needed_by, (other for node in overlapped(excluded) for other in needed_by[node]))
+        whole = overlapped(SelectorIndex(exclude for exclude in excludes if not exclude.has_keys))
         planned = graph.resources.keys() - dependents - whole
-        planned -= _triggering(graph, needed_by, overlapped(excludes))
+        planned -= _triggering(graph, needed_by, overlapped(excluded))
     blocks = {graph.resources[node].address for node in planned}
     ends = [node for node in graph.order if node.kind is NodeKind.OUTPUT and not node.module]
     # An output is brought up to date only if all that it comes from is.
     kept = [node for node in ends if upstream[node] and upstream[node] <= blocks]
     return Targeting(
-        reach(graph.needs, [*planned, *kept, *invoked, *_triggers(graph, planned)]), planned, targets, excludes, unfit
+        reach(graph.needs, [*planned, *kept, *invoked, *_triggers(graph, planned)]), planned, targeted, excluded, unfit
     )
 
 
@@ -111,8 +112,9 @@ def _unfit(
     patterns = [item for item in selectors if isinstance(item, TargetPattern) and item.has_keys]
     managed = [at.instance for at in stored if at.instance.resource.mode is Mode.MANAGED] if patterns else []
     found: set[tuple[Selector, BlockAddress]] = set()
+    members = SelectorIndex(patterns).members(managed)
     for pattern in patterns:
-        matched = {address.block for address in managed if pattern.contains(address)}
+        matched = {address.block for address in members.get(pattern, ())}
         for info in graph.resources.values():
             if info.address not in matched and pattern.overlaps(info.address):
                 path = info.address.module

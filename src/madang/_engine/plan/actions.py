@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from functools import cache, partial
 from typing import Final
 
 from madang._base.diagnostics import DiagnosticError, failure, suggestion
@@ -18,12 +18,21 @@ from madang._engine.walk.instances import Instance, working_on
 from madang._engine.walk.namespaces import InstanceScope, Namespace
 from madang._engine.walk.stored_objects import stored_value
 from madang._engine.walk.walker import Walk
-from madang._language.addresses import InstanceAddress, InstanceKey, Mode, ObjectAddress, ResourceAddress, Target
+from madang._language.addresses import (
+    InstanceAddress,
+    InstanceKey,
+    Mode,
+    ModuleInstance,
+    ObjectAddress,
+    ResourceAddress,
+    Target,
+)
 from madang._language.config.model import ActionTrigger, ActionUse, OnFailure, TriggerEvent
 from madang._language.eval.address_syntax import AddressError, instance_key
 from madang._language.eval.evaluator import evaluate
 from madang._language.eval.references import traversals
 from madang._language.eval.scope import Scope
+from madang._language.eval.selector_index import SelectorIndex
 from madang._language.eval.target_patterns import Selector
 from madang._language.hcl.expressions import AttrStep, Expression
 from madang._language.schema.objects import with_schema_marks
@@ -86,30 +95,35 @@ class ActionPlanner:
         if not found:
             hint = suggestion(str(target), {str(info.address) for info in walk.graph.actions.values()} - {str(target)})
             raise failure("Action not found", f"-invoke names {target}, which the configuration does not have.{hint}")
+        chosen, callers_in = SelectorIndex(callers), cache(self._callers_in)
         for action in found:
             if not callers and action.node not in walk.graph.uses_caller:
                 await self._add(action, None)
                 continue
-            objects = [
-                it for it in self._callers_of(action) if not callers or any(at.contains(it[0]) for at in callers)
-            ]
+            triggering = callers_in(action.node, action.namespace.instance).get(action.address, {})
+            objects = [it for it in triggering.items() if not chosen or chosen.containing(it[0])]
             if not objects:
                 detail = f"No existing object{' among the targets' * bool(callers)} has a trigger for {action.address}."
                 raise failure("Action has no caller", detail, action.info.block.range)
             for address, value in objects:
                 await self._add(replace(action, caller=value), Triggering(address))
 
-    def _callers_of(self, action: Instance) -> Iterator[tuple[InstanceAddress, Value]]:
-        graph, namespace = self._walk.graph, action.namespace
-        for info in (graph.resources[node] for node in graph.callers_of(action.node)):
+    def _callers_in(self, action: Node, module: ModuleInstance) -> dict[InstanceAddress, dict[InstanceAddress, Value]]:
+        """For each instance of an action block, the stored objects that have a trigger for it."""
+        graph, namespace = self._walk.graph, self._walk.namespaces[module]
+        found: dict[InstanceAddress, dict[InstanceAddress, Value]] = {}
+        for info in (graph.resources[node] for node in graph.callers_of(action)):
             if info.block.resource not in namespace.resources:
                 continue  # -target has left it out
             uses = [use for trigger in info.block.lifecycle.action_triggers for use in trigger.actions]
+            uses = [use for use in uses if use.action == graph.actions[action].address.resource]
             for key in namespace.resources[info.block.resource].expansion.instances:
                 address = InstanceAddress(namespace.instance, info.block.resource, key)
                 stored, scope = self._draft.objects.get(ObjectAddress(address)), self._scope_of(address, namespace)
-                if stored and any(_address_of(use, scope) == action.address for use in uses):
-                    yield address, stored_value(stored, info.schema)
+                if stored:
+                    for use in uses:
+                        found.setdefault(_address_of(use, scope), {})[address] = stored_value(stored, info.schema)
+        return found
 
     async def _plan_for(self, change: Change) -> None:
         walk, address = self._walk, change.address.instance

@@ -13,10 +13,11 @@ from madang._state.model import ReplaceCause, State, StateObject
 
 def with_requested_replacements(plan: Plan) -> State:
     """The first round's prior state, in which the deferred objects that -replace names are marked."""
+    requested = set(plan.options.replace)
     marked = {
         address: replace(stored, pending_replacement=ReplaceCause.REQUESTED)
         for address, stored in deferred_objects(plan)
-        if address.instance in plan.options.replace
+        if address.instance in requested
     }
     return replace(plan.prior, objects={**plan.prior.objects, **marked})
 

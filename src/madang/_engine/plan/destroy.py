@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from functools import partial
 
 from madang._engine.graph.analyses import Upstream
 from madang._engine.graph.model import Graph, Node, provider_node, resource_node, trigger_node
 from madang._engine.plan.draft import Draft
+from madang._engine.plan.related_modules import RelatedModules
 from madang._engine.walk.ephemerals import Ephemerals
 from madang._engine.walk.from_state import walk_from_state
 from madang._engine.walk.removals import provider_for
 from madang._engine.walk.walker import Walk
-from madang._language.addresses import BlockAddress, InstanceAddress, Mode, ModuleInstance, ObjectAddress
+from madang._language.addresses import BlockAddress, Mode, ModuleInstance, ObjectAddress
+from madang._language.eval.selector_index import SelectorIndex
 from madang._language.values.model import NULL
 from madang._plans.model import Action, Change, OutputChange, PlanOptions
 from madang._state.model import StateObject
@@ -58,10 +60,10 @@ def _destroy_targets(
     objects: Mapping[ObjectAddress, StateObject], options: PlanOptions, upstream: Upstream
 ) -> set[ObjectAddress]:
     """The objects that go. A target takes its dependents with it; an excluded object keeps what it depends on."""
-    named = options.targets or options.excludes
+    named = SelectorIndex(options.targets or options.excludes)
     if not named:
         return set(objects)
-    chosen = {address for address in objects if any(target.contains(address.instance) for target in named)}
+    chosen = {address for address in objects if named.containing(address.instance)}
     needs = {
         at: stored.dependencies | upstream.get(resource_node(*at.instance.block), frozenset())
         for at, stored in objects.items()
@@ -72,23 +74,12 @@ def _destroy_targets(
         for address in added:
             for block in [address.instance.block] if options.targets else needs[address]:
                 linked.setdefault(block, set()).add(address.instance.module)
+        related = {block: RelatedModules(modules) for block, modules in linked.items()}
         added = {
             address
             for address in objects.keys() - chosen
             for block in (needs[address] if options.targets else [address.instance.block])
-            if are_related(address.instance, linked.get(block, ()))
+            if block in related and related[block].has_any(address.instance.module)
         }
         chosen = chosen | added
     return chosen if options.targets else objects.keys() - chosen
-
-
-def are_related(address: InstanceAddress, modules: Collection[ModuleInstance]) -> bool:
-    """Whether an instance can depend on something in these modules. Two instances of one call are unrelated."""
-
-    def agrees(other: ModuleInstance) -> bool:
-        for (name, key), (other_name, other_key) in zip(address.module, other, strict=False):
-            if name != other_name or key != other_key:
-                return name != other_name
-        return True
-
-    return any(map(agrees, modules))

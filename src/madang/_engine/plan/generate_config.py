@@ -31,6 +31,7 @@ from madang._language.addresses import InstanceAddress, InstanceKey, ObjectAddre
 from madang._language.config.model import Import, ProviderUse
 from madang._language.config.provider_bindings import bind_provider
 from madang._language.config.resources import implied_provider
+from madang._language.eval.selector_index import SelectorIndex
 from madang._language.schema.model import BlockSchema
 
 
@@ -59,7 +60,8 @@ async def generate_blocks(run: Run, request: PlanInputs) -> dict[ResourceName, G
     providers = {resource: bind_provider(root, use).address for resource, use in uses.items()}
     graph = build_graph(root, run.providers.schemas, providers.values(), run.diagnostics)
     walked = reach(graph.needs, [*blocks, *map(provider_node, providers.values())])
-    targeting = Targeting(walked, walked & graph.resources.keys(), [Target((), resource) for resource in uses])
+    targets = SelectorIndex(Target((), resource) for resource in uses)
+    targeting = Targeting(walked, walked & graph.resources.keys(), targets)
     draft = Draft(apply_moves(root, state.objects, run.diagnostics), state.outputs)
     walk = Walk(run, graph, WalkSettings(Phase.PLAN, request.inputs, now()))
     planner = Planner(walk, draft, PlanScope(request.options, upstream_blocks(graph), targeting))

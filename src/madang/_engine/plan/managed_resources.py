@@ -46,6 +46,7 @@ class ResourcePlanner:
         self._draft = draft
         self._scope = scope
         self._options = scope.options
+        self._to_replace = frozenset(scope.options.replace)
         self._rules = MODE_RULES[scope.options.mode]
         self._imports = imports
         self._deferrals = deferrals
@@ -150,7 +151,7 @@ class ResourcePlanner:
         """Ask the provider for a plan, and turn its answer into a change."""
         stored = self._draft.objects.get(client.address)
         tainted, pending = (stored.tainted, stored.pending_replacement) if stored else (False, None)
-        requested = instance.address in self._options.replace or pending is ReplaceCause.REQUESTED
+        requested = instance.address in self._to_replace or pending is ReplaceCause.REQUESTED
         triggered = self._triggers.call_for_replacing(instance) or pending is ReplaceCause.TRIGGERED
         lifecycle, config = instance.info.block.lifecycle, instance.config()
         self._walk.run.diagnostics.add(*whole_objects_ignored(lifecycle, config))

@@ -7,14 +7,17 @@ from collections.abc import Iterable
 from madang._base.diagnostics import Diagnostics, failure, suggestion, warning
 from madang._engine.graph.model import Graph
 from madang._language.addresses import BlockAddress, InstanceAddress, quote
+from madang._language.eval.selector_index import SelectorIndex
 from madang._language.eval.target_patterns import Selector, TargetPattern
 from madang._plans.model import PlanOptions
 
 
 def refuse_doubtful_stars(options: PlanOptions, stored: set[InstanceAddress]) -> None:
     """Refuse a `[*]` where there is a key "*". A shell that takes the quotes off would widen one instance to all."""
-    for target in (*options.targets, *options.excludes):
-        if isinstance(target, TargetPattern) and any(map(target.takes_star_key, stored)):
+    patterns = [target for target in (*options.targets, *options.excludes) if isinstance(target, TargetPattern)]
+    starred = [at for at in stored if "*" in (at.key, *(key for _, key in at.module))] if patterns else []
+    for target in patterns:
+        if any(map(target.takes_star_key, starred)):
             detail = (
                 f'{target} could mean every instance, or the one with the key "*". For that one, write ["*"] and put '
                 "the address in single quotes. For all of them, leave out the brackets."
@@ -45,13 +48,14 @@ def warn_of_options(
     """Warn of each address that matches nothing. `known` has all instances of the `expanded` blocks."""
     names = {str(info.address) for info in graph.resources.values()}
     for flag, targets in (("-target", options.targets), ("-exclude", options.excludes)):
+        index = SelectorIndex(targets)
+        members, blocks = index.members(known), index.blocks(info.address for info in graph.resources.values())
         for target in targets:
             # The instances of a block that is left out are never learnt.
             is_wholly_excluded = flag == "-exclude" and any(
-                target.overlaps(info.address) and not (isinstance(target, TargetPattern) and info.address in expanded)
-                for info in graph.resources.values()
+                not (isinstance(target, TargetPattern) and block in expanded) for block in blocks.get(target, ())
             )
-            if not is_wholly_excluded and not any(map(target.contains, known)):
+            if not is_wholly_excluded and target not in members:
                 hint = hint_for(target, names - {str(target)})
                 detail = f"Nothing in the configuration or the state is at {target}.{hint}"
                 diagnostics.add(warning(f"{flag} matches nothing", detail))

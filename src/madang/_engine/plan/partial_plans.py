@@ -12,10 +12,12 @@ from madang._engine.plan.draft import Draft
 from madang._engine.plan.option_checks import hint_for
 from madang._engine.plan.usage import ObjectUsage
 from madang._language.addresses import BlockAddress, InstanceAddress, Mode, ObjectAddress
+from madang._language.eval.selector_index import SelectorIndex
 from madang._language.eval.target_patterns import Selector
 from madang._plans.model import Action, Change, PlanMode, PlanOptions
 
 _LISTED = 20
+_MOST_REFUSED = 1000  # Thousands of objects may each use thousands, and one such pair settles it.
 
 
 def keep_what_others_use(
@@ -33,13 +35,12 @@ def keep_what_others_use(
 
     So is a replacement, unless the user has asked for that very one.
     """
-    mode = options.mode
+    mode, requested = options.mode, set(options.replace)
     going = {address for address, change in draft.changes.items() if _destroys(change) and address in draft.objects}
     if not going:
         return
-    usage, by_block = ObjectUsage(graph, upstream, draft.objects, going), dict[BlockAddress, list[ObjectAddress]]()
-    for address in sorted(going, key=ObjectAddress.order):
-        by_block.setdefault(address.instance.block, []).append(address)
+    usage = ObjectUsage(graph, upstream, draft.objects, going)
+    deleting = {address.instance.block for address in going if draft.changes[address].action is Action.DELETE}
 
     def is_covered(address: ObjectAddress) -> bool:
         node = resource_node(*address.instance.block)
@@ -58,15 +59,23 @@ def keep_what_others_use(
         is_deleted = draft.changes[used].action is Action.DELETE
         return node not in graph.resources or (is_deleted and not _keys(user).isdisjoint(_keys(used)))
 
+    def candidates(user: ObjectAddress, block: BlockAddress) -> list[ObjectAddress]:
+        node = resource_node(*user.instance.block)
+        if node in targeting.planned and mode is not PlanMode.DESTROY:
+            return usage.candidates(user, block, may_be_orphan=user.instance not in declared)
+        return usage.candidates(user, block, may_be_orphan=node not in graph.resources or block in deleting)
+
     users = [at for at in draft.objects if at.instance.resource.mode is Mode.MANAGED and not is_covered(at)]
     kept, refused, outdated, has_replacement = list[str](), list[str](), list[str](), False
     for user in users:
-        for used in [at for block in usage.needs(user) for at in by_block.get(block, ()) if at in draft.changes]:
+        if len(refused) >= _MOST_REFUSED:
+            break
+        for used in [at for block in usage.needs(user) for at in candidates(user, block) if at in draft.changes]:
             if not usage.uses(user, used, is_orphan=is_orphan(user, used)):
                 continue
             is_replaced = draft.changes[used].action.is_replace
-            is_targeted = any(target.contains(used.instance) for target in targeting.targets)
-            if is_replaced and (used.instance in options.replace or (is_targeted and draft.objects[used].tainted)):
+            is_targeted = bool(targeting.targets.containing(used.instance))
+            if is_replaced and (used.instance in requested or (is_targeted and draft.objects[used].tainted)):
                 outdated.append(f"{user}, which uses {used}")
             elif is_replaced or is_targeted:
                 has_replacement |= is_replaced
@@ -80,7 +89,7 @@ def keep_what_others_use(
         detail = f"This plan leaves out objects that use what it destroys. {advice}, or plan everything."
         if has_replacement:
             detail += " To replace an object and update its users later, name it with -replace."
-        raise failure("Object is still in use", detail + _listing(refused))
+        raise failure("Object is still in use", detail + _listing(refused, is_whole=len(refused) < _MOST_REFUSED))
     if outdated:
         detail = "The plan leaves these out, so they refer to the old object until a later apply."
         diagnostics.add(warning("Users of a replaced object are not updated", detail + _listing(outdated)))
@@ -95,11 +104,14 @@ def refuse_idle_excludes(excludes: Sequence[Selector], known: set[InstanceAddres
     With a slip in its address, the plan would destroy the very object that the flag was to spare.
     """
     destroyed = [address.instance for address, change in draft.changes.items() if _destroys(change)]
-    for target in excludes if destroyed else ():
+    if not destroyed:
+        return
+    index, losing = SelectorIndex(excludes), {address.block for address in destroyed}
+    members, blocks = index.members(known), index.blocks(info.address for info in graph.resources.values())
+    for target in excludes:
         # The instances of a block that is left out are never learnt.
-        blocks = {info.address for info in graph.resources.values() if target.overlaps(info.address)}
-        is_left_out = blocks and not any(address.block in blocks for address in destroyed)
-        if not is_left_out and not any(map(target.contains, known)):
+        is_left_out = target in blocks and blocks[target].isdisjoint(losing)
+        if not is_left_out and target not in members:
             hint = hint_for(target, map(str, destroyed))
             detail = f"Nothing is at {target}, and the plan destroys objects.{hint} Correct the flag, or drop it."
             raise failure("-exclude matches nothing", detail)
@@ -115,6 +127,6 @@ def _keys(address: ObjectAddress) -> set[int | str]:
     return {key for key in keys if key is not None}
 
 
-def _listing(lines: Sequence[str]) -> str:
-    more = [f"and {len(lines) - _LISTED} more"] if lines[_LISTED:] else []
+def _listing(lines: Sequence[str], *, is_whole: bool = True) -> str:
+    more = [f"and {'' if is_whole else 'at least '}{len(lines) - _LISTED} more"] if lines[_LISTED:] else []
     return "".join(f"\n  {line}" for line in [*sorted(lines)[:_LISTED], *more])

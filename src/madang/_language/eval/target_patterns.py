@@ -25,9 +25,7 @@ class NamePattern(NamedTuple):
             return self.name + format_key(self.key)
         return self.name + ("[*]" if self.key is None else f"[~{format_key(self.key)[1:]}")
 
-    def matches(self, name: str, key: InstanceKey) -> bool:
-        if not _is_like(name, self.name):
-            return False
+    def takes(self, key: InstanceKey) -> bool:
         if self.is_key_pattern and isinstance(self.key, str):
             return isinstance(key, str) and _is_like(key, self.key)
         return self.key in (None, key)
@@ -59,8 +57,11 @@ class TargetPattern(NamedTuple):
         return fits and all(_is_like(name, step.name) for name, step in zip(block.module, calls, strict=False))
 
     def contains(self, address: InstanceAddress) -> bool:
-        pairs = zip(self.steps, _steps_of(address), strict=False)
-        return self.overlaps(address.block) and all(step.matches(*own) for step, own in pairs)
+        return self.overlaps(address.block) and self.fits_keys(address)
+
+    def fits_keys(self, address: InstanceAddress) -> bool:
+        """Whether it contains an instance of a block that it overlaps."""
+        return all(step.takes(key) for step, (_, key) in zip(self.steps, _steps_of(address), strict=False))
 
     def takes_star_key(self, address: InstanceAddress) -> bool:
         """Whether a `[*]` in it stands where this instance has the key "*"."""
