@@ -14,6 +14,7 @@ class PlannedState:
     address: StateAddress
     unit: str
     outputs: Value = field(repr=False)  # which may be, or hold, unknown values
+    stored: Value = field(repr=False)  # the outputs that it has now
     only_adds: bool = False  # they are outputs that the stored state lacks, and its own and the defaults still count
 
 

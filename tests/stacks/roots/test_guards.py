@@ -91,3 +91,17 @@ def test_the_programs_of_units_elsewhere_in_the_repository_are_not_run(tree):
     tree.commit({"other/terragrunt.hcl": unit, "plain/a": LOCAL, "plain/lib": LOCAL})
     assert tree.found("--working-dir", "plain") == ["a"]
     assert not list(tree.folder.rglob("ran"))
+
+
+def test_watch_repairs_nothing_after_a_failure_of_any_status(tree):
+    hook = 'terraform {\n before_hook "h" {\n commands = ["plan"]\n execute = ["sh", "-c", "exit 3"]\n}\n}'
+    tree.files({"net": NET, "unit/terragrunt.hcl": hook, "unit": ""})
+    tree.run("watch", "--all", "--roots", "-every=1h", "-once", "-repair", status=1)
+    assert not (tree.folder / "net/terraform.tfstate").exists()
+
+
+def test_a_run_says_what_would_give_it_the_units_that_it_lacks(tree):
+    tree.files({"net": NET, "madang.roots.hcl": 'root "net" { workspaces = ["prod"] }'})
+    assert "workspace that TF_WORKSPACE names" in tree.all("plan", env={"TF_WORKSPACE": "porod"}, status=1)
+    tree.write('dependency "net" { config_path = "../net" }', "unit/terragrunt.hcl")
+    assert "add --roots" in tree.all("plan", status=1)

@@ -2,6 +2,7 @@
 
 import json
 
+from tests.state.backends.service import load
 from tests.support.engines import Engine
 from tests.support.roots import Tree, calling, reading
 
@@ -39,3 +40,19 @@ def test_first_plan_apply_affected_run_and_destroy(service, peer_env, tmp_path):
 
     tree.all("destroy")
     assert in_each_root("state", "list") == ["", "", ""]
+
+
+def test_planned_outputs_are_not_taken_for_a_state_of_the_same_name_on_another_server(service, peer_env, tmp_path):
+    def reader(server):
+        settings = service.settings("same") | {"endpoints": {"s3": server.environment["AWS_ENDPOINT_URL"]}}
+        output = 'output "got" { value = data.terraform_remote_state.it.outputs.at }'
+        return reading("it", json.dumps(settings), "s3") + output
+
+    (tmp_path / "server").mkdir()
+    with load("s3").start(tmp_path / "server") as other:
+        theirs = Tree("madang", tmp_path / "theirs", peer_env | other.environment)
+        theirs.files({"net": service.block("same") + 'output "at" { value = "theirs" }'}).all("apply")
+        tree = Tree("madang", tmp_path / "tree", peer_env | service.environment)
+        tree.files({"net": service.block("same") + 'output "at" { value = "ours" }'})
+        said = tree.files({"near": reader(service), "far": reader(other)}).all("plan")
+    assert '[near] + got = "ours"' in said and '[far] + got = "theirs"' in said

@@ -18,7 +18,7 @@ from madang._render.drift_report import drift_text
 from madang._render.style import Style
 from madang._stacks.run.drift import drift_of
 from madang._stacks.run.reports import result_table
-from madang._stacks.run.results import UnitRunResult, exit_status
+from madang._stacks.run.results import UnitRunResult, has_failures
 from madang._stacks.run.scheduling import run_tree
 from madang._watch.watcher import Watcher
 
@@ -71,7 +71,7 @@ class _TreeRuns:
             call.view.text(drift_text(units, self._style))
         else:
             self.say("No changes.")
-        if exit_status(results) == 1:
+        if has_failures(results):
             return False
         if has_changes and repairs:
             results = self._run_tree(call, ["apply", "-auto-approve"])
@@ -79,7 +79,7 @@ class _TreeRuns:
         elif has_changes:
             self.found_drift = True
             self.say("What exists differs from the configuration. With -repair, these changes would be made.")
-        return exit_status(results) == 0
+        return not has_failures(results)
 
     def _run_tree(self, call: StackCall, words: Sequence[str]) -> list[UnitRunResult]:
         with open_runner(call, [*words, *self._flags], in_tree=True, is_watching=True) as runner:

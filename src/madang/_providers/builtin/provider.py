@@ -98,7 +98,7 @@ class BuiltinProvider(Provider):
         assert isinstance(config, dict)
         address = str(meta)
         context = self._context_of(address)
-        if planned := remote_state.planned_for(config, context, self._planned):
+        if planned := await asyncio.to_thread(remote_state.planned_for, config, context, self._planned):
             self.given_planned[address] = planned
         return Answer(RemoteObject(await asyncio.to_thread(remote_state.read, config, context, address, planned)))
 

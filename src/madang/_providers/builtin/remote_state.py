@@ -9,6 +9,7 @@ from madang._base.diagnostics import DiagnosticError, error, failure, suggestion
 from madang._language.schema.model import AttributeSchema, BlockSchema
 from madang._language.schema.objects import empty_object, written_type
 from madang._language.values.conversion import convert
+from madang._language.values.equality import raw_equal
 from madang._language.values.json_codec import to_json
 from madang._language.values.model import Null, Unknown, Value, is_wholly_known, mapping_items
 from madang._language.values.paths import PathError
@@ -68,7 +69,14 @@ def planned_for(
     settings = _settings(kind, mapping_items(config["config"]) or {})
     address = state_address(kind, settings, workspace or DEFAULT_WORKSPACE, context.folder, context.environment)
     found = address.likeliest((state.address, state) for state in planned if ANY not in state.address.key)
-    return found[0] if len(found) == 1 else None
+    if len(found) != 1:
+        return None
+    if found[0].address.service == address.service:
+        return found[0]
+    # That is another name for the same server only if it holds what the owner's state does.
+    snapshot = open_backend(kind, settings, context).store(workspace or DEFAULT_WORKSPACE).read()
+    outputs = {name: output.value for name, output in snapshot.state.outputs.items()} if snapshot else {}
+    return found[0] if raw_equal(outputs, found[0].stored) else None
 
 
 def read_outputs(config: dict[str, Value], context: BackendContext, address: str) -> Mapping[str, StateOutput]:

@@ -110,6 +110,8 @@ def _no_unit(tree: UnitTree, config: Path, edge: Edge, is_harmless: bool) -> Dia
     else:
         others = (other.parent for other in tree.members_of_repository if other != config and not is_stack(other))
         detail = f'"{written}" has no {edge.config.name}.' if os.path.isdir(folder) else f'"{written}" does not exist.'
+        if not tree.reader.context.with_roots and any(folder.glob("*.tf")):
+            detail += " If it is a plain root, add --roots."
         detail += suggestion(written, (os.path.relpath(other, config.parent) for other in others))
     if is_harmless:
         return warning("Dependency is not a unit", f"{detail} Nothing is waited for.", edge.where)
@@ -154,7 +156,9 @@ def _filtered(reader: TerragruntReader, selection: UnitSelection) -> tuple[UnitT
 
 def _no_units(tree: UnitTree) -> DiagnosticError:
     detail = f"There is no Terragrunt unit and no root module in or below {tree.root}."
-    if tree.roots and any(folder.is_relative_to(tree.root) for folder in tree.roots.verdicts):
+    if tree.roots and any(map(tree.holds, tree.roots.all)):
+        detail = "The roots file gives no root here the workspace that TF_WORKSPACE names."
+    elif tree.roots and any(folder.is_relative_to(tree.root) for folder in tree.roots.verdicts):
         detail += ' "madang find --why" says why the folders with .tf files do not count.'
     return failure("No units", detail)
 

@@ -55,10 +55,10 @@ def remote_states_of(
         }
         used = changing if uses().exact is None else changing.intersection(uses().exact or ())
         if is_new or (shared.settings.planned_outputs and (used or not isinstance(planned, dict))):
-            states.append(PlannedState(address, name, planned))
+            states.append(PlannedState(address, name, planned, before))
             continue
         if missing := {key: after[key] for key in after.keys() - before.keys() if key in uses().required}:
-            states.append(PlannedState(address, name, missing, only_adds=True))
+            states.append(PlannedState(address, name, missing, before, only_adds=True))
         if not used.isdisjoint(before):
             warnings.append(about_to_change(name, edge.where))
     return RemoteStates(

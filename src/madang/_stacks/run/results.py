@@ -19,6 +19,9 @@ class UnitStatus(StrEnum):
     EXCLUDED = "excluded"
 
 
+_NOT_DONE = (UnitStatus.FAILED, UnitStatus.SKIPPED)
+
+
 @dataclass(slots=True)
 class UnitRunResult:
     config: Path
@@ -36,9 +39,11 @@ class UnitRunResult:
     state_in_cache: Path | None = None
 
 
+def has_failures(results: Collection[UnitRunResult]) -> bool:
+    return any(result.outcome in _NOT_DONE for result in results)
+
+
 def exit_status(results: Collection[UnitRunResult]) -> int:
     """The exit status of a whole run. 2 stands for changes, so any failure goes before it."""
-    failures = [
-        max(result.status, 1) for result in results if result.outcome in (UnitStatus.FAILED, UnitStatus.SKIPPED)
-    ]
+    failures = [max(result.status, 1) for result in results if result.outcome in _NOT_DONE]
     return max(failures or (result.status for result in results), default=0)
