@@ -142,6 +142,8 @@ def own_config(call: StackCall, runner: StackRunner | None = None) -> Path:
     if roots and (units := roots.at(call.folder)):
         if units[1:]:
             raise failure("Root has several workspaces", "Choose one with TF_WORKSPACE, or add --all.")
-        roots.refuse_sharing(units)
+        from madang._stacks.roots.run_checks import refuse_sharing
+
+        refuse_sharing(roots, units)
         return units[0]
     raise failure("Not a unit", f"There is no {paths[-1]}. For the units below a folder, add --all.")

@@ -115,6 +115,8 @@ def test_a_link_to_a_folder_that_is_pointed_elsewhere(tree):
     link.unlink()
     link.symlink_to("v2")
     assert tree.affected_by({}) == ["a"]
+    (tree.folder / "unused").symlink_to("v2")
+    assert tree.affected_by({}) == []
 
 
 def test_a_submodule_that_is_moved_on(tree):

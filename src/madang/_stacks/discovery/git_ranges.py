@@ -56,7 +56,7 @@ def changes_in(tree: UnitTree, span: GitRange) -> Changes:
         Path(os.path.realpath(repository.root)) / file.relative_to(repository.root)
         for file in differing - changed - removed
     }
-    real |= {file for entry in real for file in _files_behind(entry)}
+    real |= set(_files_behind(repository, before, differing))
     if real:
         changed |= {
             config
@@ -76,9 +76,14 @@ def changes_in(tree: UnitTree, span: GitRange) -> Changes:
     return Changes(repository.root, frozenset(changed), frozenset(removed), after == repository.snapshot("HEAD"))
 
 
-def _files_behind(entry: Path) -> Iterator[Path]:
-    """The real files in a submodule or behind a link to a folder, which git lists as one entry. Any may differ."""
-    if os.path.isdir(entry):
+def _files_behind(repository: Repository, before: str, differing: Collection[Path]) -> Iterator[Path]:
+    """The real files in each submodule or link to a folder that has moved. Git lists such a one as a single file.
+
+    A new one does not count, since whatever uses it has changed as well.
+    """
+    entries = set(filter(os.path.isdir, differing))
+    old = {at for file in repository.files(before) for at in (file, *file.parents)} if entries else ()
+    for entry in entries.intersection(old):
         for folder, names in walk(Path(os.path.realpath(entry))):
             yield from (folder / name for name in names)
 

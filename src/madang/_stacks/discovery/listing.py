@@ -51,7 +51,9 @@ def list_tree(
     for problem in tree.broken.values():
         reader.context.diagnostics.add(*(replace(item, severity=Severity.WARNING) for item in problem.diagnostics))
     if tree.roots and detailed:
-        reader.context.diagnostics.add(*tree.roots.warnings_for(picked))
+        from madang._stacks.roots.run_checks import guess_warnings
+
+        reader.context.diagnostics.add(*guess_warnings(tree.roots, picked))
     return items
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -42,12 +43,14 @@ def queue_of(reader: TerragruntReader, selection: UnitSelection, *, needs_units:
         raise DiagnosticError(*missing)
     reader.context.diagnostics.add(*missing)
     if tree.roots:
-        reader.context.diagnostics.add(*tree.roots.warnings_for(running))
-        tree.roots.refuse_sharing(running)
+        from madang._stacks.roots.run_checks import guess_warnings, refuse_guessed_order, refuse_sharing
+
+        reader.context.diagnostics.add(*guess_warnings(tree.roots, running))
+        refuse_sharing(tree.roots, running)
+        if is_destroying(reader.context.arguments):
+            refuse_guessed_order(tree.roots, running)
     if not is_destroying(reader.context.arguments):
         return Queue(_needs_among(tree, running), excluded)
-    if tree.roots:
-        tree.roots.refuse_guessed_order(running)
     # What a protected unit stands on is protected with it, even if an exclude block leaves that unit out.
     guards = [config for config in units if tree.outline(config).prevent_destroy]
     protected = frozenset(reach(_direct_needs(tree.needs, guards), guards)).intersection(running)
@@ -110,12 +113,20 @@ def _no_unit(tree: UnitTree, config: Path, edge: Edge, is_harmless: bool) -> Dia
     else:
         others = (other.parent for other in tree.members_of_repository if other != config and not is_stack(other))
         detail = f'"{written}" has no {edge.config.name}.' if os.path.isdir(folder) else f'"{written}" does not exist.'
-        if not tree.reader.context.with_roots and any(folder.glob("*.tf")):
-            detail += " If it is a plain root, add --roots."
+        if _is_plain_root(tree, folder):
+            detail += " To use the plain root there, add --roots."
         detail += suggestion(written, (os.path.relpath(other, config.parent) for other in others))
     if is_harmless:
         return warning("Dependency is not a unit", f"{detail} Nothing is waited for.", edge.where)
     return error("Dependency is not a unit", detail, edge.where)
+
+
+def _is_plain_root(tree: UnitTree, folder: Path) -> bool:
+    from madang._stacks.roots.repository_roots import roots_of
+
+    with suppress(DiagnosticError):
+        return os.path.isdir(folder) and bool(roots_of(tree.reader).at(folder))
+    return False
 
 
 def _around_working_folder(reader: TerragruntReader, selection: UnitSelection) -> tuple[UnitTree, Iterable[Path]]:

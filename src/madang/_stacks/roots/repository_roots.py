@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Final
 
-from madang._base.diagnostics import Diagnostic, DiagnosticError, error, failure, warning
+from madang._base.diagnostics import DiagnosticError
 from madang._stacks.roots.module_folders import ModuleFolders
 from madang._stacks.roots.order import Guess, StateOwners, add_guesses, named_by
 from madang._stacks.roots.recognition import NO_SIGN, RootVerdict
 from madang._stacks.roots.remote_states import RemoteStateRead, states_read
 from madang._stacks.roots.root import Root
-from madang._stacks.roots.roots_file import ROOTS_FILE
 from madang._stacks.roots.search import RootSearch
 from madang._stacks.roots.static_scope import StaticRoot
 from madang._stacks.roots.terragrunt_modules import UnitConfiguration
@@ -25,9 +22,6 @@ from madang._stacks.terragrunt.outlines import distinct_edges
 from madang._stacks.terragrunt.reader import TerragruntReader
 from madang._stacks.unit_names import is_root, root_config, unit_name, workspace_of
 from madang._state.backends.state_address import StateAddress
-
-_LISTED: Final = 5
-_WITHOUT_STATE: Final = ("validate", "fmt", "version", "get", "output", "show")  # or they only read it
 
 
 def roots_of(reader: TerragruntReader) -> Roots:
@@ -47,17 +41,17 @@ class Roots:
         self.folders = ModuleFolders(reader.context.folder)
         self.broken: dict[Path, DiagnosticError] = {}
         self._reader = reader
-        self._context = reader.context
-        self._guesses: list[Guess] = []
-        self._undecided: list[Guess] = []
+        self.context = reader.context
+        self.guesses: list[Guess] = []  # filled once any edges are asked for
+        self.undecided: list[Guess] = []  # those that gave way to other guesses
         self._units: dict[Path, UnitConfiguration] = {}
         self._reads: dict[Path, list[RemoteStateRead]] = {}
 
     @cached_property
     def search(self) -> RootSearch:
         def static(folder: Path) -> StaticRoot:
-            given = given_values(self.folders.at(folder), (), self._context.environment)
-            return StaticRoot(self.folders, folder, self._context.environment, given)
+            given = given_values(self.folders.at(folder), (), self.context.environment)
+            return StaticRoot(self.folders, folder, self.context.environment, given)
 
         return RootSearch(self._reader, static, self.folders)
 
@@ -73,7 +67,7 @@ class Roots:
     @cached_property
     def in_use(self) -> list[Path]:
         """The roots, less the workspaces that TF_WORKSPACE does not name."""
-        named = self._context.environment.get("TF_WORKSPACE")
+        named = self.context.environment.get("TF_WORKSPACE")
         return [config for config in self.all if not named or workspace_of(config) in (None, named)]
 
     def at(self, folder: Path) -> list[Path]:
@@ -85,7 +79,7 @@ class Roots:
         return distinct_edges(self._edges.get(config, ()))
 
     def state_of(self, config: Path) -> StateAddress | None:
-        return self._states.get(config)
+        return self.states.get(config)
 
     def configuration_of(self, outline: Outline) -> UnitConfiguration:
         if outline.config not in self._units:
@@ -96,68 +90,6 @@ class Roots:
         return (
             [self.all[config].static] if is_root(config) else self.configuration_of(self._reader.outline(config)).parts
         )
-
-    def warnings_for(self, configs: Collection[Path]) -> Iterator[Diagnostic]:
-        """A warning for each state that these units read, and whose owner could be any of several."""
-        for guess in self._guesses:
-            if guess.reader in configs and len(guess.owners) > 1:
-                names = [self._name(owner) for owner in guess.owners]
-                listed = ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if names[_LISTED:] else "")
-                detail = (
-                    f"{self._name(guess.reader)} reads a state that could be that of {listed}. It runs after all of "
-                    f'them that do not need it. To say which it is, give it "after" in {ROOTS_FILE}.'
-                )
-                yield warning("Cannot tell whose state this is", detail, guess.where).without_excerpt()
-
-    def refuse_guessed_order(self, configs: Collection[Path]) -> None:
-        """Refuse to destroy two units of which either may need the other."""
-        for reader, (owner,), where in self._undecided:
-            if reader in configs and owner in configs:
-                detail = (
-                    f"{self._name(reader)} and {self._name(owner)} may each need the other's state, so the wrong one "
-                    f'could be destroyed first. Say what each needs with "after" in {ROOTS_FILE}.'
-                )
-                raise DiagnosticError(error("Cannot tell the order of the destroy", detail, where).without_excerpt())
-
-    def refuse_sharing(self, configs: Collection[Path]) -> None:
-        """Refuse to run these units if one lacks a data folder or a state of its own."""
-        self._refuse_shared_data_dirs(configs)
-        if self._context.command not in _WITHOUT_STATE:
-            self._refuse_shared_states(configs)
-
-    def _refuse_shared_states(self, configs: Collection[Path]) -> None:
-        """Refuse to run a unit whose state is also another's, whether or not that one runs too."""
-        owners: dict[StateAddress | None, list[Path]] = {}
-        for config, address in self._states.items():
-            if address.is_known:
-                owners.setdefault(address, []).append(config)
-        for config in configs:
-            for other in owners.get(self.state_of(config), ()):
-                roots = [self.all[at] for at in (config, other) if is_root(at)]
-                if other != config and roots and (other in configs or self._has_state_in_files(other)):
-                    detail = (
-                        f"{self._name(config)} and {self._name(other)} have the same state, so each would destroy what "
-                        f"the other makes. Give each its own in its backend block, or exclude one in {ROOTS_FILE}."
-                    )
-                    where = backend.range if (backend := roots[0].module.backend) else None
-                    raise DiagnosticError(error("Roots share a state", detail, where).without_excerpt())
-
-    def _has_state_in_files(self, config: Path) -> bool:
-        with suppress(DiagnosticError):
-            return not is_root(config) or self.all[config].written_state == self.state_of(config)
-        return False
-
-    def _refuse_shared_data_dirs(self, configs: Collection[Path]) -> None:
-        """Refuse roots that would overwrite each other's modules and record of the backend."""
-        users: dict[str, Path] = {}
-        for config in filter(is_root, configs):
-            data_dir = os.path.realpath(self.all[config].settings().data_dir)
-            if (other := users.setdefault(data_dir, config)).parent != config.parent:
-                detail = (
-                    f"TF_DATA_DIR gives {self._name(other)} and {self._name(config)} the same folder, so one could end "
-                    "up with the other's modules or state. Unset it, or give a path inside each root, such as .data."
-                )
-                raise failure("Roots share a data folder", detail)
 
     @cached_property
     def _found(self) -> tuple[dict[Path, Root], dict[Path, RootVerdict]]:
@@ -170,7 +102,7 @@ class Roots:
             for read in self._reads_of(reader.config, [reader]):
                 folder = Path(read.address.key.partition("/terraform.tfstate")[0])
                 if read.address.kind == "local" and verdicts.get(folder) == NO_SIGN:
-                    verdicts[folder] = RootVerdict(True, f"{self._name(reader.config)} reads its state")
+                    verdicts[folder] = RootVerdict(True, f"{self.name(reader.config)} reads its state")
                     roots |= {root.config: root for root in self._roots_in(folder)}
         return roots, verdicts
 
@@ -178,7 +110,7 @@ class Roots:
         blocks, files = self.search.blocks_for(folder), [file.path for file in self.search.files_above(folder)]
         listed = next((block.workspaces for block in reversed(blocks) if block.workspaces), None)
         for workspace in listed or [""]:
-            yield Root(root_config(self.search.spelt(folder), workspace), self._context, self.folders, blocks, files)
+            yield Root(root_config(self.search.spelt(folder), workspace), self.context, self.folders, blocks, files)
 
     @cached_property
     def _by_folder(self) -> dict[Path, list[Path]]:
@@ -190,13 +122,13 @@ class Roots:
     @cached_property
     def _terragrunt_units(self) -> dict[Path, Outline]:
         found = {}
-        for config in self.search.terragrunt_units if self._context.with_roots else ():
+        for config in self.search.terragrunt_units if self.context.with_roots else ():
             with suppress(DiagnosticError):
                 found[config] = self._reader.outline(config)
         return found
 
     @cached_property
-    def _states(self) -> dict[Path, StateAddress]:
+    def states(self) -> dict[Path, StateAddress]:
         found = {}
         for config, root in self.all.items():
             try:
@@ -220,7 +152,7 @@ class Roots:
 
     @cached_property
     def _edges(self) -> dict[Path, list[Edge]]:
-        owners, edges = StateOwners(self._states), dict[Path, list[Edge]]()
+        owners, edges = StateOwners(self.states), dict[Path, list[Edge]]()
         units: dict[Path, list[Path]] = {}
         for config in (*self.all, *self._terragrunt_units):
             units.setdefault(self.folders.at(config.parent).path, []).append(config)
@@ -237,15 +169,15 @@ class Roots:
                 if is_certain:
                     edges[config] = [*edges[config], *(Edge(owner, read.where) for owner in found)]
                 else:
-                    self._guesses.append(Guess(config, found, read.where))
+                    self.guesses.append(Guess(config, found, read.where))
             edges[config] = [edge for edge in edges[config] if edge.config not in unwanted]
-        guesses = sorted(self._guesses, key=lambda guess: len(guess.owners))
-        self._undecided = add_guesses(edges, guesses, self._terragrunt_needs)
+        guesses = sorted(self.guesses, key=lambda guess: len(guess.owners))
+        self.undecided = add_guesses(edges, guesses, self._terragrunt_needs)
         return edges
 
     def _terragrunt_needs(self, config: Path) -> Iterator[Path]:
         for edge in self._terragrunt_units[config].edges if config in self._terragrunt_units else ():
             yield from self.at(edge.config.parent) or [edge.config]
 
-    def _name(self, config: Path) -> str:
-        return unit_name(config, self._context.folder)
+    def name(self, config: Path) -> str:
+        return unit_name(config, self.context.folder)

@@ -10,7 +10,7 @@ from madang._base.records import dataclass
 from madang._language.values.equality import raw_equal
 from madang._language.values.model import NULL, Value
 from madang._language.values.redaction import Redactor
-from madang._stacks.roots.remote_states import output_uses
+from madang._stacks.roots.output_uses import output_uses
 from madang._stacks.roots.repository_roots import roots_of
 from madang._stacks.run.evaluation import PlannedOutputs, about_to_change
 from madang._stacks.run.resources import RunResources
