@@ -125,12 +125,15 @@ class _Tree:
                 rests[choice[0]].append(choice[1:])
         if not all(choices) and os.path.lexists(posixpath.join(self._base, path)):
             yield path
+        folder = posixpath.join(path, "")
         for segment, rest in rests.items():
             if segment is None:
                 yield from self._at_any_depth(path, rest, entered)
-                continue
-            for name in [segment] if isinstance(segment, str) else filter(segment.fullmatch, self._list(path).names):
-                yield from self.walk(posixpath.join(path, name), rest, entered)
+            elif isinstance(segment, str):
+                yield from self.walk(folder + segment, rest, entered)
+            else:
+                for name in filter(segment.fullmatch, self._list(path).names):
+                    yield from self.walk(folder + name, rest, entered) if any(rest) else (folder + name,)
 
     def _at_any_depth(self, path: str, choices: list[list[_Segment]], entered: frozenset[str]) -> Iterator[str]:
         place = posixpath.join(self._base, path)
@@ -146,7 +149,8 @@ class _Tree:
     def _list(self, path: str) -> _Listing:
         if path not in self._listings:
             try:
-                entries = list(os.scandir(posixpath.join(self._base, path)))
+                # With the dot, a folder that may be read but not entered fails too.
+                entries = list(os.scandir(posixpath.join(self._base, path, ".")))
                 folders = [entry.name for entry in entries if entry.is_symlink() or entry.is_dir()]
             except (OSError, ValueError):  # as for Terraform and OpenTofu, what cannot be listed holds no match
                 entries, folders = [], []
