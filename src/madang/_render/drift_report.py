@@ -14,6 +14,7 @@ from madang._language.values.model import mapping_items
 from madang._plans.model import Action, Change, Plan, PlanMode
 from madang._render.style import BOLD, Style
 from madang._render.summary import kind_of, reported_changes, reported_drift
+from madang._render.text.columns import cells, padded
 from madang._state.borrowed_secrets import with_keys_hidden
 
 DRIFT_REPORT_FORMAT: Final = 1
@@ -71,9 +72,12 @@ def drift_text(units: Mapping[str, Sequence[Finding] | None], style: Style) -> s
         rows = [
             row for unit, found in units.items() for row in _rows(unit, [it for it in found or () if it.cause is cause])
         ]
-        widths = [max((len(row[column]) for row in rows), default=0) for column in (0, 1)]
+        widths = [max((cells(row[column]) for row in rows), default=0) for column in (0, 1)]
         lines += ["", f"{heading}:"] if rows else []
-        lines += [f"  {unit:{widths[0]}}  {address:{widths[1]}}  {note}".rstrip() for unit, address, note in rows]
+        lines += [
+            f"  {padded(unit, widths[0])}  {padded(address, widths[1])}  {note}".rstrip()
+            for unit, address, note in rows
+        ]
     if unchecked := [unit for unit, found in units.items() if found is None]:
         lines += ["", f"Not checked, or not wholly: {', '.join(unchecked)}"]
     counts = {cause: sum(it.cause is cause for found in units.values() for it in found or ()) for cause in Cause}

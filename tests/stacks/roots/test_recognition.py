@@ -144,3 +144,12 @@ def test_a_module_that_is_called_at_a_tag_of_its_own_repository_is_no_root(tree)
 def test_a_typo_in_a_caller_makes_no_root_of_its_module(tree):
     tree.files({"live": LOCAL + calling("../lib") + "resource {{", "lib": PROVIDER})
     assert tree.found("--filter", "!live") == []
+
+
+def test_korean_names_line_up(tree):
+    lines = (
+        tree.files({"abcd": LOCAL, "서울": LOCAL})
+        .run("run", "--all", "--", "validate", "-no-color")
+        .stdout.splitlines()
+    )
+    assert [line.partition("succeeded")[0] for line in lines[-4:-2]] == ["abcd  ", "서울  "]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from madang._base.records import dataclass, field
 from madang._render.json_values import Json
+from madang._render.text.columns import cells, padded
 from madang._render.text.graphs import dot_name
 from madang._render.text.trees import Branch, branch_lines
 
@@ -35,8 +36,10 @@ class FolderVerdict(NamedTuple):
 
 
 def verdicts_text(items: Sequence[FolderVerdict]) -> str:
-    cell = max((len(item.path) for item in items), default=0) + 2
-    return "".join(f"{item.path:{cell}}{'a root' if item.is_root else 'not a root'}: {item.reason}\n" for item in items)
+    cell = max((cells(item.path) for item in items), default=0) + 2
+    return "".join(
+        f"{padded(item.path, cell)}{'a root' if item.is_root else 'not a root'}: {item.reason}\n" for item in items
+    )
 
 
 def listed_json(item: ListedUnit, wanted: Sequence[str]) -> Json:

@@ -13,6 +13,7 @@ from typing import Any
 from madang._language.values.json_codec import format_json
 from madang._render.style import BOLD, GREEN, RED, YELLOW, Style
 from madang._render.summary import count_changes
+from madang._render.text.columns import cells, padded
 from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.terragrunt.context import command_of
 from madang._stacks.unit_names import place_of, unit_name
@@ -25,11 +26,13 @@ _REQUIRED = _COLUMNS[:4]
 
 def result_table(results: Sequence[UnitRunResult], folder: Path, style: Style) -> str:
     names = [unit_name(result.config, folder) for result in results]
-    width = max(map(len, ["Unit", *names]))
+    width = max(map(cells, ["Unit", *names]))
     lines = ["", style.paint(f"{'Unit':{width}}  {'Result':9}  {'Time':>7}  Details", BOLD)]
     for name, result in zip(names, results, strict=True):
         outcome = style.paint(f"{result.outcome:9}", _COLOURS.get(result.outcome, YELLOW))
-        lines.append(f"{name:{width}}  {outcome}  {result.ended - result.started:6.1f}s  {_details(result)}".rstrip())
+        lines.append(
+            f"{padded(name, width)}  {outcome}  {result.ended - result.started:6.1f}s  {_details(result)}".rstrip()
+        )
     counts = Counter(result.outcome for result in results)
     totals = ", ".join(f"{counts[outcome]} {outcome}" for outcome in UnitStatus if counts[outcome])
     return "\n".join([*lines, "", f"Units: {totals}."])
