@@ -13,6 +13,7 @@ import pytest
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2 as messages
 from opentelemetry.proto.collector.trace.v1 import trace_service_pb2_grpc as services
 
+from madang._operations.traces import _exporter
 from tests.support.shelf import Shelf, item
 
 SECRET = "hunter2-hunter2"
@@ -97,8 +98,10 @@ def test_spans_over_http(shelf):
     assert max(it.end_time_unix_nano - it.start_time_unix_nano for it in spans if it.name == "apply shelf_item") > 3e8
 
 
-def test_spans_over_grpc(shelf):
+def test_spans_over_grpc(shelf, monkeypatch):
     found = []
+    monkeypatch.setenv("OTEL_EXPORTER_OTLP_COMPRESSION", "none")
+    shelf.environment["OTEL_EXPORTER_OTLP_COMPRESSION"] = "none"
 
     class Collector(services.TraceServiceServicer):
         def Export(self, request, context):
@@ -122,3 +125,26 @@ def test_a_refusal_or_a_missing_extra_is_only_a_warning(shelf, monkeypatch):
         monkeypatch.setitem(sys.modules, "opentelemetry.util.re", None)
         shelf.calls("plan")
         assert '"otel" extra' in shelf.said
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"OTEL_EXPORTER_OTLP_PROTOCOL": "grpc", "OTEL_EXPORTER_OTLP_COMPRESSION": "zstd"},
+        {"OTEL_EXPORTER_OTLP_TIMEOUT": "10s"},
+    ],
+)
+def test_a_wrong_setting_does_not_fail_an_apply(shelf, monkeypatch, settings):
+    for name, value in settings.items():
+        monkeypatch.setenv(name, value)
+    with collector() as web:
+        shelf.environment |= settings | {"OTEL_EXPORTER_OTLP_ENDPOINT": web.url}
+        shelf.calls("apply", "-auto-approve")
+    assert "has a value that cannot be used" in shelf.said
+
+
+def test_the_timeout_is_in_milliseconds(monkeypatch):
+    monkeypatch.setattr(
+        "opentelemetry.exporter.otlp.proto.http.trace_exporter.OTLPSpanExporter", lambda *_, **named: named["timeout"]
+    )
+    assert [_exporter({}), _exporter({"OTEL_EXPORTER_OTLP_TIMEOUT": "10000"})] == [3, 10]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 _BATCH: Final = 512
 # The exporters' own ten seconds would be added to every unit of a run whose collector is down.
-_TIMEOUT_SECONDS: Final = 3
+_TIMEOUT_MILLISECONDS: Final = 3000
 _SUMMARY: Final = "Trace not sent"
 _SILENCE: Final = logging.NullHandler()
 
@@ -41,7 +41,7 @@ def send_trace(
                 _SUMMARY, f'That needs madang\'s "otel" extra:\n  {install_command(requires("madang"), "otel")}'
             )
         return
-    except (ValueError, OSError):
+    except Exception:  # The SDK refuses its settings with errors of many kinds.
         yield warning(_SUMMARY, "One of the OTEL_* variables has a value that cannot be used.")
         return
     from opentelemetry.sdk.trace.export import SpanExportResult
@@ -49,9 +49,9 @@ def send_trace(
     try:
         batches = (spans[start : start + _BATCH] for start in range(0, len(spans), _BATCH))
         is_sent = all(exporter.export(batch) is SpanExportResult.SUCCESS for batch in batches)
-    except (ValueError, OSError):
+        exporter.shutdown()
+    except Exception:
         is_sent = False
-    exporter.shutdown()
     if not is_sent:
         yield warning(_SUMMARY, "The collector could not be reached, or refused it. Check the OTEL_* variables.")
 
@@ -63,11 +63,15 @@ def _exporter(environment: Mapping[str, str]) -> SpanExporter:
         return environment.get(f"OTEL_EXPORTER_OTLP_TRACES_{name}") or environment.get(f"OTEL_EXPORTER_OTLP_{name}", "")
 
     headers = dict(parse_env_headers(setting("HEADERS"), liberal=True)) or None
-    endpoint, timeout = setting("ENDPOINT") or None, None if setting("TIMEOUT") else _TIMEOUT_SECONDS
+    # The specification counts milliseconds, as OpenTofu and Terragrunt do. Python's SDK would take them for seconds.
+    endpoint, timeout = setting("ENDPOINT") or None, int(setting("TIMEOUT") or _TIMEOUT_MILLISECONDS) / 1000
     if setting("PROTOCOL") == "grpc":
+        from grpc import Compression
         from opentelemetry.exporter.otlp.proto.grpc.trace_exporter import OTLPSpanExporter as GrpcExporter
 
-        return GrpcExporter(endpoint, headers=headers, timeout=timeout)
+        # Left to itself, this exporter refuses the specification's "none".
+        compression = Compression.NoCompression if setting("COMPRESSION") == "none" else None
+        return GrpcExporter(endpoint, headers=headers, timeout=timeout, compression=compression)
     from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 
     if endpoint and not environment.get("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"):
