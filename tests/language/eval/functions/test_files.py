@@ -26,6 +26,11 @@ def folder(tmp_path):
         ("{sub/*,[!a].md}", "b.md sub/d.txt"),
         ("sub/**", "sub/d.txt"),
         ("a.txt/**", ""),
+        ("{,sub}/*.txt", "sub/d.txt"),
+        ("{,sub/}*.txt", ".c.txt a.txt sub/d.txt"),
+        ("{.,sub}/?.txt", "a.txt sub/d.txt"),
+        ("*/{,d.txt}", "sub/d.txt"),
+        ("sub/{..,}/*", ""),
     ],
 )
 def test_fileset(folder, pattern, names):
@@ -44,6 +49,10 @@ def test_alternatives_share_one_listing_and_give_each_path_once(folder, monkeypa
         found = find_paths(folder, "{**/*.{txt,md},sub/*,./a.*}")
     assert sorted(found) == [".c.txt", "a.txt", "b.md", "sub/d.txt"]
     assert sorted(listed) == [".", "sub"]
+
+
+def test_an_empty_alternative_does_not_start_at_the_root_of_the_disk(folder):
+    assert find_paths(folder, "{,sub}/*") == ["sub/d.txt"]
 
 
 def test_paths_come_from_the_context(folder):

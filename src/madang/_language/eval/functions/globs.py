@@ -22,7 +22,7 @@ _CLASS_MEMBER: Final = re.compile(r"(?:\\(.)|(.))(?:-(?:\\(.)|(.)))?", re.DOTALL
 def find_paths(base: Path, pattern: str) -> list[str]:
     """The paths that match, each once, relative to `base` unless the pattern is absolute. Dot files match too."""
     starts: defaultdict[str, list[list[_Segment]]] = defaultdict(list)
-    for choice in _alternatives(pattern):
+    for choice in _usable_alternatives(pattern):
         segments = [_segment(part) for part in choice.split("/") if part not in ("", ".")]
         starts["/" if choice.startswith("/") else ""].append(segments)
     tree = _Tree(base)
@@ -32,9 +32,9 @@ def find_paths(base: Path, pattern: str) -> list[str]:
 def matches_path(pattern: str, path: str) -> bool:
     """Whether `find_paths` would give this path, if it were there."""
     names = [name for name in path.split("/") if name]
-    for choice in _alternatives(pattern):
+    for choice in _usable_alternatives(pattern):
         reached = {0}
-        for segment in (_segment(part) for part in choice.split("/") if part):
+        for segment in (_segment(part) for part in choice.split("/") if part not in ("", ".")):
             if segment is None:
                 reached = set(range(min(reached, default=len(names) + 1), len(names) + 1))
             else:
@@ -43,6 +43,18 @@ def matches_path(pattern: str, path: str) -> bool:
         if len(names) in reached:
             return True
     return False
+
+
+def _usable_alternatives(pattern: str) -> Iterator[str]:
+    """Those that can match. Past the pattern's plain folders, an empty name, "." or ".." matches nothing.
+
+    So `{,sub}/*` never starts at the root of the disk. Only a "." that is the whole of those folders counts.
+    """
+    start = re.split(r"[*?\[{]", pattern, maxsplit=1)[0].rfind("/") + 1
+    for choice in _alternatives(pattern):
+        *folders, name = choice[start:].split("/")
+        if {"", ".", ".."}.isdisjoint([name] if folders == ["."] else [*folders, name]):
+            yield choice
 
 
 def _malformed() -> FunctionError:
