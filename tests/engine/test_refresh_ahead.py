@@ -8,6 +8,7 @@ from itertools import accumulate
 import pytest
 
 from madang._engine.plan.refresh_ahead import RefreshAhead
+from tests.support.python_providers import requiring
 from tests.support.shelf import item
 
 CHAIN = item("a") + item("b", "shelf_item.a.text") + item("c", "shelf_item.b.text")
@@ -40,6 +41,13 @@ def test_a_read_waits_for_a_data_source_in_depends_on(shelf, tmp_path):
     behind = item("b", more="depends_on = [data.terraform_remote_state.gate]")
     shelf.set_up(item("a") + gate + "depends_on = [shelf_item.a]\n}\n" + behind).apply()
     assert shelf.calls("plan") == ["read a", "answer a", "read b", "answer b"]
+
+
+def test_a_read_waits_for_the_data_sources_of_a_module_in_depends_on(shelf):
+    tunnel = 'data "shelf_tunnel" "t" { after = var.after }\nvariable "after" {}\n' + requiring("shelf")
+    call = 'module "gate" {\n source = "./gate"\n after = shelf_item.a.text\n}\n'
+    shelf.write(tunnel, "gate/main.tf").set_up(item("a") + call + item("b", more="depends_on = [module.gate]")).apply()
+    assert shelf.calls("plan") == ["read a", "answer a", "tunnel", "read b", "answer b"]
 
 
 def configuration(chance, names):

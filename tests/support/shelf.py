@@ -39,6 +39,12 @@ class Item(sdk.Resource):
 
     def import_id(self, ctx, id):
         self.name = id
+
+class Tunnel(sdk.DataSource):
+    after: str = ""
+
+    def read(self, ctx):
+        note(ctx, "tunnel")
 """
 
 

@@ -6,6 +6,7 @@ import asyncio
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from heapq import heappop, heappush
+from itertools import accumulate
 from typing import NamedTuple
 
 from madang._base.diagnostics import DiagnosticError, Diagnostics
@@ -159,9 +160,11 @@ def _gates(graph: Graph) -> frozenset[BlockAddress]:
     """The blocks that their dependents' reads must still wait for.
 
     An ephemeral resource, a program, or a data source that is named in depends_on, may open the way to the objects, as
-    a tunnel does. A remote state tells which texts are secrets.
+    a tunnel does. To name a module is to name all in it. A remote state tells which texts are secrets.
     """
     named = {other for others in graph.depends_on.values() for other in others}
+    calls = {(*node.module, node.name) for node in named if node.kind is NodeKind.COMPLETE}
+    named.update(node for node in graph.resources if not calls.isdisjoint(accumulate((name,) for name in node.module)))
     return frozenset(
         info.address
         for node, info in graph.resources.items()
