@@ -10,7 +10,8 @@ from typing import Final
 
 from madang._base.diagnostics import DiagnosticError, Diagnostics, failure, warning
 from madang._base.records import replace
-from madang._language.values.borrowed import BorrowedSecrets
+from madang._engine.walk.stored_objects import marked_parts
+from madang._language.values.borrowed import BorrowedSecrets, secret_texts
 from madang._operations.backend_record import state_location
 from madang._operations.configuration import Configuration
 from madang._operations.context import OperationContext
@@ -113,7 +114,17 @@ def compare(
         item._replace(before=old.outputs.get(item.name), after=new.outputs.get(item.name))
         for item in output_differences(*states[:2])
     ]
-    return StateComparison(names, found, outputs, BorrowedSecrets(hidden), lambda: _schemas(configuration, [old, new]))
+    secrets = hidden.union(*map(_marked_texts, states))
+    return StateComparison(
+        names, found, outputs, BorrowedSecrets(hidden), secrets, lambda: _schemas(configuration, [old, new])
+    )
+
+
+def _marked_texts(state: State) -> Iterator[str]:
+    """The texts that a state marks. Another version may have them unmarked, in what was since renamed or removed."""
+    yield from secret_texts([output.value for output in state.outputs.values() if output.sensitive])
+    for stored in state.objects.values():
+        yield from secret_texts(marked_parts(stored))
 
 
 def _with_marks_of(state: State, others: list[State]) -> State:

@@ -42,6 +42,7 @@ class StateComparison:
     objects: list[ObjectDifference]
     outputs: list[OutputDifference]
     borrowed: BorrowedSecrets
+    secrets: frozenset[str]  # the texts to hide in values: the borrowed ones, and those that any version marks
     find_schemas: Callable[[], Schemas]  # starts providers, so it is called only to show values
 
     def shown(self, address: ObjectAddress) -> str:
@@ -100,7 +101,7 @@ class _ComparisonWriter:
     def __init__(self, comparison: StateComparison, style: Style, show_sensitive: bool) -> None:
         self._comparison, self._style = comparison, style
         self._schemas = comparison.find_schemas() if comparison.objects else {}
-        self._borrowed = BorrowedSecrets() if show_sensitive else comparison.borrowed
+        self._borrowed = BorrowedSecrets(() if show_sensitive else comparison.secrets)
         self._writer = DiffWriter(style, show_sensitive=show_sensitive)
         self._symbols = action_symbols(style)
 

@@ -50,6 +50,15 @@ def test_what_was_marked_only_later_is_hidden_too(folder):
     assert "quince1" in folder.diff("-show-sensitive", serials[0])
 
 
+def test_a_marked_secret_is_hidden_in_what_was_renamed_or_removed(folder):
+    folder.write('output "url" { value = "db://ada:quince-jelly@host" }', "outputs.tf")
+    first = folder.applied(old="quince-jelly", plain="shown")
+    folder.write(None, "outputs.tf").write('resource "terraform_data" "new" { input = sensitive("quince-jelly") }')
+    folder.apply()
+    assert "quince" not in (shown := folder.diff(first)) and '"shown"' in shown
+    assert "ada:quince" in folder.diff("-show-sensitive", first)
+
+
 def test_what_only_the_schema_knows_is_hidden_even_without_the_schema(folder):
     folder.provider(PROVIDER).write('resource "demo_key" "a" { name = "one" }').init().apply()
     for resource in (state := folder.state())["resources"]:

@@ -63,8 +63,12 @@ def stored_secrets(stored: StateObject, schema: ResourceSchema) -> list[Any]:
         names |= {name for name, attribute in schema.block.attributes.items() if attribute.sensitive}
         names |= {name for name, nested in schema.block.nested.items() if nested.block.has_sensitive}
         return [text for key, text in stored.flat_attributes.items() if key.partition(".")[0] in names]
-    marked = (_stored_at(stored.attributes, path) for path in stored.sensitive_paths)
-    return [*marked, *_stored_sensitive(schema.block, stored.attributes)]
+    return [*marked_parts(stored), *_stored_sensitive(schema.block, stored.attributes)]
+
+
+def marked_parts(stored: StateObject) -> list[Any]:
+    """The parts that the state itself marks as sensitive, as JSON data."""
+    return [_stored_at(stored.attributes, path) for path in stored.sensitive_paths]
 
 
 def _stored_at(data: Any, path: Path) -> Any:
