@@ -98,3 +98,22 @@ def test_keys_that_no_block_could_have(madang, first, second, fact):
     madang.write("".join(f'import {{\n to = terraform_data.{to}\n id = "x"\n}}\n' for to in (first, second)))
     madang.assert_says("error", "Cannot generate configuration", fact, "plan", GENERATE)
     assert not (madang.folder / "new.tf").exists()
+
+
+def test_another_states_secret_is_not_written(madang, scripted):
+    outputs = {"word": {"value": "quince-jelly", "type": "string", "sensitive": True}}
+    madang.write(json.dumps({"version": 4, "lineage": "a", "serial": 1, "outputs": outputs}), "other.json")
+    remote = 'data "terraform_remote_state" "s" {\n backend = "local"\n config = { path = "other.json" }\n}\n'
+    imports = "import {\n for_each = %s\n to = scripted_thing.found[each.key]\n id = each.value\n}\n"
+    word = "data.terraform_remote_state.s.outputs.word"
+    existing(madang, THINGS.replace('"dev"', '"quince-jelly"'), remote + imports % f'{{ ({word}) = "a-1" }}')
+    madang.assert_says("error", "Cannot generate configuration", "another state's secret", "plan", GENERATE)
+    madang.write(remote + imports % f'{{ a = "a-1", b = {word} == "" ? "" : "b-1" }}').run("plan", GENERATE)
+    assert "quince" not in madang.read("new.tf") and '"same"' in madang.read("new.tf")
+
+
+@pytest.mark.parametrize("name", ["new.tf.json", "override.tf"])
+def test_names_that_would_break_the_configuration(madang, name):
+    madang.write('import {\n to = terraform_data.a\n id = "x"\n}\n')
+    assert "neither JSON nor an override file" in madang.refused("plan", f"-generate-config-out={name}")
+    assert not (madang.folder / name).exists()

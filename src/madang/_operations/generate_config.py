@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 from madang._base.diagnostics import failure
 from madang._base.records import replace
 from madang._engine.plan.generate_config import generate_blocks
@@ -18,6 +20,7 @@ def plan_generating(session: Session, options: PlanOptions, name: str) -> Plan:
     context, path = configuration.context, configuration.context.folder / name
     if path.exists():
         raise failure("File exists", f"-generate-config-out writes only a new file, and {name} is there already.")
+    check_generated_name("-generate-config-out", name, "generated.tf")
     if options.mode is not PlanMode.NORMAL:
         return session.plan(options)
     # The plan that follows reports all of this work again.
@@ -42,6 +45,13 @@ def plan_generating(session: Session, options: PlanOptions, name: str) -> Plan:
         for change in plan.changes
     )
     return replace(plan, changes=tuple(changes))
+
+
+def check_generated_name(flag: str, name: str, example: str) -> None:
+    """Refuse a name under which the blocks would break the configuration."""
+    if name.endswith(".json") or f"_{Path(name).stem}".endswith("_override"):
+        detail = f"{flag} writes neither JSON nor an override file. Give a name such as {example}."
+        raise failure("Invalid command line", detail)
 
 
 def add_generated_file(session: Session, name: str, text: str) -> None:

@@ -9,7 +9,7 @@ from madang._base.diagnostics import DiagnosticError, Diagnostics, failure
 from madang._base.records import replace
 from madang._engine.plan.likely_moves.blocks import block_text
 from madang._engine.plan.make_plan import make_plan
-from madang._operations.generate_config import GENERATED_HEADER, add_generated_file
+from madang._operations.generate_config import GENERATED_HEADER, add_generated_file, check_generated_name
 from madang._operations.session import Session
 from madang._plans.model import LikelyMoves, PlanMode, PlanOptions
 
@@ -44,9 +44,7 @@ def _check_request(options: PlanOptions, name: str, *places: Path) -> None:
     # A unit's file would hide a file of that name in its module.
     if any(path.exists() or path.is_symlink() for path in places):
         raise failure("File exists", f"{_FLAG} writes only a new file, and {name} is there already.")
-    if name.endswith(".json") or f"_{Path(name).stem}".endswith("_override"):
-        detail = f"{_FLAG} writes neither JSON nor an override file. Give a name such as moves.tf."
-        raise failure("Invalid command line", detail)
+    check_generated_name(_FLAG, name, "moves.tf")
     if options.mode is not PlanMode.NORMAL or options.targets or options.excludes:
         detail = (
             f"{_FLAG} must see every delete and create to tell that a match is the only one. "

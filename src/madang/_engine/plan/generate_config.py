@@ -33,6 +33,7 @@ from madang._language.config.provider_bindings import bind_provider
 from madang._language.config.resources import implied_provider
 from madang._language.eval.selector_index import SelectorIndex
 from madang._language.schema.model import BlockSchema
+from madang._language.values.borrowed import BorrowedSecrets
 
 
 class GeneratedBlock(NamedTuple):
@@ -73,13 +74,13 @@ async def generate_blocks(run: Run, request: PlanInputs) -> dict[ResourceName, G
         with working_on(address, wanted.where):
             client = object_client(walk, ObjectAddress(address), providers[resource]._replace(key=wanted.provider_key))
             value = (await fetch_import(client, replace(wanted, if_exists=False))).value
-            value = await without_refused_arguments(client, value)
+            value = run.redactor.borrowed.marked_for_display(await without_refused_arguments(client, value))
         fetched.setdefault(resource, {})[key] = ImportedObject(value, wanted.provider_key)
         schemas[resource] = client.schema.block
 
     if await planner.walk():
         missing = {at: it for at, it in planner.imports.by_address.items() if not at.module and at.resource in uses}
-        _check_keys(missing)
+        _check_keys(missing, run.redactor.borrowed)
         await run.attempt(partial(run.run_all, [partial(fetch, address) for address in missing]))
     run.diagnostics.raise_errors()
     generated, taken = {}, set(root.module.locals)
@@ -110,11 +111,16 @@ def _provider_uses(blocks: Iterable[Import]) -> dict[ResourceName, ProviderUse]:
     return uses
 
 
-def _check_keys(imports: Mapping[InstanceAddress, ImportRequest]) -> None:
-    """Refuse keys that no count or for_each gives. An instance that is not imported would be created."""
+def _check_keys(imports: Mapping[InstanceAddress, ImportRequest], borrowed: BorrowedSecrets) -> None:
+    """Refuse keys that no count or for_each gives, or that are secret. An instance not imported would be created."""
     sizes = Counter(address.resource for address in imports)
     kinds: dict[ResourceName, type] = {}
     for (_, resource, key), request in imports.items():
+        if borrowed.found_in([text for text in (key, request.provider_key) if isinstance(text, str)]):
+            detail = (
+                f"A key of {resource} holds another state's secret, which no file should. Write this block by hand."
+            )
+            raise failure("Cannot generate configuration", detail, request.where)
         if kinds.setdefault(resource, type(key)) is not type(key):
             detail = f"The imports to {resource} must all have a string for a key, or all a number, or be only one."
             raise failure("Cannot generate configuration", detail, request.where)
