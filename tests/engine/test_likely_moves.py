@@ -327,3 +327,17 @@ def test_a_deposed_object_is_no_match(site):
     state["resources"][0]["instances"][0]["deposed"] = "00000001"
     site.write(json.dumps(state), "terraform.tfstate").write(data("b", 1))
     assert "1 to add, 0 to change, 1 to destroy" in str(site.project().plan()) and warnings_of(site) == {}
+
+
+@pytest.mark.parametrize(
+    ("rival", "flags", "status"),
+    [
+        ('lifecycle {\n precondition {\n condition = terraform_data.k.input == 0\n error_message = "no"\n}\n}', [], 1),
+        ('count = terraform_data.k.id == "" ? 0 : 1', ["-converge"], 0),
+    ],
+    ids=["error", "deferral"],
+)
+def test_no_block_is_written_while_a_rival_is_missing_from_the_plan(site, rival, flags, status):
+    refactored(site, data("a", 1), data("b", 1) + data("c", 1, rival) + data("k", 2))
+    done = site.run("plan", "-no-color", GENERATE, *flags, status=status)
+    assert "could not be planned yet" in done.stdout + done.stderr and not (site.folder / "moves.tf").exists()

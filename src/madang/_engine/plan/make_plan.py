@@ -27,7 +27,7 @@ from madang._engine.walk.provider_prompts import ask_for_provider_arguments
 from madang._engine.walk.removals import check_removed_blocks, orphan_providers
 from madang._engine.walk.run import Run
 from madang._engine.walk.walker import Phase, Walk, WalkSettings
-from madang._language.addresses import InstanceAddress, ObjectAddress
+from madang._language.addresses import InstanceAddress, Mode, ObjectAddress
 from madang._language.config.inputs import Input
 from madang._language.config.model import ModuleTree
 from madang._language.config.sources import ConfigSources
@@ -122,7 +122,8 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
     if _may_hold_moves(draft) and not (run.is_test or request.earlier or run.stopping.is_set()):
         from madang._engine.plan.likely_moves.advice import find_likely_moves
 
-        likely_moves = await find_likely_moves(walk, draft, moved, state.objects, options)
+        unplanned = _unplanned_types(graph, planner, draft, targeting)
+        likely_moves = await find_likely_moves(walk, draft, moved, state.objects, options, unplanned)
 
     outputs = [(module, name) for module, namespace in walk.namespaces.items() if module for name in namespace.outputs]
     outputs += [((), name) for name, change in draft.output_changes.items() if change.action is not Action.NO_OP]
@@ -168,6 +169,14 @@ def _may_hold_moves(draft: Draft) -> bool:
     return bool(deleted) and any(
         at.instance.resource.type in deleted for at, it in changes if it.action is Action.CREATE or it.importing
     )
+
+
+def _unplanned_types(graph: Graph, planner: Planner, draft: Draft, targeting: Targeting) -> set[str]:
+    """The types of the managed objects that an error or a deferral has kept out of the plan."""
+    blocks = {graph.resources[node].address for node in targeting.planned} - planner.expanded
+    instances = planner.declared.union(at.instance for at in draft.objects) - {at.instance for at in draft.changes}
+    names = [*(at.resource for at in blocks), *(at.resource for at in instances if targeting.includes_undeclared(at))]
+    return {name.type for name in names if name.mode is Mode.MANAGED}
 
 
 def _invocations(draft: Draft, round_: Round) -> tuple[ActionInvocation, ...]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import Final
 
 from madang._base.diagnostics import Diagnostic, DiagnosticError, Diagnostics, warning
@@ -22,11 +22,17 @@ _NAMED: Final = 5
 
 
 async def find_likely_moves(
-    walk: Walk, draft: Draft, moved: MovedObjects, stored: Mapping[ObjectAddress, StateObject], options: PlanOptions
+    walk: Walk,
+    draft: Draft,
+    moved: MovedObjects,
+    stored: Mapping[ObjectAddress, StateObject],
+    options: PlanOptions,
+    unplanned: Container[str],
 ) -> LikelyMoves:
     """Find the objects that the draft deletes and creates again, and add the warnings to the run.
 
     `stored` are the objects as the state has them, and `moved` is what the moved blocks made of those.
+    Objects of the `unplanned` types are missing from the draft, so no match of such a type is sure to be the only one.
     """
     run, candidates = walk.run, Candidates(walk.graph, draft, moved.objects)
     if not candidates.created:
@@ -47,18 +53,18 @@ async def find_likely_moves(
         return bool(run.redactor.borrowed) and run.redactor.borrowed.hide_keys(str(target)) != str(target)
 
     pairs = sorted(((old, new) for new, old in matches.pairs.items()), key=lambda pair: pair[0].order())
-    wanted = {old: new for old, new in pairs if not candidates.is_tainted(old)}
+    doubts = {old: _INCOMPLETE for old, _ in pairs if old.resource.type in unplanned}
+    doubts |= {old: _TAINTED for old, _ in pairs if candidates.is_tainted(old)}
+    wanted = {old: new for old, new in pairs if old not in doubts}
     blocks, made = BlockChooser(walk, stored, moved, is_secret).choose(wanted) if wanted else ([], {})
-    unwritten = (
-        UnclearMove((old,), (new,), _UNWRITABLE if old in wanted else "it is tainted, so it would be replaced anyway")
-        for old, new in pairs
-        if old not in made
-    )
+    unwritten = (UnclearMove((old,), (new,), doubts.get(old, _UNWRITABLE)) for old, new in pairs if old not in made)
     found = LikelyMoves(tuple(made.items()), tuple(blocks), (*_ambiguous(matches), *unwritten))
     run.diagnostics.add(*_warnings(found, is_partial=bool(options.targets or options.excludes)))
     return found
 
 
+_TAINTED: Final = "it is tainted, so it would be replaced anyway"
+_INCOMPLETE: Final = "others of its type could not be planned yet, and might fit too"
 _UNWRITABLE: Final = 'no moved block can be written for it, so use "madang state mv"'
 
 
