@@ -50,6 +50,13 @@ def test_a_change_that_a_read_reveals_is_followed(shelf):
     assert '"one" -> "outside"' in shelf.said
 
 
+def test_a_warning_counts_only_if_its_plan_does(shelf):
+    shelf.write(item("a", '"precious"')).apply()
+    assert shelf.reads(*MINIMAL) == [] and "Handle with care" in shelf.said
+    assert shelf.write(item("a", '"new"')).write("cheap", "a.item").reads(*MINIMAL) == ["a"]
+    assert "Handle with care" not in shelf.said
+
+
 def test_what_is_to_go_is_read(shelf):
     assert shelf.reads(*MINIMAL, "-replace=shelf_item.other") == ["other"]
     assert sorted(shelf.reads(*MINIMAL, "-destroy")) == ["a", "b", "other"] and NOTE not in shelf.said

@@ -31,6 +31,10 @@ class Item(sdk.Resource):
         self.text = text
         return self
 
+    def plan(self, ctx, prior):
+        if prior and prior.text == "precious":
+            ctx.warn("Handle with care")
+
     async def update(self, ctx, prior):
         self.file(ctx).write_text(self.text)
 

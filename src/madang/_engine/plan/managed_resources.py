@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import ChainMap
 from contextlib import suppress
+from typing import NamedTuple
 
-from madang._base.diagnostics import DiagnosticError, error
+from madang._base.diagnostics import DiagnosticError, Diagnostics, error
 from madang._base.records import replace
 from madang._engine.graph.analyses import created_before_destroyed
 from madang._engine.graph.ordering import reach
@@ -16,6 +17,7 @@ from madang._engine.plan.imports import ImportRequest, Imports, depose_for_impor
 from madang._engine.plan.modes import MODE_RULES, PlanScope
 from madang._engine.plan.rounds import EarlierRound
 from madang._engine.walk.decide import decide, replacement_reason, whole_objects_ignored
+from madang._engine.walk.events import EventSink
 from madang._engine.walk.instances import Instance
 from madang._engine.walk.object_client import ObjectClient
 from madang._engine.walk.removals import provider_for
@@ -28,6 +30,13 @@ from madang._language.values.model import Null, Unknown
 from madang._plans.model import Action, Change, Reason
 from madang._providers.protocol import RemoteObject
 from madang._state.model import ReplaceCause
+
+
+class _Trial(NamedTuple):
+    """Keeps the warnings of a plan that may be made again."""
+
+    diagnostics: Diagnostics
+    emit: EventSink
 
 
 class ResourcePlanner:
@@ -112,10 +121,12 @@ class ResourcePlanner:
     ) -> tuple[RemoteObject, Change | None]:
         """Plan against the stored object, and read it unless that changes nothing. The change, if it still holds."""
         stored, change = await self._draft.load(client, refresh=False), None
-        # A plan that fails may do so only because the stored object is out of date.
+        # A plan may fail, or warn, only because the stored object is out of date.
+        trial = _Trial(Diagnostics(), client.outlet.emit)
         with suppress(DiagnosticError):
-            change = await self._change(instance, client, stored)
+            change = await self._change(instance, replace(client, outlet=trial), stored)
         if change and change.action is Action.NO_OP:
+            client.outlet.diagnostics.add(*trial.diagnostics)
             return stored, change
         return self._draft.take(client, Fetched(stored, await client.read(stored))), None
 
