@@ -17,7 +17,7 @@ from madang._language.addresses import Mode, ResourceName
 from madang._language.config.sources import read_query_files
 from madang._operations.configuration import Configuration, host_of
 from madang._operations.context import OperationContext
-from madang._operations.generate_config import GENERATED_HEADER
+from madang._operations.generate_config import GENERATED_HEADER, check_generated_name
 from madang._operations.requests import Locking
 from madang._operations.session import Session, open_session
 
@@ -51,6 +51,8 @@ def query(context: OperationContext, *, generate: bool = False, out: str | None 
     """Run the list blocks. With `generate` or `out` each new object gets its blocks, and `out` is the file for them."""
     if out and (context.folder / out).exists():
         raise failure("File exists", f"-generate-config-out writes only a new file, and {out} is there already.")
+    if out:
+        check_generated_name("-generate-config-out", out, "found.tf")
     # The state is only read, so nobody need be kept from it.
     context = context.with_settings(locking=Locking(enabled=False), policies=None)
     with open_session(with_query_files(context).load_calls(), "query") as session:

@@ -80,6 +80,18 @@ def test_a_query_leaves_out_what_an_import_block_is_about_to_adopt(folder):
     assert "4 imported, 0 added, 0 changed" in folder.apply().stdout
 
 
+def test_a_query_writes_no_secret_of_another_state_and_no_json_file(folder):
+    outputs = {"word": {"value": "quince-jelly", "type": "string", "sensitive": True}}
+    folder.write(json.dumps({"version": 4, "lineage": "a", "serial": 1, "outputs": outputs}), "other.json")
+    folder.write(
+        'data "terraform_remote_state" "s" {\n backend = "local"\n config = { path = "other.json" }\n}'
+    ).apply()
+    folder.write("quince-jelly", "notes/a1").write(listing(""), "all.tfquery.hcl")
+    assert "neither JSON" in folder.refused("query", "-generate-config-out=found.tf.json")
+    folder.run("query", "-generate-config-out=found.tf")
+    assert "quince" not in folder.read("found.tf") and "text of a2" in folder.read("found.tf")
+
+
 def test_validate_checks_query_files_on_request(folder):
     folder.write(listing('config { prefix = "a" }'), "all.tfquery.hcl").run("validate", "-query")
     folder.write(listing("config { prefix = [] }"), "all.tfquery.hcl").run("validate")

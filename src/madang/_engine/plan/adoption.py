@@ -76,9 +76,8 @@ class Adopter:
         self._taken.add(resource)
         what = f"id = {quote(item.id or '')}" if item.identity is None else f"identity = {encode_expr(item.identity)}"
         importing = f"import {{\nto = {resource}\nprovider = {listing.provider}\n{what}\n}}"
-        text = resource_text(
-            resource, str(listing.provider), client.schema.block, await without_refused_arguments(client, value)
-        )
+        value = client.run.redactor.borrowed.marked_for_display(await without_refused_arguments(client, value))
+        text = resource_text(resource, str(listing.provider), client.schema.block, value)
         return Adoption(text, format_source(Source("generated.tf", importing)))
 
     def _is_imported(self, client: ObjectClient, item: ListedObject) -> bool:
