@@ -36,11 +36,11 @@ def restore(
     store = _store_to_restore(configuration, force=force)
     with locked_state(context, store, "state-restore") as state_manager:
         state_manager.check_alone()
-        current, highest, has_moves = state_manager.current, state_manager.current.serial, False
+        current, highest, commands = state_manager.current, state_manager.current.serial, []
         for entry in History(store).down_to(reference):
             # One lineage never gives a serial to two contents, or a saved plan could not tell that it is stale.
             highest = max(highest, entry.serial or 0)
-            has_moves |= bool(entry.record and entry.record.command == "state mv")
+            commands.append(entry.record.command if entry.record else None)
         wanted = entry.snapshot()
         if not force:
             _check_related(state_manager, wanted, reference)
@@ -48,6 +48,7 @@ def restore(
         comparison = compare(configuration, current, wanted, current, ("the current state", f"serial {reference}"))
         if state_manager.exists and current.lineage == wanted.lineage and same_content(current.state, state):
             return Restored(comparison, None)
+        has_moves = "state mv" in commands[:-1]  # The last one wrote the wanted version.
         if has_moves and any(item.kind == "added" and item.is_managed for item in comparison.objects):
             detail = 'If "state mv" gave one of those that come back to another state, both would then manage it.'
             context.diagnostics.add(warning("Objects were moved since", detail))

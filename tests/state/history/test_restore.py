@@ -109,3 +109,13 @@ def test_what_may_exist_in_either_version_still_may(folder):
     assert "Objects may exist" in folder.run("state", "restore", "-auto-approve", "10").stderr
     found = [item["address"] for item in folder.state()["madang"]["pending_creates"]]
     assert found == ["terraform_data.now", "terraform_data.then"]
+
+
+def test_only_a_later_move_is_warned_of(folder):
+    first = folder.applied(a=1)
+    folder.run("state", "mv", "terraform_data.a", "terraform_data.b")
+    moved = folder.state()["serial"]
+    for serial, is_later in ((moved, False), (first, True)):
+        folder.run("state", "rm", "terraform_data.b")
+        done = folder.run("state", "restore", "-auto-approve", str(serial))
+        assert ("Objects were moved since" in done.stdout + done.stderr) == is_later
