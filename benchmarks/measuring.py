@@ -1,5 +1,6 @@
 """Running a workload with one engine, and taking its time and memory."""
 
+import resource
 import subprocess
 import tempfile
 import threading
@@ -16,6 +17,9 @@ _SAMPLE_SECONDS = 0.05
 class Figures(NamedTuple):
     seconds: float
     megabytes: float
+    processor_seconds: float
+    engine_megabytes: float
+    provider_megabytes: float
 
 
 class Bench:
@@ -37,15 +41,15 @@ class Bench:
         return figures
 
     def _run(self, command, variables):
-        peak, ended = [0.0], threading.Event()
+        samples, ended = [(0.0, 0.0)], threading.Event()
 
         def sample():
             while not ended.wait(_SAMPLE_SECONDS):
-                peak[0] = max(peak[0], _megabytes(process.pid))
+                samples.append(_megabytes(process.pid))
 
         with tempfile.TemporaryFile("w+") as log:
             streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
-            started = time.perf_counter()
+            started, used = time.perf_counter(), _processor_seconds()
             process = subprocess.Popen(
                 command, shell=True, cwd=self._folder, env=self._environment | variables, **streams
             )
@@ -56,16 +60,24 @@ class Bench:
             log.seek(0)
             output = log.read()
         assert process.returncode == 0, output[-2000:]
-        return Figures(seconds, peak[0]), output
+        engine, providers = map(max, zip(*samples, strict=True))
+        return Figures(seconds, max(map(sum, samples)), _processor_seconds() - used, engine, providers), output
+
+
+def _processor_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _megabytes(pid):
-    """Anonymous resident memory, with that of all descendants. Our providers are in sessions of their own."""
+    """Anonymous resident memory, with that of all descendants: the engine's, and its providers'."""
     with suppress(OSError, IndexError):
-        own = int(Path(f"/proc/{pid}/status").read_text().split("RssAnon:")[1].split()[0]) / 1024
+        status = Path(f"/proc/{pid}/status").read_text()
+        size = int(status.split("RssAnon:")[1].split()[0]) / 1024
+        own = (0, size) if status.startswith("Name:\tterraform-prov") else (size, 0)
         children = [child for task in Path(f"/proc/{pid}/task").iterdir() for child in _children(task)]
-        return own + sum(map(_megabytes, children))
-    return 0
+        return tuple(map(sum, zip(own, *map(_megabytes, children), strict=True)))
+    return 0, 0
 
 
 def _children(task):
