@@ -34,7 +34,9 @@ def row(workload, runs):
         benches["madang"].measure()  # to fill its cache; the peers have none
         turns = [[benches[name].measure(**how) for name, how in COLUMNS.values()] for _ in range(runs)]
     medians = [map(statistics.median, zip(*column, strict=True)) for column in zip(*turns, strict=True)]
-    return " | ".join(f"{seconds:.{2 if seconds < 10 else 1}f} s, {megabytes:.0f} MB" for seconds, megabytes, *_ in medians)
+    return " | ".join(
+        f"{seconds:.{2 if seconds < 10 else 1}f} s, {megabytes:.0f} MB" for seconds, megabytes, *_ in medians
+    )
 
 
 def main(runs, names):

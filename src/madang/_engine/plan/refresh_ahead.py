@@ -74,11 +74,12 @@ class RefreshAhead:
         if not options.refresh or options.refreshes_minimally or options.defer or scope.earlier or is_mocked:
             return {}
         nodes = [node for node in graph.order if self._is_certain(node)]
+        needing: Counter[frozenset[BlockAddress]] = Counter()
+        for node in scope.targeting.planned if nodes else ():
+            needing[scope.upstream[node]] += len(self._stored.get(graph.resources[node].address, ())) or 1
         waiting: Counter[BlockAddress] = Counter()
-        for node in scope.targeting.planned:
-            waiting.update(
-                dict.fromkeys(scope.upstream[node], len(self._stored.get(graph.resources[node].address, ())) or 1)
-            )
+        for blocks, objects in needing.items():
+            waiting.update(dict.fromkeys(blocks, objects))
         if not waiting:
             return {}
         self._ranks = {node: (-waiting[graph.resources[node].address], place) for place, node in enumerate(nodes)}
