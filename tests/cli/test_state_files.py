@@ -9,6 +9,8 @@ import pytest
 from tests.support.engines import Engine
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.wide
+
 COUNTED = 'variable "n" { default = 1 }\nresource "terraform_data" "a" { count = var.n }\n'
 HOLDING = """
 resource "terraform_data" "hold" {
@@ -56,7 +58,6 @@ def test_links_to_the_state_are_respected(madang):
     assert state.is_symlink() and len(madang.objects()) == 2 and madang.read("snapshot") == before
 
 
-@pytest.mark.wide
 @pytest.mark.parametrize(
     ("holder", "waiter"), [("madang", "tofu"), ("madang", "terraform"), ("tofu", "madang"), ("madang", "madang")]
 )

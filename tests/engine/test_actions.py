@@ -11,6 +11,8 @@ from tests.support.crashes import lose_journal
 from tests.support.engines import Engine, Twins, steady
 from tests.support.waiting import wait_until
 
+pytestmark = pytest.mark.wide
+
 
 def action(name, script, more=""):
     config = f'config {{\n command = "sh"\n arguments = ["-c", "{script}"]\n}}'

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.wide
+
 THING = 'resource "scripted_thing" "a" {\n name = "a"\n%s\n}\n'
 KEY = 'output "key" { value = scripted_thing.a.list_block[0].key }\n'
 

@@ -118,6 +118,7 @@ def test_a_failed_read_with_unknown_settings_points_to_converge(scripted, madang
     assert "-converge" in madang.write(text).refused("plan", "-var=size=3")
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("source", ["scripted_thing.cluster.id", "data.scripted_thing.cluster.name"])
 def test_a_destroy_reads_through_the_cluster_that_exists_not_its_pending_replacement(scripted, madang, source):
     madang.write(

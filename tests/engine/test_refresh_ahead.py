@@ -65,6 +65,7 @@ def configuration(chance, names):
     return "".join(blocks)
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MADANG_SEEDS", "12"))))
 def test_random_configurations_with_drift(shelf, monkeypatch, seed):
     chance, names = random.Random(seed), [f"n{number}" for number in range(9)]

@@ -6,6 +6,7 @@ What a reader accepts goes on to the commands that use it. Only a hang or an err
 import hashlib
 import io
 import json
+import shutil
 import signal
 import sys
 import tempfile
@@ -73,7 +74,7 @@ class Folder:
 
     def holding(self, files):
         for path in self.path.glob("*tfstate*"):
-            path.unlink()
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
         for name, data in files.items():
             (self.path / name).write_bytes(data)
         return self

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+pytestmark = pytest.mark.wide
+
 REQUIRED = 'terraform {\n required_providers {\n tool = { source = "hashicorp/null" }\n }\n}\n'
 BLOCK = 'resource "null_resource" "it" { provider = tool }\n'
 

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.wide
+
 LEAF = """
     variable "name" { type = string }
     variable "spec" {
@@ -83,7 +85,6 @@ def test_modules_may_feed_each_other(twins):
     twins.write(text.format("count.index")).refuse("validate", error="Dependency cycle")
 
 
-@pytest.mark.wide
 def test_outputs_change_kind_and_leave(twins):
     twins.write("""
         output "kept" { value = { a = toset([2, 1]), b = tomap({ x = null }) } }
@@ -106,7 +107,6 @@ def test_outputs_change_kind_and_leave(twins):
     twins.apply("-destroy")
 
 
-@pytest.mark.wide
 def test_stored_dependencies_reach_through_providers_locals_and_reads(scripted_twins):
     twins = scripted_twins.write(
         """
@@ -143,7 +143,6 @@ def test_stored_dependencies_reach_through_providers_locals_and_reads(scripted_t
         assert deletes[0]["name"] == "app" and deletes[0]["label"]
 
 
-@pytest.mark.wide
 def test_provider_for_each_and_enabled(scripted_twins):
     twins = scripted_twins.write(
         'resource "scripted_thing" "inner" { name = "inner-${var.at}" }\nvariable "at" {}', "site/main.tf"
@@ -279,14 +278,12 @@ ACCEPTED = {
 }
 
 
-@pytest.mark.wide
 @pytest.mark.parametrize(("text", "error"), REFUSED.values(), ids=REFUSED)
 def test_both_refuse(twins, text, error):
     twins.write("", "m/main.tf").write(text).refuse("apply", "-auto-approve", "-input=false", error=error)
     assert not twins.ours.objects()
 
 
-@pytest.mark.wide
 @pytest.mark.parametrize("text", ACCEPTED.values(), ids=ACCEPTED)
 def test_both_accept(twins, text):
     twins.write(text).apply()

@@ -2,6 +2,8 @@
 
 import pytest
 
+pytestmark = pytest.mark.wide
+
 MODES = """
     variable "key" { default = "k" }
     variable "more" { default = ["x", "y"] }
@@ -47,7 +49,6 @@ def test_every_nesting_mode_through_its_life(scripted_twins):
     twins.apply("-destroy")
 
 
-@pytest.mark.wide
 def test_unknown_values_in_blocks_sets_and_reads(scripted_twins):
     twins = scripted_twins.write("""
         variable "round" { default = 1 }
@@ -84,7 +85,6 @@ def test_unknown_values_in_blocks_sets_and_reads(scripted_twins):
     twins.apply("-var", "round=2")
 
 
-@pytest.mark.wide
 def test_sensitivity_comes_and_goes_without_a_provider_call(scripted_twins):
     # The words are too short to be known by their text. Longer ones madang would hide in `result` too.
     text = """
@@ -145,7 +145,6 @@ def test_a_sensitive_collection_marks_what_a_dynamic_block_makes(twins):
     ],
 )
 @pytest.mark.parametrize("script", ["[]", '["legacy"]'])
-@pytest.mark.wide
 def test_ignore_changes(scripted_twins, ignored, script):
     twins = scripted_twins.write(f"""
         variable "v" {{ default = "old" }}
@@ -166,7 +165,6 @@ def test_ignore_changes(scripted_twins, ignored, script):
     twins.apply("-var", "v=new")
 
 
-@pytest.mark.wide
 def test_write_only_and_ephemeral_values_are_never_stored(scripted_twins):
     twins = scripted_twins.write("""
         ephemeral "scripted_thing" "key" { name = "key" }

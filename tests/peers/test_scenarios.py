@@ -49,12 +49,12 @@ def canonical(text):
         return text
 
 
+QUICK = ("core-handover", "core-saved-and-stale-plans", "core-sensitive-flow")
+
+
 @pytest.mark.parametrize(
     "scenario",
-    [
-        pytest.param(path, id=path.name, marks=() if path.name.startswith("core-") else pytest.mark.wide)
-        for path in SCENARIOS
-    ],
+    [pytest.param(path, id=path.name, marks=() if path.name in QUICK else pytest.mark.wide) for path in SCENARIOS],
 )
 def test_scenario(scenario, peer_env, tmp_path):
     named = re.search(r"^# reference: (\w+)", (scenario / "steps.sh").read_text(), re.MULTILINE)

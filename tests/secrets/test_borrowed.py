@@ -95,6 +95,7 @@ def test_from_a_remote_state(madang, source):
     check_a_whole_life(madang.write(REMOTE + USES), source)
 
 
+@pytest.mark.wide
 def test_from_a_dependency(madang, source):
     source.write("", "terragrunt.hcl").apply()
     madang.write(VARIABLES + USES).write(UNIT, "terragrunt.hcl")

@@ -88,6 +88,7 @@ RENAMES = {
 }
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("kind", RENAMES)
 @pytest.mark.parametrize("settled_by", ["command", "block"])
 def test_it_follows_a_rename_and_an_import_settles_it(crashed, scripted, kind, settled_by):
@@ -180,6 +181,7 @@ def test_it_moves_to_another_state_file(crashed):
     assert "scripted_thing.b may exist" in crashed.run("plan", "-state=other.tfstate").stdout
 
 
+@pytest.mark.wide
 @pytest.mark.parametrize("create_first", ["false", "true"])
 @pytest.mark.parametrize("settled_by", ["command", "block"])
 def test_an_import_settles_a_killed_replacement(madang, scripted, create_first, settled_by):

@@ -2,9 +2,13 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 from madang._base.records import dataclass, field
 from madang._language.values.model import Value
-from madang._state.backends.state_address import StateAddress
+
+if TYPE_CHECKING:
+    from madang._state.backends.state_address import StateAddress
 
 
 @dataclass(frozen=True, slots=True)

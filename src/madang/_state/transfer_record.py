@@ -82,7 +82,7 @@ def _decode_end(written: Any) -> TransferEnd:
             "lineage": str(lineage),
             "serial": int(serial),
             "encrypted": bool(is_encrypted),
-        }:
+        } if "\0" not in folder:
             return TransferEnd(folder, workspace, name, lineage, serial, is_encrypted)
     raise _damaged()
 

@@ -10,6 +10,8 @@ import pytest
 from tests.support.ports import free_port
 from tests.support.waiting import is_running, wait_until
 
+pytestmark = pytest.mark.wide
+
 
 def resource(*parts, name="a"):
     return f'resource "terraform_data" "{name}" {{\n' + "\n".join(parts) + "\n}\n"

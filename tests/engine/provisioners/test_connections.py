@@ -9,6 +9,8 @@ from madang._base.diagnostics import DiagnosticError
 from tests.support.ports import free_port
 from tests.support.sshd import USER
 
+pytestmark = pytest.mark.wide
+
 pytestmark = pytest.mark.filterwarnings("ignore:DSA is deprecated")
 SOON = "2s"
 
@@ -22,7 +24,6 @@ def test_keys_as_people_store_them(direct, ssh_host):
         assert direct.run("echo $USER", private_key=key) == [USER]
 
 
-@pytest.mark.wide
 def test_a_certificate_admits_a_key_that_is_refused_alone(direct, ssh_host):
     key = ssh_host.key("certified")
     assert direct.run("echo in", private_key=key, certificate=ssh_host.key("certified-cert.pub")) == ["in"]
@@ -53,7 +54,6 @@ def test_the_agent_logs_in_with_the_preferred_key_and_is_forwarded_on_request(di
             direct.run("true", private_key="", timeout=SOON)
 
 
-@pytest.mark.wide
 def test_the_users_ssh_folder_is_not_read(direct, ssh_host, monkeypatch):
     folder = direct.folder / ".ssh"
     folder.mkdir()
@@ -65,7 +65,6 @@ def test_the_users_ssh_folder_is_not_read(direct, ssh_host, monkeypatch):
         direct.run("true", private_key="", timeout=SOON)
 
 
-@pytest.mark.wide
 def test_it_waits_for_a_machine_that_boots(direct, ssh_host):
     port = free_port()
 
@@ -89,7 +88,6 @@ def test_a_bastion_has_its_own_keys(direct, ssh_host, port):
             direct.run("true", **route, bastion_host_key=ssh_host.key("stranger.pub"), timeout=SOON)
 
 
-@pytest.mark.wide
 def test_an_http_proxy(direct, port):
     requests = []
 

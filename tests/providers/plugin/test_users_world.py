@@ -14,6 +14,8 @@ from tests.support import toolchain
 from tests.support.terminal import Session
 from tests.support.waiting import is_running, wait_until
 
+pytestmark = pytest.mark.wide
+
 ASK = "printf 'Code? ' > /dev/tty; read code < /dev/tty"
 # Waits for the file "go". The provider kills its own child when it is told to stop, so this is that child's child.
 LISTEN = """sh -c 'trap "touch heard" INT TERM; echo $$ > pid; until [ -e go ]; do sleep 0.05; done; touch ended'"""

@@ -154,10 +154,11 @@ def test_a_move_with_a_third_root_waits(roots):
     assert_moved(roots, ids)
 
 
-def test_a_damaged_record_is_refused(roots):
+@pytest.mark.parametrize("damage", [{"lineage": None}, {"folder": "a\0"}])
+def test_a_damaged_record_is_refused(roots, damage):
     cut_short(roots, 1)
     state = roots[0].state()
-    del state["madang"]["transfer"]["source"]["lineage"]
+    state["madang"]["transfer"]["source"] |= damage
     assert "is damaged" in roots[0].write(json.dumps(state), "terraform.tfstate").refused("plan")
 
 

@@ -18,7 +18,6 @@ from madang._providers.protocol import ProviderDiagnostic
 from madang._state.backends.context import BackendContext
 from madang._state.backends.kinds import backend_schema, open_backend
 from madang._state.backends.protocol import DEFAULT_WORKSPACE, Backend
-from madang._state.backends.state_address import ANY, state_address
 from madang._state.borrowed_secrets import borrow_outputs
 from madang._state.model import StateOutput
 from madang._state.planned_states import PlannedState
@@ -65,6 +64,8 @@ def planned_for(
     """The one among the planned states that the data source names."""
     if not planned:
         return None
+    from madang._state.backends.state_address import ANY, state_address
+
     kind, workspace = str(config["backend"]), config["workspace"] if isinstance(config["workspace"], str) else ""
     settings = _settings(kind, mapping_items(config["config"]) or {})
     address = state_address(kind, settings, workspace or DEFAULT_WORKSPACE, context.folder, context.environment)
