@@ -188,6 +188,10 @@ class Provider(Protocol):
         """Validate a list block's configuration, and find existing objects of the type, at most `limit`."""
         raise AssertionError("the schema has no list resources")
 
+    async def essential_arguments(self, type_name: str, value: Value) -> Answer:
+        """An existing object, with null for each argument that a generated block can do without."""
+        return Answer(RemoteObject(value))
+
     async def generate_config(self, type_name: str, value: Value) -> Answer:
         """The arguments that describe an existing object. Asked only if the schema has `generates_config`."""
         raise AssertionError("the schema does not offer that")

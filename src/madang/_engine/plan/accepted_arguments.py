@@ -10,7 +10,7 @@ from madang._engine.plan.generated_text import is_generated
 from madang._engine.walk.object_client import ObjectClient
 from madang._language.addresses import Mode
 from madang._language.schema.model import AttributeSchema, BlockSchema, NestedSchema
-from madang._language.schema.objects import map_nested
+from madang._language.schema.objects import map_nested, with_schema_marks
 from madang._language.values.equality import raw_equal
 from madang._language.values.marks import unmark, with_marks
 from madang._language.values.model import Null, Value, mapping_items, sequence_items
@@ -25,6 +25,10 @@ async def without_refused_arguments(client: ObjectClient, value: Value) -> Value
     The old SDK stores a zero for what was never set, and has pairs of computed arguments that exclude each other.
     """
     schema = client.schema.block
+    if schema.is_exact:
+        answer = await client.provider.essential_arguments(client.type_name, client.split(value)[0])
+        client.report(answer.provider_diagnostics)
+        return with_schema_marks(schema, answer.object.value)
     while True:
         written = _with_nulls(schema, client.split(value)[0], _is_left_out)
         found = await client.provider.validate(Mode.MANAGED, client.type_name, written)

@@ -15,6 +15,7 @@ from madang._engine.plan.generated_text import (
     blocks_text,
     formatted,
     is_generated,
+    is_unset,
     written_blocks,
 )
 from madang._language.addresses import InstanceKey, ResourceName, key_order, quote
@@ -60,9 +61,9 @@ def _shared_body(schema: BlockSchema, values: Sequence[Value], own: str) -> tupl
     objects = [mapping_items(unmark(value)[0]) or {} for value in values]
     lines, entries = list[str](), [_Entry() for _ in objects]
     for name, attribute in sorted(schema.attributes.items()):
-        if not is_generated(name, attribute):
+        if not is_generated(name, attribute) or all(is_unset(schema, item[name]) for item in objects):
             continue
-        texts = [argument_text(attribute, item[name]) for item in objects]
+        texts = [argument_text(schema, name, item[name]) for item in objects]
         if len(set(texts)) == 1:
             lines.append(f"{name} = {texts[0]}")
         else:

@@ -38,12 +38,17 @@ def is_generated(name: str, attribute: AttributeSchema) -> bool:
     return is_settable and not attribute.deprecated
 
 
+def is_unset(schema: BlockSchema, value: Value) -> bool:
+    """Whether an argument with this value needs no line."""
+    return schema.is_exact and isinstance(unmark(value)[0], Null)
+
+
 def _body(schema: BlockSchema, value: Value) -> Iterator[str]:
     fields = unmark(value)[0]
     assert isinstance(fields, dict)
     for name, attribute in sorted(schema.attributes.items()):
-        if is_generated(name, attribute):
-            yield f"{name} = {argument_text(attribute, fields[name])}"
+        if is_generated(name, attribute) and not is_unset(schema, fields[name]):
+            yield f"{name} = {argument_text(schema, name, fields[name])}"
     for name, nested in sorted(schema.blocks.items()):
         yield from blocks_text(name, nested, fields[name])
 
@@ -70,15 +75,15 @@ def _label(pair: tuple[Path, Value]) -> list[int | str]:
     return [step_key(step) for step in pair[0]]
 
 
-def argument_text(attribute: AttributeSchema, value: Value) -> str:
-    plain, marks = unmark(value)
+def argument_text(schema: BlockSchema, name: str, value: Value) -> str:
+    attribute, (plain, marks) = schema.attributes[name], unmark(value)
     if marks or attribute.sensitive or (attribute.nested is None and contains_marks(plain)):
         return "null # sensitive" + (" write-only" if attribute.write_only else "")
-    if isinstance(plain, Null) or (plain == "" and attribute.optional):
+    if isinstance(plain, Null) or (plain == "" and attribute.optional and not schema.is_exact):
         return "null" + (" # write-only" if attribute.write_only else "")
     if attribute.nested:
         return _nested(attribute.nested, plain)
-    if isinstance(plain, str) and plain.lstrip()[:1] in ("{", "["):
+    if isinstance(plain, str) and plain.lstrip()[:1] in ("{", "[") and not schema.is_exact:
         with suppress(ValueError):
             return f"jsonencode({encode_expr(implied_value(parse_json(plain)))})"
     return encode_expr(plain)

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 
-from madang._base.diagnostics import Diagnostic, DiagnosticError, Diagnostics, Range, failure
+from madang._base.diagnostics import Diagnostic, DiagnosticError, Diagnostics, Range, error, failure
 from madang._base.records import dataclass, replace
 from madang._language.hcl.body import Attribute, Block, Body, BodyContent, BodySchema
-from madang._language.hcl.expressions import Expression
+from madang._language.hcl.expressions import Expression, JsonObject
 from madang._language.hcl.static import as_keyword, as_list
 from madang._language.schema.model import AttributeSchema, BlockSchema, NestedSchema, Nesting
 from madang._language.values.paths import Path, step_key
@@ -107,31 +107,71 @@ def match_what_fits(body: Body, schema: BlockSchema) -> MatchedBody:
 
 
 def _match(body: Body, schema: BlockSchema, legacy: bool, partial: bool = False) -> MatchedBody:
-    nested = dict(schema.blocks)
-    if legacy:
-        for name, attribute in schema.attributes.items():
-            if _is_block_like(attribute) and body.written_as_block(name):
-                nested[name] = _as_block(attribute)
-    names = [name for name in schema.attributes if name not in nested]
+    nested = _written_as_blocks(body, schema, legacy)
+    aliases = {alias: name for alias, name in schema.aliases.items() if _argument(body, alias)}
+    names = [*(name for name in schema.attributes if name not in nested), *aliases]
+    nested = {name: item for name, item in nested.items() if name not in aliases}
     labels = {name: ("key",) if item.nesting is Nesting.MAP else () for name, item in nested.items()}
-    required = [name for name in names if schema.attributes[name].required and not partial]
+    required = [name for name, item in schema.attributes.items() if item.required and name not in nested]
+    required = [name for name in required if not partial and name not in aliases.values()]
     wanted = BodySchema(frozenset(names), required, labels | {"dynamic": ("type",)})
     content, problems = BodyContent({}, []), Diagnostics()
-    with problems.collecting():
+    body = _without_unsupported(body, schema, wanted, problems)
+    try:
         content = body.content(wanted)
-    if problems.has_errors:
+    except DiagnosticError as problem:
+        problems.add(*problem.diagnostics)
         with suppress(DiagnosticError):
             content = body.partial_content(replace(wanted, required=()))[0]
+    for alias, name in aliases.items():
+        if (given := content.attributes.pop(alias, None)) and content.attributes.setdefault(name, given) is not given:
+            problems.add(error("Duplicate argument", f'"{alias}" is another name for "{name}". Keep one.', given.range))
     blocks: dict[str, tuple[NestedSchema, list[MatchedBlock]]] = {name: (item, []) for name, item in nested.items()}
     for block in content.blocks:
         with problems.collecting():
             name = block.labels[0] if block.type == "dynamic" else block.type
             if name not in nested:
-                raise failure("Unsupported block type", f'No "{name}" blocks are expected here.', block.label_ranges[0])
+                detail = f'No "{name}" blocks are expected here. {schema.unsupported.get(name, "")}'.strip()
+                raise failure("Unsupported block type", detail, block.label_ranges[0])
             blocks[name][1].append(matched := _match_block(block, nested[name], legacy))
             if matched.dynamic is None:
                 problems.add(*matched.body.mistakes)
     return MatchedBody(schema, body.range, content.attributes, blocks, tuple(problems))
+
+
+def _written_as_blocks(body: Body, schema: BlockSchema, legacy: bool) -> dict[str, NestedSchema]:
+    """The schema's block types, and those of its attributes that this body writes as blocks."""
+    nested = dict(schema.blocks)
+    for name, attribute in schema.attributes.items():
+        if (attribute.also_block or (legacy and _is_block_like(attribute))) and body.written_as_block(name):
+            nested[name] = attribute.nested or _as_block(attribute)
+    return nested
+
+
+def _argument(body: Body, name: str) -> Attribute | None:
+    """The argument of this name. An object in JSON may as well be a block, and does not count."""
+    with suppress(DiagnosticError):
+        if found := body.partial_content(BodySchema({name}))[0].attributes.get(name):
+            first = next(iter(as_list(found.expression) or ()), found.expression)
+            return None if isinstance(first, JsonObject) else found
+    return None
+
+
+def _without_unsupported(body: Body, schema: BlockSchema, wanted: BodySchema, problems: Diagnostics) -> Body:
+    """Report the forms for which the schema has advice, and return the rest of the body."""
+    for name, advice in schema.unsupported.items():
+        is_argument = name not in wanted.attributes and (name not in wanted.blocks or _argument(body, name))
+        forms = BodySchema({name} if is_argument else (), (), {} if name in wanted.blocks else {name: ()})
+        if name in wanted.attributes and not body.written_as_block(name):
+            continue
+        with problems.collecting():
+            found, rest = body.partial_content(forms)
+            body = rest if found.attributes or found.blocks else body
+            for item in found.attributes.values():
+                problems.add(error("Unsupported argument", f'"{name} =" is not taken here. {advice}', item.name_range))
+            for block in found.blocks:
+                problems.add(error("Unsupported block type", f'There is no "{name}" block here. {advice}', block.range))
+    return body
 
 
 def _match_block(block: Block, nested: NestedSchema, legacy: bool) -> MatchedBlock:

@@ -30,7 +30,7 @@ from madang._language.values.model import (
     sequence_items,
     type_of,
 )
-from madang._language.values.paths import PathError, format_path
+from madang._language.values.paths import Path, PathError, format_path
 from madang._language.values.types import DYNAMIC, STRING, Primitive, describe_type
 
 
@@ -196,9 +196,20 @@ def _refuse_unknown_keys(value: Value, schema: AttributeSchema, attribute: Attri
     plain, marks = unmark_deep(value)
     if dropped := dropped_attributes(plain, written_type(schema)):
         path, hint = dropped[0]
+        if advice := _advice(schema, path):
+            hint = f" {advice}"
         # The keys on the way to it may be part of a secret.
         what = f'A key in "{attribute.name}"' if marks or schema.sensitive else format_path((attribute.name, *path))
         raise failure("Unsupported attribute", f"{what} is not expected there.{hint}", attribute.expression.range)
+
+
+def _advice(schema: AttributeSchema, path: Path) -> str | None:
+    """What the provider says to write in place of the key at this path."""
+    *way, key = (step for step in path if isinstance(step, str))
+    nested = schema.nested
+    for name in way:
+        nested = nested and nested.block.nested.get(name)
+    return nested.block.unsupported.get(key) if nested else None
 
 
 def _iterate(collection: Value, where: Range) -> Iterable[tuple[Value, Value]]:

@@ -45,6 +45,7 @@ class AttributeSchema:
     markdown: bool = False  # whether the description is Markdown
     closed: bool = False  # whether a key that its objects do not have is an error, not a warning
     deprecation: str = ""  # the provider's advice
+    also_block: bool = False  # whether its nested objects may be written as blocks too
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +86,9 @@ class BlockSchema:
     markdown: bool = False
     computed: bool = False  # of a nested block: where none is written, the provider chooses
     deprecation: str = ""  # the provider's advice
+    aliases: Mapping[str, str] = field(default_factory=dict)  # from another name for an argument, to the argument
+    unsupported: Mapping[str, str] = field(default_factory=dict)  # from a form that it refuses, to what to write
+    is_exact: bool = False  # whether null is always "not set", and an empty or JSON string is just that text
 
     @cached_property
     def type(self) -> ObjectType:

@@ -7,7 +7,10 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import cpu_memory, domain_xml, interfaces, overlays, passthrough, power, storage
+from madang._providers.libvirt import domain_xml, interfaces, overlays, power, storage
+from madang._providers.libvirt.compute import definition as compute_definition
+from madang._providers.libvirt.compute import passthrough
+from madang._providers.libvirt.compute import planning as compute_planning
 from madang._providers.libvirt.domain_checks import argument_errors
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, same_machine
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, name_taken, uuid_of, xml_of
@@ -17,8 +20,8 @@ from madang._providers.libvirt.volume_usage import VolumeUsage, path_of
 from madang._providers.libvirt.xml_elements import attribute, check_text, text_of
 
 _READ_AT_START: Final = (
-    *("type", "memory", "vcpu", "cpu", "hostdevs"),
-    *("cloudinit", "console", "graphics", "qemu_agent"),
+    *compute_definition.WRITTEN,
+    *("type", "cloudinit", "console", "graphics", "qemu_agent"),
 )
 
 
@@ -39,14 +42,9 @@ class Domain(DomainSchema):
     def plan(self, ctx: Context, prior: Self | None) -> None:
         self.persistent, self.restart_required, self.substituted_disks = True, False, None
         self._plan_os(ctx, prior)
+        compute_planning.plan(ctx, self, prior)
         if prior:
             self._plan_update(ctx, prior)
-        if ctx.configured and sdk.known(self.memory) and (not prior or ctx.changed("memory")):
-            self._check_memory(ctx)
-        if ctx.address is None and self.pci_addresses:
-            # An exported plugin gets no review, and cannot see what the plan does to other domains.
-            with connected(ctx) as host:
-                passthrough.review_alone(ctx, host, self)
 
     def _plan_os(self, ctx: Context, prior: Self | None) -> None:
         for name in ("arch", "machine", "firmware") if self.os is not None else ():
@@ -57,20 +55,12 @@ class Domain(DomainSchema):
                 setattr(self, name, wanted)
                 ctx.replace(name)
 
-    def _check_memory(self, ctx: Context) -> None:
-        """Warn of more memory than the host has, as when it is given in KiB for the community provider's 0.9."""
-        with connected(ctx) as host:
-            present = host.api.getInfo()[1]
-        if self.memory > present:
-            ctx.warn("More memory than the host has", f"memory is in MiB, and the host has {present}.", at="memory")
-
     def _plan_update(self, ctx: Context, prior: Self) -> None:
         if ctx.changed("arch", "machine", "firmware"):
             return
         if objection := overlays.objection_to_substitutes(prior, self):
             raise objection
         interfaces.inherit_macs(ctx, self, prior)
-        self._check_layout(ctx)
         with_host = ctx.configured and bool(prior.disk or prior.hostdevs)
         if with_host and sdk.known(self.hostdevs):
             ctx.connection.planned[self.id] = self
@@ -95,18 +85,6 @@ class Domain(DomainSchema):
     def _starts_waiting(self, ctx: Context) -> bool:
         places = range(len(self.network_interface))
         return ctx.changed(*(f"network_interface[{index}].wait_for_lease" for index in places))
-
-    def _check_layout(self, ctx: Context) -> None:
-        """Tries the new sizes on a copy of the definition, so that the plan fails and not the apply."""
-        sizes = {
-            name: value for name in ("memory", "vcpu") if ctx.changed(name) and sdk.known(value := getattr(self, name))
-        }
-        if sizes and ctx.configured:
-            with connected(ctx) as host:
-                handle = find(host.api.lookupByUUIDString, self.id)
-                root = xml_of(handle, libvirt.VIR_DOMAIN_XML_INACTIVE) if handle else Element("domain")
-            for name, value in sizes.items():
-                (cpu_memory.set_memory if name == "memory" else cpu_memory.set_vcpus)(root, value)
 
     def _needs_restart_for(self, ctx: Context, prior: Self) -> list[str]:
         causes = [name for name in _READ_AT_START if ctx.changed(name)]
@@ -206,6 +184,9 @@ class Domain(DomainSchema):
             host, VolumeUsage.of(host), change, storage.deleted_paths(ctx.changes)
         ):
             raise objection
+
+    def generate_config(self, ctx: Context) -> None:
+        compute_planning.generate_config(self)
 
     def import_id(self, ctx: Context, id: str) -> None:
         with connected(ctx) as host:

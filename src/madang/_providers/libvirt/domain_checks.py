@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator
-from typing import Final, TypeVar
+from typing import Final
 
 from madang import sdk
-from madang._providers.libvirt.domain_schema import DomainSchema, PciAddress
+from madang._providers.libvirt.compute import planning as compute
+from madang._providers.libvirt.domain_schema import DomainSchema
+from madang._providers.libvirt.xml_elements import known_items
 
-T = TypeVar("T")
-_PCI_LIMITS: Final = PciAddress(0xFFFFFFFF, 0xFF, 0x1F, 7)
 _RANGES: Final = {
     "memory": (1, 1 << 32),
     "vcpu": (1, 65535),
@@ -30,20 +30,14 @@ def argument_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
         twins = {"arch": os.arch, "machine": os.machine, "firmware": os.firmware, "boot_device": os.boot_devices}
         for name in (name for name, value in twins.items() if value and getattr(domain, name) is not None):
             yield name, f"{name} is also given in os. Keep one of the two."
-    if sdk.known(cpu := domain.cpu) and cpu and cpu.model and cpu.mode != "custom":
-        yield "cpu", 'A model goes only with mode = "custom".'
     if sdk.known(graphics := domain.graphics) and graphics and graphics.autoport == (graphics.port is not None):
         yield "graphics", "Give a port together with autoport = false, or neither."
-    for index, console in _known(domain.console):
+    for index, console in known_items(domain.console):
         if index and console.target_type == "serial":
             yield f"console[{index}]", 'Only the first console can be serial. Set target_type = "virtio".'
     yield from _disk_errors(domain)
     yield from _interface_errors(domain)
-    yield from _hostdev_errors(domain)
-
-
-def _known(items: list[T]) -> list[tuple[int, T]]:
-    return [] if items is sdk.UNKNOWN else [(index, item) for index, item in enumerate(items) if sdk.known(item)]
+    yield from compute.argument_errors(domain)
 
 
 def _is_one(*values: str | None) -> bool:
@@ -53,7 +47,7 @@ def _is_one(*values: str | None) -> bool:
 
 def _disk_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
     seen = set()
-    for index, disk in _known(domain.disk):
+    for index, disk in known_items(domain.disk):
         if not _is_one(disk.volume_id, disk.file, disk.block_device):
             yield f"disk[{index}]", "A disk takes one of volume_id, file and block_device."
         elif disk.source in seen:
@@ -63,7 +57,7 @@ def _disk_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
 
 def _interface_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
     seen = set()
-    for index, item in _known(domain.network_interface):
+    for index, item in known_items(domain.network_interface):
         at = f"network_interface[{index}]"
         if not _is_one(item.network_name, item.network_id, item.bridge):
             yield at, "An interface takes one of network_name, network_id and bridge."
@@ -73,14 +67,3 @@ def _interface_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
             seen.add(item.mac.lower())
         if item.wait_for_lease and item.bridge and domain.qemu_agent is False:
             yield at, "On a bridge only the guest can tell its address. To wait for it, set qemu_agent = true."
-
-
-def _hostdev_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
-    seen = set()
-    for index, item in _known(domain.hostdevs):
-        for name, value, most in zip(PciAddress._fields, item.address, _PCI_LIMITS, strict=True):
-            if not 0 <= value <= most:
-                yield f"hostdevs[{index}].subsys_pci.addr.{name}", f"A PCI {name} is from 0 to {most}."
-        if item.address in seen:
-            yield f"hostdevs[{index}]", f"{item.address} is listed twice. Remove one of the two."
-        seen.add(item.address)

@@ -1,52 +1,12 @@
 """The attributes of libvirt_domain."""
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from madang import sdk
+from madang._providers.libvirt.community import advice
+from madang._providers.libvirt.compute.arguments import ComputeArguments
 from madang._providers.libvirt.resource import LibvirtResource
-
-
-class PciAddress(NamedTuple):
-    """A PCI address."""
-
-    domain: int
-    bus: int
-    slot: int
-    function: int
-
-    def __str__(self) -> str:
-        return f"{self.domain:04x}:{self.bus:02x}:{self.slot:02x}.{self.function:x}"
-
-
-class Addr(sdk.Object):
-    """A PCI address, in decimal: 0000:27:00.0 has bus 39."""
-
-    domain: int
-    bus: int
-    slot: int
-    function: int
-
-
-class SubsysPci(sdk.Object):
-    addr: Addr
-
-
-class Hostdev(sdk.Object):
-    """A PCI device of the host that the VM gets."""
-
-    subsys_pci: SubsysPci
-    managed: bool = sdk.field(default=True, description="Whether libvirt binds it to vfio-pci when the VM starts.")
-    mode: Literal["subsystem"] = "subsystem"
-    type: Literal["pci"] = "pci"
-
-    @classmethod
-    def at(cls, address: PciAddress, managed: bool = True) -> "Hostdev":
-        return cls(subsys_pci=SubsysPci(addr=Addr(**address._asdict())), managed=managed)
-
-    @property
-    def address(self) -> PciAddress:
-        return PciAddress(**vars(self.subsys_pci.addr))
 
 
 class DomainDisk(sdk.Object):
@@ -74,11 +34,6 @@ class Interface(sdk.Object):
     addresses: list[str] = sdk.computed()
 
 
-class DomainCpu(sdk.Object):
-    mode: Literal["host-passthrough", "host-model", "maximum", "custom"] = "custom"
-    model: str | None = None
-
-
 class DomainConsole(sdk.Object):
     type: Literal["pty"] = "pty"
     target_type: Literal["serial", "virtio"] = "serial"
@@ -97,7 +52,7 @@ class BootDevice(sdk.Object):
     dev: list[Literal["hd", "cdrom", "network", "fd"]]
 
 
-class Os(sdk.Object):
+class Os(sdk.Object, unsupported=advice.OS):
     """Another way to give these arguments of a domain."""
 
     type: Literal["hvm"] = "hvm"
@@ -117,7 +72,7 @@ def _same_lines(old: str, new: str) -> bool:
     return old.replace("\r\n", "\n").replace("\r", "\n") == new.replace("\r\n", "\n").replace("\r", "\n")
 
 
-class DomainSchema(LibvirtResource):
+class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN):
     _OWN_ATTRIBUTES = ("persistent",)
 
     description: str = sdk.field(default="", same=_same_lines)
@@ -131,15 +86,10 @@ class DomainSchema(LibvirtResource):
         description='"bios", "efi", or the path of a UEFI image.',
     )
     os: Os | None = None
-    memory: int = sdk.field(default=512, description="In MiB.")
-    unit: Literal["MiB"] = "MiB"
-    vcpu: int = 1
-    cpu: DomainCpu | None = sdk.field(default=None, block=True)
     boot_device: BootDevice | None = sdk.field(default=None, block=True)
     disk: list[DomainDisk] = sdk.field(default_factory=list, block=True)
     cloudinit: str | None = sdk.field(default=None, description="The id of a libvirt_cloudinit_disk.")
     network_interface: list[Interface] = sdk.field(default_factory=list, block=True)
-    hostdevs: list[Hostdev] = sdk.field(default_factory=list)
     console: list[DomainConsole] = sdk.field(default_factory=list, block=True)
     graphics: Graphics | None = sdk.field(default=None, block=True)
     qemu_agent: bool = False
@@ -169,12 +119,6 @@ class DomainSchema(LibvirtResource):
         if self.boot_device:
             return self.boot_device.dev
         return (self.os and self.os.boot_devices) or ["hd"]
-
-    @property
-    def pci_addresses(self) -> list[PciAddress]:
-        """The addresses of those hostdevs that are known."""
-        devices = [] if self.hostdevs is sdk.UNKNOWN else self.hostdevs
-        return [item.address for item in devices if item is not sdk.UNKNOWN and sdk.known(item.subsys_pci)]
 
 
 def change_of(uuid: str, changes: Sequence[sdk.Change]) -> sdk.Change | None:

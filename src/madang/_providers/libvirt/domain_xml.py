@@ -2,18 +2,17 @@
 
 import re
 from copy import deepcopy
-from typing import Final, TypeVar
+from typing import Final
 from xml.etree.ElementTree import Element, fromstring
 
 from madang import sdk
-from madang._providers.libvirt import cpu_memory, disks, interfaces, pci
+from madang._providers.libvirt import disks, interfaces
+from madang._providers.libvirt.compute import definition as compute
 from madang._providers.libvirt.domain_schema import (
     BootDevice,
     DomainConsole,
-    DomainCpu,
     DomainSchema,
     Graphics,
-    Hostdev,
 )
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.power import AGENT_PORT
@@ -23,15 +22,14 @@ from madang._providers.libvirt.xml_elements import (
     element,
     replace_children,
     require_stored,
+    set_as_found,
     set_attribute,
 )
 
-T = TypeVar("T", bound=sdk.Object)
 _WRITTEN: Final = (
-    *("type", "description", "memory", "vcpu", "cpu", "disk", "cloudinit"),
-    *("network_interface", "hostdevs", "console", "graphics", "qemu_agent"),
+    *("type", "description", "disk", "cloudinit", "network_interface", "console", "graphics", "qemu_agent"),
+    *compute.WRITTEN,
 )
-_HOSTDEVS: Final = "hostdev[@type='pci']"
 _AGENT: Final = f"channel/target[@name='{AGENT_PORT}']/.."
 
 
@@ -75,23 +73,13 @@ def write(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, 
     root.set("type", domain.type)
     if "description" in changed:
         child(root, "description").text = domain.description
-    if "memory" in changed:
-        cpu_memory.set_memory(root, domain.memory)
-    if "vcpu" in changed:
-        cpu_memory.set_vcpus(root, domain.vcpu)
-    if "cpu" in changed:
-        cpu_memory.set_cpu(root, domain.cpu)
+    compute.write(ctx, host, root, domain, changed)
     if "boot_order" in changed:
         _set_boot_order(root, domain)
     if changed & {"disk", "cloudinit"}:
         disks.write(ctx, host, root, domain, prior)
     if "network_interface" in changed:
         interfaces.write(host, root, domain)
-    if "hostdevs" in changed:
-        present = {_hostdev_in(node).address: node for node in devices.iterfind(_HOSTDEVS)}
-        replace_children(
-            devices, present.values(), [_hostdev(item, present.get(item.address)) for item in domain.hostdevs]
-        )
     if "console" in changed:
         _set_consoles(devices, domain.console)
     if "graphics" in changed:
@@ -110,11 +98,9 @@ def verify(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema,
     planned.description = re.sub(r"\r\n?", "\n", planned.description)
     for item in (*planned.network_interface, *found.network_interface):
         item.mac, item.addresses = item.mac.lower(), []
-    for side in (planned, found):
-        side.hostdevs.sort(key=lambda item: item.address)
+    compute.make_comparable(planned, found, is_new=prior is None)
     names = _changes(ctx, host, domain, prior) - (set() if domain.names_boot_order else {"boot_order"})
-    # Some architectures get a CPU even if none is named.
-    require_stored(planned, found, sorted(names - (set() if prior or domain.cpu else {"cpu"})))
+    require_stored(planned, found, sorted(names))
 
 
 def _set_boot_order(root: Element, domain: DomainSchema) -> None:
@@ -125,14 +111,6 @@ def _set_boot_order(root: Element, domain: DomainSchema) -> None:
     elif domain.names_boot_order:
         detail = "The VM has a boot order on its devices, and libvirt takes no list beside that. Remove one of the two."
         raise sdk.Error("Conflicting boot orders", detail, at="boot_device" if domain.boot_device else "os")
-
-
-def _hostdev(item: Hostdev, node: Element | None) -> Element:
-    if node is None:
-        address = element("address", **{name: hex(value) for name, value in item.address._asdict().items()})
-        node = element("hostdev", element("driver", name="vfio"), element("source", address))
-    node.attrib.update(mode="subsystem", type="pci", managed="yes" if item.managed else "no")
-    return node
 
 
 def _set_consoles(devices: Element, wanted: list[DomainConsole]) -> None:
@@ -182,37 +160,17 @@ def read(host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
         loader = root.findtext("os/loader[@type='pflash']")
         is_named = loader is not None and loader == domain.firmware
         domain.firmware = (None if is_named else attribute(root, "os", "firmware")) or loader or "bios"
-    domain.memory, domain.vcpu = int(root.findtext("memory", "0")) >> 10, int(root.findtext("vcpu", "1"))
-    domain.cpu = _cpu_in(root, domain.cpu)
+    compute.read(host, root, domain)
     order = [node.get("dev") for node in root.iterfind("os/boot")]
     if domain.os and domain.os.boot_devices:
-        _raw(domain.os, boot_devices=order)
+        set_as_found(domain.os, boot_devices=order)
     elif domain.boot_device or order not in ([], ["hd"]):
-        domain.boot_device = _raw(BootDevice(dev=[]), dev=order)
+        domain.boot_device = set_as_found(BootDevice(dev=[]), dev=order)
     disks.read(host, root, domain)
     interfaces.read(host, root, domain)
-    domain.hostdevs = list(map(_hostdev_in, devices.iterfind(_HOSTDEVS)))
     domain.console = _consoles_in(devices, domain.console)
     domain.graphics = _graphics_in(next(iter(_displays(devices)), None), domain.graphics or Graphics())
     domain.qemu_agent = devices.find(_AGENT) is not None
-
-
-def _raw(subject: T, **values: object) -> T:
-    """Sets values that libvirt chose, which may be beyond those that a configuration can."""
-    vars(subject).update(values)
-    return subject
-
-
-def _cpu_in(root: Element, known: DomainCpu | None) -> DomainCpu | None:
-    mode, model = attribute(root, "cpu", "mode") or "custom", root.findtext("cpu/model")
-    # libvirt writes QEMU's default model into a definition that names none.
-    if mode != "custom" or (model in ("qemu64", "qemu32") and not (known and known.model)):
-        model = None
-    return _raw(DomainCpu(model=model), mode=mode) if known or model or mode != "custom" else None
-
-
-def _hostdev_in(node: Element) -> Hostdev:
-    return Hostdev.at(pci.address_in(child(child(node, "source"), "address")), node.get("managed") == "yes")
 
 
 def _consoles_in(devices: Element, known: list[DomainConsole]) -> list[DomainConsole]:
@@ -220,13 +178,15 @@ def _consoles_in(devices: Element, known: list[DomainConsole]) -> list[DomainCon
     kinds = [attribute(node, "target", "type") for node in devices.iterfind("console[@type='pty']")]
     if kinds == [item.target_type for item in known]:
         return known
-    return [_raw(DomainConsole(target_port=0 if kind == "serial" else None), target_type=kind) for kind in kinds]
+    return [
+        set_as_found(DomainConsole(target_port=0 if kind == "serial" else None), target_type=kind) for kind in kinds
+    ]
 
 
 def _graphics_in(node: Element | None, known: Graphics) -> Graphics | None:
     if node is None:
         return None
-    _raw(known, type=node.get("type"), listen_type=attribute(node, "listen", "type") or "address")
+    set_as_found(known, type=node.get("type"), listen_type=attribute(node, "listen", "type") or "address")
     if known.listen_type == "address":
         known.listen_address = attribute(node, "listen", "address") or "127.0.0.1"
         known.port = None if node.get("autoport") == "yes" else int(node.get("port", "0"))
@@ -238,9 +198,7 @@ def hardware_summary(root: Element) -> object:
     """The parts of the XML that tell whether a running domain has the hardware of its definition."""
     sources = root.iterfind("devices/disk[@device='disk']/source")
     return (
-        root.findtext("memory"),
-        root.findtext("vcpu"),
-        pci.assigned(root),
+        compute.hardware_summary(root),
         {node.get("volume") or node.get("file") or node.get("dev") for node in sources},
         {node.get("address") for node in root.iterfind("devices/interface/mac")},
     )

@@ -7,8 +7,8 @@ import libvirt
 
 from madang import sdk
 from madang._providers.libvirt.cloudinit import CloudinitDisk
+from madang._providers.libvirt.compute.gpus import Gpus
 from madang._providers.libvirt.domain import Domain
-from madang._providers.libvirt.gpus import Gpus
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.network import Network
 from madang._providers.libvirt.pool import Pool

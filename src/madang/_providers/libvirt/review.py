@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from functools import cache, partial
 
 from madang import sdk
-from madang._providers.libvirt import host_checks, overlays, passthrough, storage
+from madang._providers.libvirt import host_checks, overlays, storage
 from madang._providers.libvirt.cloudinit import CloudinitDisk
+from madang._providers.libvirt.compute import planning as compute
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost, connected
 from madang._providers.libvirt.network import Network
@@ -22,7 +23,7 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     if changes:
         with connected(ctx) as host:
             host_checks.review(ctx, host, changes)
-            passthrough.review(ctx, host, changes)
+            compute.review(ctx, host, changes)
             _check_storage_and_networks(ctx, host, changes)
 
 

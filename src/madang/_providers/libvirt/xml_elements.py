@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import Final
+from typing import Final, TypeVar
 from xml.etree.ElementTree import Element, tostring
 
 from madang import sdk
 
+T = TypeVar("T", bound=sdk.Object)
 _NOT_XML: Final = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
@@ -50,6 +51,17 @@ def replace_children(parent: Element, old: Iterable[Element], new: Iterable[Elem
     for item in list(old):
         parent.remove(item)
     parent.extend([item for item in new if item is not None])
+
+
+def set_as_found(subject: T, **values: object) -> T:
+    """Set values that libvirt chose, which may be beyond those that a configuration can."""
+    vars(subject).update(values)
+    return subject
+
+
+def known_items(items: list[T]) -> list[tuple[int, T]]:
+    """The blocks or items that are wholly known, with their indexes."""
+    return [] if items is sdk.UNKNOWN else [(index, item) for index, item in enumerate(items) if sdk.known(item)]
 
 
 def require_stored(planned: sdk.Object, found: sdk.Object, names: Iterable[str]) -> None:

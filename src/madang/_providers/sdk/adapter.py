@@ -234,6 +234,15 @@ class PythonProvider(Provider):
             value = call.value_of(subject, value)
         return [] if call.failed else [(type_name, RemoteObject(value))], call.provider_diagnostics
 
+    async def essential_arguments(self, type_name: str, value: Value) -> Answer:
+        call = self._managed(type_name)
+        call.prior = value
+        with call.guarded():
+            subject = call.object_of(value)
+            await call.hook(subject, "generate_config")
+            value = call.value_of(subject, value)
+        return Answer(RemoteObject(planning.without_defaults(call.spec, value)), call.provider_diagnostics)
+
     @property
     def reviews_plans(self) -> bool:
         return overrides(self.provider_config.spec.python, "review")

@@ -33,10 +33,16 @@ FUNCTION_MARK = "_madang_function"
 
 @dataclass_transform(kw_only_default=True, field_specifiers=(field,))
 class Object:
-    """A nested object or block. Each subclass is a dataclass, whose annotations are its schema."""
+    """A nested object or block. Each subclass is a dataclass, whose annotations are its schema.
 
-    def __init_subclass__(cls) -> None:
+    `unsupported` maps the name of an argument or block that it does not take to the advice that the error gives.
+    """
+
+    _unsupported: ClassVar[Mapping[str, str]] = {}
+
+    def __init_subclass__(cls, *, unsupported: Mapping[str, str] | None = None) -> None:
         super().__init_subclass__()
+        cls._unsupported = {**cls._unsupported, **(unsupported or {})}
         dataclass(kw_only=True)(cls)
 
 
@@ -56,9 +62,14 @@ class Resource(Object):
     _foreign_versions: ClassVar[Collection[int]]
 
     def __init_subclass__(
-        cls, *, name: str | None = None, version: int = 0, foreign_versions: Collection[int] = ()
+        cls,
+        *,
+        name: str | None = None,
+        version: int = 0,
+        foreign_versions: Collection[int] = (),
+        unsupported: Mapping[str, str] | None = None,
     ) -> None:
-        super().__init_subclass__()
+        super().__init_subclass__(unsupported=unsupported)
         cls._type_name, cls._version, cls._foreign_versions = name, version, foreign_versions
 
     def create(self, ctx: Context, /) -> Awaitable[None] | None:
@@ -86,6 +97,9 @@ class Resource(Object):
     def import_id(self, ctx: Context, id: str, /) -> Awaitable[None] | None:
         """Set enough of this blank object for `read` to find it."""
         raise NotImplementedError
+
+    def generate_config(self, ctx: Context, /) -> Awaitable[None] | None:
+        """Set to None what a generated block should leave out of this imported object, such as a second spelling."""
 
     @classmethod
     def upgrade(cls, stored: dict[str, Any], version: int, /) -> dict[str, Any] | Awaitable[dict[str, Any]]:

@@ -18,6 +18,8 @@ class FieldOptions:
     sensitive: bool = False
     replace: bool = False
     block: bool = False
+    also_block: bool = False
+    alias: str | None = None
     same: Callable[[Any, Any], bool] | None = None
     env: str | None = None
     computed: bool = False
@@ -35,6 +37,8 @@ def field(
     sensitive: bool = False,
     replace: bool = False,
     block: bool = False,
+    also_block: bool = False,
+    alias: str | None = None,
     same: Callable[[Any, Any], bool] | None = None,
     env: str | None = None,
 ) -> Any:
@@ -44,6 +48,8 @@ def field(
     deprecated: the advice in the warning that its use gives.
     replace: a change replaces the object.
     block: an Object, or a list of them, is written as nested blocks.
+    also_block: an Object, or a list of them, is an argument that may be written as nested blocks too.
+    alias: another name under which the argument may be set. A block may have that name too.
     same: given the old and the new value, says whether they mean the same. Then the old one stays.
     env: for a provider's setting, the environment variable that is used when it is not set.
     """
@@ -54,6 +60,8 @@ def field(
         sensitive=sensitive,
         replace=replace,
         block=block,
+        also_block=also_block,
+        alias=alias,
         same=same,
         env=env,
     )
@@ -69,6 +77,8 @@ def computed(
     deprecated: str = "",
     sensitive: bool = False,
     replace: bool = False,
+    also_block: bool = False,
+    alias: str | None = None,
     same: Callable[[Any, Any], bool] | None = None,
 ) -> Any:
     """An attribute that the provider fills in. The options that `field` also has mean the same.
@@ -82,6 +92,8 @@ def computed(
         deprecated=deprecated,
         sensitive=sensitive,
         replace=replace,
+        also_block=also_block,
+        alias=alias,
         same=same,
         computed=True,
         settable=optional,

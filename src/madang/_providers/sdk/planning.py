@@ -54,6 +54,16 @@ def with_defaults(spec: TypeSpec, value: Value) -> Value:
     return _rebuild(spec, lambda member, item: default_value(member) if isinstance(item, Null) else None, value)
 
 
+def without_defaults(spec: TypeSpec, value: Value) -> Value:
+    """The object with null for each argument that has its default."""
+
+    def rule(member: Member, item: Value) -> Value | None:
+        is_default = member.default and not member.options.block and raw_equal(item, default_value(member))
+        return Null(member.spec.type) if is_default else None
+
+    return _rebuild(spec, rule, value)
+
+
 def proposal(spec: TypeSpec, config: Value, prior: Value) -> Value:
     """The configuration, with defaults, and with the computed values that the prior object has."""
 

@@ -127,7 +127,12 @@ def _object(cls: Any, enclosing: tuple[type, ...], output: bool) -> TypeSpec:
         {name: _attribute(item, output, is_setting) for name, item in members.items() if not item.options.block},
         {name: _nested(item) for name, item in members.items() if item.options.block},
         description=description_of(cls),
+        aliases={item.options.alias: name for name, item in members.items() if item.options.alias},
+        unsupported=cls._unsupported,
+        is_exact=True,
     )
+    if taken := block.aliases.keys() & block.attributes.keys():
+        raise DefinitionError(f'{cls.__name__}: the alias "{min(taken)}" is the name of an argument')
     return TypeSpec(cls, block.type, members=members, block=block)
 
 
@@ -154,6 +159,10 @@ def _member(item: dataclasses.Field[Any], annotation: Any, enclosing: tuple[type
         raise DefinitionError("env is only for a provider's plain settings")
     if options.block and (member.inner is None or spec.python is dict or options.sensitive or options.same):
         raise DefinitionError("a block is an sdk.Object or a list of them, and takes neither sensitive nor same")
+    if options.also_block and (options.block or member.inner is None or spec.python is dict):
+        raise DefinitionError("also_block is for an argument that is an sdk.Object or a list of them")
+    if options.alias and options.block:
+        raise DefinitionError("a block takes no alias")
     if options.block and default and default() != []:
         raise DefinitionError("the default of a block is None, or an empty list")
     if member.inner and member.inner.block and member.inner.block.blocks and not options.block:
@@ -184,4 +193,5 @@ def _attribute(member: Member, output: bool, is_setting: bool) -> AttributeSchem
         nested=_nested(member) if member.inner else None,
         description=options.description,
         closed=True,
+        also_block=options.also_block,
     )

@@ -6,7 +6,7 @@ from xml.etree.ElementTree import fromstring
 import libvirt
 import pytest
 
-from madang._providers.libvirt import pci
+from madang._providers.libvirt.compute import pci
 from tests.providers.hypervisors.libvirt import gpu_host
 from tests.providers.hypervisors.libvirt.gpu_host import buses
 from tests.providers.hypervisors.libvirt.projects import domain, hostdevs

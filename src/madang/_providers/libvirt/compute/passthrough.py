@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from typing import Final
 
 from madang import sdk
-from madang._providers.libvirt import pci, power
-from madang._providers.libvirt.domain_schema import DomainSchema, PciAddress, change_of, domain_after
+from madang._providers.libvirt import power
+from madang._providers.libvirt.compute import pci
+from madang._providers.libvirt.compute.arguments import PciAddress
+from madang._providers.libvirt.domain_schema import DomainSchema, change_of, domain_after
 from madang._providers.libvirt.host import Context, LibvirtHost
 
 _PATIENCE_SECONDS: Final = 30

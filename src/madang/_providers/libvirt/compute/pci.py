@@ -6,7 +6,7 @@ from xml.etree.ElementTree import Element
 
 import libvirt
 
-from madang._providers.libvirt.domain_schema import PciAddress
+from madang._providers.libvirt.compute.arguments import PciAddress
 from madang._providers.libvirt.host import Handle, LibvirtHost, xml_if_exists
 from madang._providers.libvirt.xml_elements import attribute
 

@@ -1,8 +1,8 @@
 """The data source libvirt_gpus."""
 
 from madang import sdk
-from madang._providers.libvirt import pci
-from madang._providers.libvirt.domain_schema import Addr, Hostdev
+from madang._providers.libvirt.compute import pci
+from madang._providers.libvirt.compute.arguments import Addr, Hostdev
 from madang._providers.libvirt.host import Context, connected
 
 

@@ -5,7 +5,7 @@ from typing import Final
 from xml.etree.ElementTree import Element
 
 from madang import sdk
-from madang._providers.libvirt.domain_schema import DomainCpu
+from madang._providers.libvirt.compute.arguments import DomainCpu
 from madang._providers.libvirt.xml_elements import child, replace_children
 
 _DEFAULT_MODELS: Final = {"x86_64": "qemu64", "i686": "qemu32"}

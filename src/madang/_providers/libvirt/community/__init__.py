@@ -1,0 +1,1 @@
+"""Coming from the community provider, dmacvicar/libvirt."""

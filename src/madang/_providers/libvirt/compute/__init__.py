@@ -1,0 +1,1 @@
+"""What a VM takes of its host: CPUs, memory and GPUs."""
