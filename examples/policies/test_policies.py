@@ -1,9 +1,11 @@
 """Run with `pytest` in this folder. The plans are made by hand, so no provider is needed."""
 
 import runpy
+from datetime import datetime
 from pathlib import Path
+from unittest.mock import patch
 
-from madang.policy import UNKNOWN, Change, Plan, Resource
+from madang.policy import UNKNOWN, Change, ChangeWarning, Plan, ProviderConfig, Resource
 
 
 def check(file, name, *changes, **more):
@@ -49,3 +51,31 @@ def test_monthly_cost():
     assert check(*rule, *machines[:3], gone, unchanged=databases) == ("passed", [])
     assert check(*rule, *machines, unchanged=databases) == ("failed", [None])
     assert check(*rule, machine("odd", instance_type="z9.huge")) == ("failed", ["aws_instance.odd"])
+
+
+def vm(name, action="update", warned=False, **after):
+    before = {"name": name, "running": True, "restart_on_change": True}
+    warnings = [ChangeWarning("Restart needed")] if warned else []
+    return Change(f"libvirt_domain.{name}", action, before, before | after, warnings=warnings)
+
+
+def test_no_restart_in_working_hours():
+    harmless = [vm("described"), vm("put_off", warned=True, restart_on_change=False)]
+    harmful = [vm("grown", warned=True), vm("stopped", running=False), vm("replaced", "replace")]
+    rule = ("working_hours.py", "no_restart_in_working_hours")
+    monday_noon, monday_night, sunday_noon = (datetime(2027, 1, *when) for when in ((4, 12), (4, 22), (3, 12)))
+    with patch("datetime.datetime") as clock:
+        clock.now.return_value = monday_noon
+        assert check(*rule, *harmless, *harmful) == ("failed", [item.address for item in harmful])
+        for clock.now.return_value in (monday_night, sunday_noon):
+            assert check(*rule, *harmful) == ("passed", [])
+
+
+def test_memory_budget():
+    def on(host, *sizes):
+        provider = ProviderConfig(host, {"uri": f"qemu+ssh://admin@{host}.example.com/system"})
+        return [Resource(f"libvirt_domain.{host}[{gib}]", {"memory": gib << 10}, provider=provider) for gib in sizes]
+
+    rule = ("memory_budget.py", "memory_budget")
+    assert check(*rule, unchanged=[*on("gpu1", 256, 128), *on("gpu2", 64, 32)]) == ("passed", [])
+    assert check(*rule, unchanged=on("gpu2", 64, 128)) == ("failed", [None])

@@ -120,13 +120,21 @@ class Session:
             if named or plan.policies or own.is_dir():
                 from madang._policy.evaluate import policy_diagnostics, run_policies
 
-                planned = self.with_schemas(plan)
+                planned = self.with_schemas(plan := self._with_provider_configs(plan))
                 plan = replace(
                     plan, policies=run_policies(planned, own, named, self.policies.overrides, context.services.redactor)
                 )
                 context.diagnostics.add(*policy_diagnostics(replace(planned, plan=plan)))
         context.services.check_plan(self.with_schemas(plan), self.state_manager.store)
         return plan
+
+    def _with_provider_configs(self, plan: Plan) -> Plan:
+        if plan.provider_configs is not None:
+            return plan
+        from madang._engine.plan.provider_configs import provider_configs
+
+        evaluation = provider_configs(self.runtime.run, self.configuration.root, plan, self.configuration.inputs)
+        return replace(plan, provider_configs=self.runtime.wait(evaluation))
 
     def _check_interruption(self) -> None:
         if self.configuration.context.services.cancellation.is_cancelled:

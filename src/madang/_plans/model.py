@@ -242,6 +242,14 @@ class Round:
         return change.action is Action.CREATE_THEN_DELETE and change.address.instance in self.kept_deposed
 
 
+class ObjectWarning(NamedTuple):
+    """A warning that planning gave about one object, without secrets."""
+
+    address: str
+    summary: str
+    detail: str
+
+
 class UnclearMove(NamedTuple):
     """Deleted and created objects that look alike, and why no moved block is offered for them."""
 
@@ -309,6 +317,9 @@ class Plan:
     policies: tuple[PolicyResult, ...] = ()  # if one of them blocks, it can be shown but not applied
     hidden: frozenset[str] = field(default=frozenset(), repr=False)  # the borrowed secrets in it
     likely_moves: LikelyMoves = LikelyMoves()  # advice, which is not saved with the plan
+    warnings: tuple[ObjectWarning, ...] | None = ()  # None if it was saved in format 1, which has none
+    # Without marks. They hold credentials, so they are not saved with the plan.
+    provider_configs: Mapping[ProviderAddress, Value] | None = field(default=None, repr=False)
     errored: bool = False  # planning failed part way; it can be shown but never applied
 
     @property

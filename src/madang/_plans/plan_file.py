@@ -38,6 +38,7 @@ from madang._plans.model import (
     Change,
     Deferral,
     Importing,
+    ObjectWarning,
     OutputChange,
     Plan,
     PlanMode,
@@ -54,7 +55,7 @@ from madang._state.decoding import decode_checks, snapshot_from_json
 from madang._state.encoding import encode_checks, snapshot_to_json
 from madang._state.model import Snapshot
 
-PLAN_FORMAT = 2  # it can hold pending creates, actions and target patterns, which format 1 has no place for
+PLAN_FORMAT = 2  # it can hold pending creates, actions, target patterns and warnings, which format 1 has no place for
 _MEMBER = "madang-plan.json"
 _TERRAFORM_MEMBER = "tfplan"
 
@@ -116,6 +117,7 @@ def _text_of(plan: Plan) -> bytes:
         "from_plans": sorted(plan.presumed.from_plans),
         "planned_states": sorted(plan.presumed.planned_states),
         "undeclared_creates": sorted(map(str, plan.undeclared_creates)),
+        "warnings": None if plan.warnings is None else list(map(list, plan.warnings)),
         "policies": list(map(encode_result, plan.policies)),
     }
     return format_json(document).encode()
@@ -158,6 +160,7 @@ def _unreadable(name: str, reason: str) -> DiagnosticError:
 
 
 def _plan(document: Any) -> Plan:
+    warnings = document.get("warnings")
     return Plan(
         options=PlanOptions(
             PlanMode(document["mode"]),
@@ -199,6 +202,7 @@ def _plan(document: Any) -> Plan:
             frozenset(document.get("planned_states", ())),
         ),
         undeclared_creates=frozenset(map(parse_instance, document.get("undeclared_creates", ()))),
+        warnings=None if warnings is None else tuple(ObjectWarning(*item) for item in warnings),
         policies=tuple(map(decode_result, document.get("policies", ()))),
     )
 

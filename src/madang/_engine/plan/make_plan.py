@@ -38,6 +38,7 @@ from madang._plans.model import (
     ActionInvocation,
     Change,
     LikelyMoves,
+    ObjectWarning,
     OutputChange,
     Plan,
     PlanMode,
@@ -149,6 +150,8 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
         timestamp=settings.timestamp or "",
         round=round_,
         likely_moves=likely_moves,
+        warnings=_warnings(run),
+        provider_configs=run.providers.configurations(),
         errored=run.diagnostics.has_errors or not finished,
     )
     plan = with_pending_creates(root, plan, draft.pending_creates, planner.expanded, planner.declared)
@@ -160,6 +163,11 @@ async def make_plan(run: Run, request: PlanInputs) -> tuple[Plan, Graph]:
         # Only deletes and actions can close a cycle, and that must show now, not half way through an apply.
         build_task_graph(graph, plan, run.diagnostics)
     return with_plan_secrets_recorded(plan, run.redactor), graph
+
+
+def _warnings(run: Run) -> tuple[ObjectWarning, ...]:
+    found = ((item.address, item) for item in run.diagnostics if not item.is_error)
+    return tuple(ObjectWarning(at, *map(run.redactor.text, (it.summary, it.detail))) for at, it in found if at)
 
 
 def _may_hold_moves(draft: Draft) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Awaitable, Callable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from functools import partial
 
 from madang._base.limits import MAX_INSTANCES
@@ -18,25 +18,28 @@ from madang._engine.walk.stored_objects import stored_value
 from madang._engine.walk.walker import Walk
 from madang._language.addresses import InstanceKey, Mode, ObjectAddress, ResourceAddress
 from madang._language.config.model import Repetition
-from madang._language.values.model import NULL
+from madang._language.values.model import NULL, Null, Value
 from madang._state.model import StateObject
 
 
 class StoredValues:
-    """Gives expressions the stored values of resources."""
+    """Gives expressions the stored values of resources. `planned` has values that take their place, or Null."""
 
-    def __init__(self, objects: Mapping[ObjectAddress, StateObject]) -> None:
-        self._by_resource: dict[ResourceAddress, dict[InstanceKey, StateObject]] = {}
-        for (instance, deposed), stored in objects.items():
-            if not deposed:
-                self._by_resource.setdefault(instance.containing, {})[instance.key] = stored
+    def __init__(
+        self, objects: Mapping[ObjectAddress, StateObject], planned: Mapping[ObjectAddress, Value] | None = None
+    ) -> None:
+        self._by_resource: dict[ResourceAddress, dict[InstanceKey, StateObject | Value]] = {}
+        merged: dict[ObjectAddress, StateObject | Value] = {**objects, **(planned or {})}
+        for (instance, deposed), item in merged.items():
+            if not deposed and not isinstance(item, Null):
+                self._by_resource.setdefault(instance.containing, {})[instance.key] = item
 
     def publish(self, info: ResourceInfo, namespace: Namespace) -> None:
         block = info.block
         stored = self._by_resource.get(ResourceAddress(namespace.instance, block.resource), {})
         values = ResourceValues(block.repetition, _expansion(block.repetition, stored), info.schema.block.type)
         for key, item in stored.items():
-            values.set(key, stored_value(item, info.schema))
+            values.set(key, stored_value(item, info.schema) if isinstance(item, StateObject) else item)
         namespace.resources[block.resource] = values
 
 
@@ -52,7 +55,7 @@ def publish_unreached(graph: Graph, root: Namespace, objects: Mapping[ObjectAddr
             root.resources[block.resource] = ResourceValues(block.repetition, Expansion({}), info.schema.block.type)
 
 
-def _expansion(repetition: Repetition, stored: Mapping[InstanceKey, StateObject]) -> Expansion:
+def _expansion(repetition: Repetition, stored: Collection[InstanceKey]) -> Expansion:
     keys: list[InstanceKey] = []
     if repetition.count:
         keys += range(max((key + 1 for key in stored if isinstance(key, int) and key < MAX_INSTANCES), default=0))

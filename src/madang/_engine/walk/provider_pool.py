@@ -37,6 +37,9 @@ class ProviderPool:
             raise failure("Provider instance not found", f"The configuration has no {address}.")
         return self._configured[address][0]
 
+    def configurations(self) -> dict[ProviderAddress, Value]:
+        return {address: config for address, (_, config) in self._configured.items()}
+
     def is_wholly_configured(self, address: ProviderAddress) -> bool:
         return is_wholly_known(self._configured[address][1])
 

@@ -31,20 +31,20 @@ class ProviderSetup:
         info = self._walk.graph.providers[node]
         # Its settings may yet come from the environment, so an empty block proves nothing.
         if info.body and not info.body.is_empty:
-            for _, config in self._configurations(node, info):
+            for _, config in self.configurations(node):
                 if ask_provider:
                     await self._validate(self._walk.run.providers.any_of(info.address.source), info, config)
 
     async def configure(self, node: Node) -> None:
         run, info = self._walk.run, self._walk.graph.providers[node]
-        await run.run_all([partial(self._configure, info, *pair) for pair in self._configurations(node, info)])
+        await run.run_all([partial(self._configure, info, *pair) for pair in self.configurations(node)])
 
     def is_known(self, node: Node) -> bool:
         walk, info = self._walk, self._walk.graph.providers[node]
         scope = (info.block and info.block.scope) or next(walk.namespaces_at(node.module), walk.root)
         if info.block and not expand(info.block.repetition, scope, allow_unknown=True).known:
             return False
-        return all(is_wholly_known(config) for _, config in self._configurations(node, info))
+        return all(is_wholly_known(config) for _, config in self.configurations(node))
 
     async def join(self) -> bool:
         """Wait for the providers' verdicts on their configurations, which can take seconds."""
@@ -71,7 +71,9 @@ class ProviderSetup:
         where = info.block.range if info.block else None
         report(provider_diagnostics, self._walk.run.diagnostics, str(info.address), where, info.body)
 
-    def _configurations(self, node: Node, info: ProviderInfo) -> Iterator[tuple[ProviderAddress, Value]]:
+    def configurations(self, node: Node) -> Iterator[tuple[ProviderAddress, Value]]:
+        """Evaluate a provider block, once for each of its instances."""
+        info = self._walk.graph.providers[node]
         walk, schema = self._walk, self._walk.graph.schemas[info.address.source].provider
         if info.block and info.block.mocked:
             return

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from enum import StrEnum
 from functools import cached_property
@@ -26,6 +26,22 @@ class Action(StrEnum):
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+
+@dataclass(frozen=True)
+class ProviderConfig:
+    """The provider block that an object belongs to. `config` has its arguments, with None for those it does not set."""
+
+    address: str
+    config: Any = field(default=None, repr=False)
+
+
+@dataclass(frozen=True)
+class ChangeWarning:
+    """A warning that planning gave about a change, such as a provider's "Restart needed"."""
+
+    summary: str
+    detail: str = ""
 
 
 @dataclass(frozen=True)
@@ -59,6 +75,8 @@ class Resource(_Addressed):
     """One instance of a resource, with its attributes."""
 
     values: dict[str, Any]
+    _: KW_ONLY
+    provider: ProviderConfig = field(default=ProviderConfig(""), repr=False, compare=False)
 
 
 @dataclass(frozen=True)
@@ -71,6 +89,8 @@ class Change(_Addressed):
     _: KW_ONLY
     moved_from: str | None = field(default=None, repr=False)
     importing: bool = field(default=False, repr=False)
+    provider: ProviderConfig = field(default=ProviderConfig(""), repr=False, compare=False)
+    warnings: Sequence[ChangeWarning] = field(default=(), repr=False, compare=False)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "action", Action(self.action))
@@ -109,7 +129,7 @@ class Plan:
     def resources(self) -> list[Resource]:
         """Every managed resource as it will be after the apply, changed or not."""
         staying = (it for it in self.changes if it.action not in (Action.DELETE, Action.FORGET, Action.READ))
-        changed = [Resource(it.address, it.after, file=it.file, line=it.line) for it in staying]
+        changed = [Resource(it.address, it.after, file=it.file, line=it.line, provider=it.provider) for it in staying]
         return sorted([*changed, *self._unchanged], key=lambda resource: resource._instance.order())
 
     def __repr__(self) -> str:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from madang._base.diagnostics import DiagnosticError, Range
-from madang._language.addresses import InstanceAddress, Mode, ObjectAddress, module_path
+from madang._language.addresses import InstanceAddress, Mode, ObjectAddress, ProviderAddress, module_path
 from madang._language.config.inputs import final_value
 from madang._language.config.model import ModuleTree
 from madang._language.values.borrowed import BorrowedSecrets
@@ -15,7 +16,8 @@ from madang._language.values.marks import sensitive_if
 from madang._language.values.model import Value
 from madang._plans import model as engine
 from madang._plans.model import PlanWithSchemas
-from madang._policy.views.objects import ActionInvocation, Change, Resource
+from madang._policy.views.objects import ActionInvocation, Change, ChangeWarning, ProviderConfig, Resource
+from madang._policy.views.unknown import UNKNOWN
 from madang._policy.views.values import RedactedDict, to_python
 from madang._render.resource_values import Schemas, displayed_values, stored_value, with_data_output_marked
 from madang._render.summary import kind_of, reported_changes
@@ -33,7 +35,13 @@ def _place_of(where: Range | None) -> dict[str, Any]:
     return {"file": where.source.name, "line": where.source.line_at(where.start)} if where else {}
 
 
-def stored_resource(address: ObjectAddress, stored: StateObject, root: ModuleTree, schemas: Schemas) -> Resource:
+def stored_resource(
+    address: ObjectAddress,
+    stored: StateObject,
+    root: ModuleTree,
+    schemas: Schemas,
+    provider: ProviderConfig | None = None,
+) -> Resource:
     """An object of a state as users see it."""
     value = _stored(address, stored, schemas)
     if value is None:
@@ -42,7 +50,8 @@ def stored_resource(address: ObjectAddress, stored: StateObject, root: ModuleTre
         values = RedactedDict(raw, raw)
     else:
         values = to_python(BorrowedSecrets(stored.hidden or ()).marked_for_display(value))
-    return Resource(str(address), values, **_place_of(block_range(root, address.instance)))
+    provider = provider or ProviderConfig(str(stored.provider), UNKNOWN)
+    return Resource(str(address), values, provider=provider, **_place_of(block_range(root, address.instance)))
 
 
 def _stored(address: ObjectAddress, stored: StateObject, schemas: Schemas) -> Value | None:
@@ -58,6 +67,7 @@ class PlanView:
     def __init__(self, planned: PlanWithSchemas) -> None:
         self.plan, self.root, self.schemas = planned.plan, planned.root, planned.schemas
         self._borrowed = BorrowedSecrets(self.plan.hidden)
+        self._provider = cache(self._provider_config)
 
     def arguments(self) -> dict[str, Any]:
         """The arguments for `objects.Plan`. They are new each time, so that nobody's edits reach anyone else."""
@@ -71,6 +81,9 @@ class PlanView:
         }
 
     def changes(self) -> list[Change]:
+        warnings: dict[str, list[ChangeWarning]] = {}
+        for item in self.plan.warnings or ():
+            warnings.setdefault(item.address, []).append(ChangeWarning(item.summary, item.detail))
         return [
             Change(
                 str(change.address),
@@ -78,6 +91,8 @@ class PlanView:
                 *map(to_python, self._before_and_after(change)),
                 moved_from=str(change.moved_from) if change.moved_from else None,
                 importing=change.importing is not None,
+                provider=self._provider(change.provider),
+                warnings=UNKNOWN if self.plan.warnings is None else warnings.get(str(change.address), []),
                 **_place_of(block_range(self.root, change.address.instance)),
             )
             for change in reported_changes(self.plan)
@@ -88,6 +103,11 @@ class PlanView:
         values = [side for change in self.plan.changes for side in self._before_and_after(change)]
         values += [_stored(address, stored, self.schemas) or "" for address, stored in self._unplanned()]
         return (*values, *(item.config for item in self.plan.invocations), self._variables(), self._outputs())
+
+    def _provider_config(self, address: ProviderAddress) -> ProviderConfig:
+        config = (self.plan.provider_configs or {}).get(address)
+        # Providers do not mark all of their credentials, so no setting shows in a repr.
+        return ProviderConfig(str(address), UNKNOWN if config is None else to_python(config, is_secret=True))
 
     def _invocation(self, item: engine.ActionInvocation) -> ActionInvocation:
         return ActionInvocation(
@@ -109,9 +129,10 @@ class PlanView:
             is_idle = change.action is engine.Action.NO_OP and not change.moved_from and not change.importing
             if is_idle and _is_current(change.address):
                 place = _place_of(block_range(self.root, change.address.instance))
-                yield Resource(str(change.address), to_python(self._before_and_after(change)[1]), **place)
+                values = to_python(self._before_and_after(change)[1])
+                yield Resource(str(change.address), values, provider=self._provider(change.provider), **place)
         for address, stored in self._unplanned():
-            yield stored_resource(address, stored, self.root, self.schemas)
+            yield stored_resource(address, stored, self.root, self.schemas, self._provider(stored.provider))
 
     def _unplanned(self) -> list[tuple[ObjectAddress, StateObject]]:
         """The objects in state that targets or an earlier round leave out of the plan."""
