@@ -16,7 +16,7 @@ QUICK_PAGES = ("README.md", "docs/first-hour.md")
 SECTIONS = [
     pytest.param(page, heading, id=f"{page}: {heading}", marks=() if page in QUICK_PAGES else pytest.mark.wide)
     for page, heading in sections()
-    if page != "docs/libvirt.md"
+    if not page.startswith("docs/libvirt")
 ]
 
 

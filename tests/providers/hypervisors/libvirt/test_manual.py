@@ -1,21 +1,21 @@
-"""The samples in docs/libvirt.md. Those of the other pages are run by tests/docs."""
+"""The samples in the pages on libvirt. Those of the other pages are run by tests/docs."""
 
 import pytest
 
 from tests.docs.sections import run_section, samples_under, sections, write_files
 from tests.providers.hypervisors.libvirt import gpu_host
 
-PAGE = "docs/libvirt.md"
+PAGES = ["docs/libvirt.md", GPU_PAGE := "docs/libvirt-gpus.md"]
 
 
-@pytest.mark.parametrize("heading", [heading for _, heading in sections([PAGE])])
-def test_the_samples_of_a_section(heading, project):
-    run_section(samples_under(PAGE, heading), project)
+@pytest.mark.parametrize(("page", "heading"), sections(PAGES))
+def test_the_samples_of_a_section(page, heading, project):
+    run_section(samples_under(page, heading), project)
 
 
 def test_the_gpu_sample_picks_the_first_nvidia_card_with_its_group(project, tmp_path):
     project.environment["LIBVIRT_DEFAULT_URI"] = gpu_host.describe(tmp_path / "host.xml")
-    write_files(samples_under(PAGE, "GPU passthrough"), project)
+    write_files(samples_under(GPU_PAGE, "GPU passthrough"), project)
     project.init().apply()
     addresses = [item["subsys_pci"]["addr"] for item in project.attributes("libvirt_domain.trainer")["hostdevs"]]
     assert [(address["bus"], address["function"]) for address in addresses] == [(0x27, 0), (0x27, 1)]
