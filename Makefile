@@ -69,7 +69,7 @@ services: toolchain
 
 hypervisor-tools: toolchain
 	$(BIN)/python -m tests.providers.hypervisors.machine
-	$(BIN)/python -m pip install -q -c constraints.txt libvirt-python pycdlib
+	$(BIN)/python -m pip install -q -c constraints.txt libvirt-python lxml pycdlib
 
 # Generated code needs a protobuf as new as its compiler, so this is the oldest compiler with a wheel for Python 3.11.
 generate:

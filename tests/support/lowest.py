@@ -37,6 +37,7 @@ TESTS = {
     ],
     "kubernetes": [f"{BACKENDS}/test_kubernetes.py"],
     "libvirt-python": [f"{HYPERVISORS}/libvirt/test_domains.py::test_every_resource_passes_the_conformance_kit"],
+    "lxml": [f"{HYPERVISORS}/libvirt/test_xslt.py"],
     "msgpack": ["tests/language/values/test_codecs.py"],
     "opentelemetry-exporter-otlp": ["tests/cli/test_timings.py"],
     "opentelemetry-sdk": ["tests/cli/test_timings.py"],

@@ -8,7 +8,8 @@ from xml.etree.ElementTree import Element
 
 from madang import sdk
 from madang._providers.libvirt import cloudinit, overlays, storage
-from madang._providers.libvirt.domain_schema import DomainDisk, DomainSchema
+from madang._providers.libvirt.devices.arguments import DomainDisk
+from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.volume import as_declared
 from madang._providers.libvirt.volume_usage import path_of

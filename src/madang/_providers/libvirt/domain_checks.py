@@ -28,7 +28,7 @@ def argument_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
         yield "firmware", 'firmware is "bios", "efi", or the path of a UEFI image on the host.'
     if sdk.known(os := domain.os) and os:
         twins = {"arch": os.arch, "machine": os.machine, "firmware": os.firmware, "boot_device": os.boot_devices}
-        for name in (name for name, value in twins.items() if value and getattr(domain, name) is not None):
+        for name in (name for name, value in twins.items() if value and getattr(domain, name)):
             yield name, f"{name} is also given in os. Keep one of the two."
     if sdk.known(graphics := domain.graphics) and graphics and graphics.autoport == (graphics.port is not None):
         yield "graphics", "Give a port together with autoport = false, or neither."

@@ -1,55 +1,29 @@
 """The attributes of libvirt_domain."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from madang import sdk
 from madang._providers.libvirt.community import advice
 from madang._providers.libvirt.compute.arguments import ComputeArguments
+from madang._providers.libvirt.devices.arguments import (
+    BootDevice,
+    DomainConsole,
+    DomainDisk,
+    Filesystem,
+    Graphics,
+    Interface,
+    Nvram,
+    Tpm,
+    Video,
+    optional,
+)
 from madang._providers.libvirt.resource import LibvirtResource
+from madang._providers.libvirt.xslt import Xml
 
 
-class DomainDisk(sdk.Object):
-    """Takes one of volume_id, file and block_device. An ISO image is attached as a CD."""
-
-    volume_id: str | None = None
-    file: str | None = None
-    block_device: str | None = None
-    scsi: bool = False
-
-    @property
-    def source(self) -> str:
-        return next(item for item in (self.volume_id, self.file, self.block_device, "") if item is not None)
-
-
-class Interface(sdk.Object):
-    """Takes one of network_name, network_id and bridge."""
-
-    network_name: str | None = None
-    network_id: str | None = None
-    bridge: str | None = None
-    mac: str = sdk.computed(optional=True, same=lambda old, new: old.lower() == new.lower())
-    model: str | None = sdk.computed(optional=True)
-    wait_for_lease: bool = sdk.field(default=False, description="Wait for an address, from DHCP or the guest agent.")
-    addresses: list[str] = sdk.computed()
-
-
-class DomainConsole(sdk.Object):
-    type: Literal["pty"] = "pty"
-    target_type: Literal["serial", "virtio"] = "serial"
-    target_port: int | None = None
-
-
-class Graphics(sdk.Object):
-    type: Literal["vnc", "spice"] = "vnc"
-    listen_type: Literal["address", "none"] = "address"
-    listen_address: str = "127.0.0.1"
-    autoport: bool = True
-    port: int | None = None
-
-
-class BootDevice(sdk.Object):
-    dev: list[Literal["hd", "cdrom", "network", "fd"]]
+class Timeouts(sdk.Object):
+    create: str | None = optional('Another way to give wait_timeout, as in "10m".')
 
 
 class Os(sdk.Object, unsupported=advice.OS):
@@ -73,6 +47,14 @@ def _same_lines(old: str, new: str) -> bool:
 
 
 class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN):
+    """The attributes of libvirt_domain.
+
+    To take over an object of dmacvicar's provider, store it with `origin = "dmacvicar"` and no `unmanaged_devices`.
+    Its first refresh then records the devices that the object does not name, and leaves them alone from then on.
+    Keep its empty strings, and both `network_id` and `network_name`: the state does not say which the configuration
+    has, and a plan keeps either. Only drop a console's `target_type` if that is empty.
+    """
+
     _OWN_ATTRIBUTES = ("persistent",)
 
     description: str = sdk.field(default="", same=_same_lines)
@@ -86,24 +68,47 @@ class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN)
         description='"bios", "efi", or the path of a UEFI image.',
     )
     os: Os | None = None
-    boot_device: BootDevice | None = sdk.field(default=None, block=True)
+    emulator: str | None = sdk.computed(optional=True, description="The path of QEMU on the host.")
+    secure_boot: bool | None = optional("Whether UEFI starts only signed code.")
+    nvram: Nvram | None = sdk.field(default=None, block=True, fill=True)
+    boot_device: list[BootDevice] = sdk.field(default_factory=list, block=True)
+    kernel: str | None = optional("A path on the host, or the id of a volume.")
+    initrd: str | None = optional("A path on the host, or the id of a volume.")
+    cmdline: list[dict[str, str]] | None = optional('The kernel\'s arguments. Those with no value go under "_".')
+    coreos_ignition: str | None = optional("The id of a libvirt_ignition.")
+    fw_cfg_name: str = sdk.field(default="opt/com.coreos/config", description="Where the guest looks for Ignition.")
+    metadata: str | None = optional("Any text, which is stored with the VM.")
     disk: list[DomainDisk] = sdk.field(default_factory=list, block=True)
-    cloudinit: str | None = sdk.field(default=None, description="The id of a libvirt_cloudinit_disk.")
+    cloudinit: str | None = optional("The id of a libvirt_cloudinit_disk.")
     network_interface: list[Interface] = sdk.field(default_factory=list, block=True)
-    console: list[DomainConsole] = sdk.field(default_factory=list, block=True)
+    console: list[DomainConsole] = sdk.field(default_factory=list, block=True, fill=True)
     graphics: Graphics | None = sdk.field(default=None, block=True)
+    video: Video | None = sdk.field(default=None, block=True, fill=True)
+    filesystem: list[Filesystem] = sdk.field(default_factory=list, block=True)
+    tpm: Tpm | None = sdk.field(default=None, block=True)
+    extra_xml: str | None = optional("A <domain> with what to add to the definition.")
+    xml: Xml | None = sdk.field(default=None, block=True)
     qemu_agent: bool = False
     autostart: bool = False
     running: bool = True
     restart_on_change: bool = sdk.field(default=True, description="Whether an apply may restart the VM.")
     shutdown_timeout: int = sdk.field(default=60, description="Seconds for the guest to shut down.")
     wait_timeout: int = sdk.field(default=300, description="Seconds to wait for addresses.")
+    timeouts: Timeouts | None = sdk.field(default=None, block=True)
+    origin: Literal["import", "dmacvicar"] | None = sdk.computed(description="Where it is from, unless it was created.")
+    unmanaged_devices: list[str] | None = sdk.computed(description="Devices that stay although no block names them.")
     addresses: list[str] = sdk.computed(description="Of all its interfaces, IPv4 first.")
     restart_required: bool = sdk.computed(description="Whether it runs with other hardware than is defined.")
     persistent: bool = sdk.computed(description="False if it was undefined while it ran.")
     substituted_disks: dict[str, str] | None = sdk.computed(
         description="Each disk that another has taken the place of."
     )
+
+    @classmethod
+    def upgrade(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
+        if isinstance(single := stored.get("boot_device"), dict):
+            stored["boot_device"] = [single]
+        return super().upgrade(stored, version)
 
     @property
     def must_stay_up(self) -> bool:
@@ -112,13 +117,12 @@ class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN)
 
     @property
     def names_boot_order(self) -> bool:
-        return bool((self.boot_device and self.boot_device.dev) or (self.os and self.os.boot_devices))
+        return bool(any(block.dev for block in self.boot_device) or (self.os and self.os.boot_devices))
 
     @property
     def boot_order(self) -> Sequence[str]:
-        if self.boot_device:
-            return self.boot_device.dev
-        return (self.os and self.os.boot_devices) or ["hd"]
+        listed = [device for block in self.boot_device for device in block.dev]
+        return listed or (self.os and self.os.boot_devices) or ["hd"]
 
 
 def change_of(uuid: str, changes: Sequence[sdk.Change]) -> sdk.Change | None:

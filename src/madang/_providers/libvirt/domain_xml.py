@@ -8,12 +8,8 @@ from xml.etree.ElementTree import Element, fromstring
 from madang import sdk
 from madang._providers.libvirt import disks, interfaces
 from madang._providers.libvirt.compute import definition as compute
-from madang._providers.libvirt.domain_schema import (
-    BootDevice,
-    DomainConsole,
-    DomainSchema,
-    Graphics,
-)
+from madang._providers.libvirt.devices.arguments import BootDevice, DomainConsole, Graphics
+from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.power import AGENT_PORT
 from madang._providers.libvirt.xml_elements import (
@@ -165,7 +161,7 @@ def read(host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
     if domain.os and domain.os.boot_devices:
         set_as_found(domain.os, boot_devices=order)
     elif domain.boot_device or order not in ([], ["hd"]):
-        domain.boot_device = set_as_found(BootDevice(dev=[]), dev=order)
+        domain.boot_device = [set_as_found(BootDevice(), dev=order)]
     disks.read(host, root, domain)
     interfaces.read(host, root, domain)
     domain.console = _consoles_in(devices, domain.console)

@@ -6,7 +6,8 @@ from xml.etree.ElementTree import Element
 
 from madang import sdk
 from madang._providers.libvirt import power
-from madang._providers.libvirt.domain_schema import DomainSchema, Interface
+from madang._providers.libvirt.devices.arguments import Interface
+from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, find
 from madang._providers.libvirt.xml_elements import attribute, child, element, replace_children
 

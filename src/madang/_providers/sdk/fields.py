@@ -19,6 +19,7 @@ class FieldOptions:
     replace: bool = False
     block: bool = False
     also_block: bool = False
+    fill: bool = False
     alias: str | None = None
     same: Callable[[Any, Any], bool] | None = None
     env: str | None = None
@@ -38,6 +39,7 @@ def field(
     replace: bool = False,
     block: bool = False,
     also_block: bool = False,
+    fill: bool = False,
     alias: str | None = None,
     same: Callable[[Any, Any], bool] | None = None,
     env: str | None = None,
@@ -49,6 +51,7 @@ def field(
     replace: a change replaces the object.
     block: an Object, or a list of them, is written as nested blocks.
     also_block: an Object, or a list of them, is an argument that may be written as nested blocks too.
+    fill: where the configuration does not set it, or has no such block, `plan` may give it a value.
     alias: another name under which the argument may be set. A block may have that name too.
     same: given the old and the new value, says whether they mean the same. Then the old one stays.
     env: for a provider's setting, the environment variable that is used when it is not set.
@@ -61,6 +64,7 @@ def field(
         replace=replace,
         block=block,
         also_block=also_block,
+        fill=fill,
         alias=alias,
         same=same,
         env=env,

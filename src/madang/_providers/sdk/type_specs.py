@@ -12,6 +12,7 @@ from functools import lru_cache
 from types import NoneType, UnionType
 from typing import Any, Final, Literal, Union, cast, get_args, get_origin, get_type_hints
 
+from madang._base.records import replace
 from madang._language.schema.model import AttributeSchema, BlockSchema, NestedSchema, Nesting
 from madang._language.values.types import BOOL, DYNAMIC, NUMBER, STRING, ListType, MapType, SetType, Type
 from madang._providers.sdk.authoring import DataSource, Object, Provider, Resource
@@ -174,7 +175,8 @@ def _nested(member: Member) -> NestedSchema:
     assert member.inner and member.inner.block
     nesting = _NESTINGS.get(member.spec.python, Nesting.SINGLE)
     least = int(member.required and member.options.block)
-    return NestedSchema(member.inner.block, nesting, least, least if nesting is Nesting.SINGLE else 0)
+    block = replace(member.inner.block, computed=member.options.fill and member.options.block)
+    return NestedSchema(block, nesting, least, least if nesting is Nesting.SINGLE else 0)
 
 
 def _attribute(member: Member, output: bool, is_setting: bool) -> AttributeSchema:
@@ -186,7 +188,7 @@ def _attribute(member: Member, output: bool, is_setting: bool) -> AttributeSchem
         required=required,
         optional=settable and not required,
         # The protocol has no defaults: a provider may only fill in what it calls computed.
-        computed=output or options.computed or (member.default is not None and not is_setting),
+        computed=output or options.computed or options.fill or (member.default is not None and not is_setting),
         sensitive=options.sensitive,
         deprecated=bool(options.deprecated),
         deprecation=options.deprecated,

@@ -100,3 +100,11 @@ def edit(handle, replacements):
 
 def lacking(root, *paths):
     return [path for path in paths if root.find(path) is None]
+
+
+def stylesheet(templates):
+    """One that copies all that these templates do not match."""
+    copy = (
+        '<xsl:template match="node()|@*"><xsl:copy><xsl:apply-templates select="node()|@*"/></xsl:copy></xsl:template>'
+    )
+    return f'<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">{copy}{templates}</xsl:stylesheet>'

@@ -12,6 +12,15 @@ def vm(real, daemon):
     return released.restore_host(daemon)
 
 
+def kept(old, new):
+    """Whether every value is still there. An object may have more attributes, and no block may be an empty list."""
+    if isinstance(old, dict):
+        return all(kept(value, new[name]) for name, value in old.items())
+    if isinstance(old, list):
+        return len(old) == len(new) and all(map(kept, old, new))
+    return old == new or (old, new) == (None, [])
+
+
 def test_it_plans_no_change_and_keeps_every_value(real, vm):
     before, run, text = real.objects(), vm.ID(), vm.XMLDesc()
     for flags in (["-refresh=false"], []):
@@ -19,7 +28,7 @@ def test_it_plans_no_change_and_keeps_every_value(real, vm):
         assert "No changes." in said and "Warning" not in said
     real.apply()
     real.assert_settled()
-    assert [at for at, item in before.items() if not item["attributes"].items() <= real.attributes(at).items()] == []
+    assert [at for at, item in before.items() if not kept(item["attributes"], real.attributes(at))] == []
     assert len(before) == 8 and (vm.connect().lookupByName("kept").ID(), vm.XMLDesc()) == (run, text)
 
 

@@ -1,0 +1,1 @@
+"""A VM's devices and boot settings, to and from its XML."""
