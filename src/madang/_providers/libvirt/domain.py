@@ -19,10 +19,7 @@ from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.volume_usage import VolumeUsage, path_of
 from madang._providers.libvirt.xml_elements import attribute, check_text, text_of
 
-_READ_AT_START: Final = (
-    *compute_definition.WRITTEN,
-    *("type", "cloudinit", "console", "graphics", "qemu_agent"),
-)
+_READ_AT_START: Final = ("type", "cloudinit", "console", "graphics", "qemu_agent")
 
 
 class Domain(DomainSchema):
@@ -87,7 +84,7 @@ class Domain(DomainSchema):
         return ctx.changed(*(f"network_interface[{index}].wait_for_lease" for index in places))
 
     def _needs_restart_for(self, ctx: Context, prior: Self) -> list[str]:
-        causes = [name for name in _READ_AT_START if ctx.changed(name)]
+        causes = [*compute_definition.restart_causes(ctx, self, prior), *filter(ctx.changed, _READ_AT_START)]
         if not sdk.known(self.os, self.boot_device) or self.boot_order != prior.boot_order:
             causes.append("boot_device")
         old = [(disk.source, disk.scsi) for disk in prior.disk]
@@ -127,7 +124,7 @@ class Domain(DomainSchema):
     def _define(self, ctx: Context, host: LibvirtHost, root: Element, prior: Self | None) -> Handle:
         domain_xml.write(ctx, host, root, self, prior)
         with host.defining_lock:
-            passthrough.refuse_faults(ctx, host, self)
+            compute_planning.refuse_faults(ctx, host, self)
             return host.api.defineXML(text_of(root))
 
     def _redefine(self, ctx: Context, host: LibvirtHost, handle: Handle, prior: Self) -> Handle:
@@ -149,7 +146,7 @@ class Domain(DomainSchema):
         handle.setAutostart(self.autostart)
         if self.running and not handle.isActive():
             # With no lock of our own: two domains that swap GPUs each wait for the other's.
-            passthrough.take_over(ctx, host, self)
+            compute_planning.take_over(ctx, host, self)
             with host.lock_of(self.id):
                 handle.create()
 

@@ -8,6 +8,7 @@ import libvirt
 from madang import sdk
 from madang._providers.libvirt.cloudinit import CloudinitDisk
 from madang._providers.libvirt.compute.gpus import Gpus
+from madang._providers.libvirt.compute.mdev import Mdev
 from madang._providers.libvirt.domain import Domain
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.network import Network
@@ -15,7 +16,7 @@ from madang._providers.libvirt.pool import Pool
 from madang._providers.libvirt.review import review
 from madang._providers.libvirt.volume import Volume
 
-__all__ = ["CloudinitDisk", "Domain", "Gpus", "Libvirt", "Network", "Pool", "Volume"]
+__all__ = ["CloudinitDisk", "Domain", "Gpus", "Libvirt", "Mdev", "Network", "Pool", "Volume"]
 
 
 class Libvirt(sdk.Provider):

@@ -23,7 +23,7 @@ def described(project, tmp_path):
 @pytest.fixture
 def host(project, tmp_path, monkeypatch):
     """A described host that lasts from one command to the next and, like a real one, starts no VM on a busy GPU."""
-    api = libvirt.open(uri := gpu_host.describe(tmp_path / "host.xml"))
+    api = gpu_host.lasting(monkeypatch, uri := gpu_host.describe(tmp_path / "host.xml"))
     start, lock = libvirt.virDomain.create, threading.Lock()
 
     def create(self):
@@ -33,8 +33,6 @@ def host(project, tmp_path, monkeypatch):
             return start(self)
 
     monkeypatch.setattr(libvirt.virDomain, "create", create)
-    monkeypatch.setattr(libvirt, "open", lambda _: api)
-    monkeypatch.setattr(api, "close", lambda: 0)
     project.on(uri)
     return api
 

@@ -12,12 +12,13 @@ _DEFAULT_MODELS: Final = {"x86_64": "qemu64", "i686": "qemu32"}
 _TOPOLOGY: Final = ("sockets", "dies", "clusters", "cores", "threads")
 
 
-def set_memory(root: Element, mebibytes: int) -> None:
+def set_memory(root: Element, mebibytes: int, *, fit_cells: bool) -> None:
     memory, wanted = child(root, "memory"), mebibytes << 10
     # libvirt adds up the cells and the plugged-in modules, whatever <memory> says.
-    if cells := root.findall("cpu/numa/cell"):
+    if fit_cells and (cells := root.findall("cpu/numa/cell")):
         plugged = sum(int(node.text or 0) for node in root.iterfind("devices/memory/target/size"))
-        sizes = _shares((wanted - plugged) >> 10, [int(cell.attrib["memory"]) for cell in cells])
+        page = max([1024, *(int(node.attrib["size"]) for node in root.iterfind("memoryBacking/hugepages/page"))])
+        sizes = _shares((wanted - plugged) >> 10, [int(cell.attrib["memory"]) for cell in cells], page >> 10)
         if min(sizes) < 1:
             raise _misfit("memory", f"{mebibytes} MiB leaves none for one of the VM's NUMA cells.")
         for cell, size in zip(cells, sizes, strict=True):
@@ -29,14 +30,16 @@ def set_memory(root: Element, mebibytes: int) -> None:
     memory.set("unit", "KiB")
 
 
-def set_vcpus(root: Element, count: int) -> None:
+def set_vcpus(root: Element, count: int, *, fit_topology: bool, fit_cells: bool) -> None:
     vcpu = child(root, "vcpu")
-    for topology in root.iterfind("cpu/topology"):
+    for topology in root.iterfind("cpu/topology") if fit_topology else ():
         _fit_topology(topology, count)
-    if cells := root.findall("cpu/numa/cell[@cpus]"):
+    if fit_cells and (cells := root.findall("cpu/numa/cell[@cpus]")):
         _fit_cells(cells, int(vcpu.text or 1), count)
     if int(vcpu.get("current", 0)) >= count:
         del vcpu.attrib["current"]
+    for tune in root.iterfind("cputune"):
+        replace_children(tune, [pin for pin in tune.iterfind("vcpupin") if int(pin.attrib["vcpu"]) >= count], ())
     vcpu.text = str(count)
 
 
@@ -64,13 +67,13 @@ def _even_ranges(count: int, parts: int) -> list[str]:
     return [f"{part * size}-{(part + 1) * size - 1}" if size > 1 else str(part) for part in range(parts)]
 
 
-def _shares(total: int, weights: list[int]) -> list[int]:
-    shares = [total * weight // sum(weights) for weight in weights]
+def _shares(total: int, weights: list[int], step: int) -> list[int]:
+    shares = [total * weight // sum(weights) // step * step for weight in weights]
     return [total - sum(shares[1:]), *shares[1:]]
 
 
 def _misfit(at: str, reason: str) -> sdk.Error:
-    detail = f"{reason} Choose another value, or change both with `virsh edit`."
+    detail = f"{reason} Choose another value, or give the new layout in cpu_topology and numa_cell."
     return sdk.Error("Change does not fit the VM's layout", detail, at=at)
 
 

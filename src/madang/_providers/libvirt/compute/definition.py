@@ -4,30 +4,54 @@ from collections.abc import Collection
 from typing import Final
 from xml.etree.ElementTree import Element
 
-from madang._providers.libvirt.compute import cpu_memory, pci
-from madang._providers.libvirt.compute.arguments import DomainCpu, Hostdev
+from madang._providers.libvirt.compute import cpu_memory, mmio, pci, tuning, tuning_xml
+from madang._providers.libvirt.compute.arguments import ComputeArguments, DomainCpu, Hostdev
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.xml_elements import attribute, child, element, replace_children, set_as_found
 
-# A running VM takes a change of any of these at its next start.
-WRITTEN: Final = ("memory", "vcpu", "cpu", "hostdevs")
+_PLAIN: Final = ("memory", "vcpu", "cpu", "hostdevs")
+WRITTEN: Final = (*_PLAIN, *tuning.SETTINGS)
 _HOSTDEVS: Final = "hostdev[@type='pci']"
+
+
+def restart_causes(ctx: Context, domain: DomainSchema, prior: DomainSchema) -> list[str]:
+    """The changed arguments that a running VM takes only at its next start."""
+    retuned = [name for name in tuning.SETTINGS if ctx.changed(name) and tuning.differs(domain, prior, name)]
+    return [*filter(ctx.changed, _PLAIN), *retuned]
 
 
 def write(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, changed: Collection[str]) -> None:
     """Write the arguments that have changed into the domain's XML."""
-    devices = child(root, "devices")
-    if "memory" in changed:
-        cpu_memory.set_memory(root, domain.memory)
-    if "vcpu" in changed:
-        cpu_memory.set_vcpus(root, domain.vcpu)
+    if set(WRITTEN).isdisjoint(changed):
+        return
+    devices, found, had = child(root, "devices"), tuning_xml.tuning_in(root), pci.devices_in(root)
+    # Tuning that was done by hand is not written, but follows the new sizes.
+    ours = [
+        name for name in tuning.SETTINGS if domain.manages(name) or (name in changed and getattr(domain, name) is None)
+    ]
+    retuned = [name for name in ours if tuning.differs(domain, found, name)]
+    resize(root, domain, changed, ignoring=retuned)
     if "cpu" in changed:
         cpu_memory.set_cpu(root, domain.cpu)
+    tuning_xml.write(root, domain, retuned)
+    tuning_xml.note_written(root, domain, retuned)
     if "hostdevs" in changed:
         present = {_hostdev_in(node).address: node for node in devices.iterfind(_HOSTDEVS)}
         replace_children(
             devices, present.values(), [_hostdev(item, present.get(item.address)) for item in domain.hostdevs]
+        )
+    if domain.device_ids - had or (domain.device_ids and "cpu" in changed):
+        mmio.widen(host, root)
+
+
+def resize(root: Element, domain: ComputeArguments, changed: Collection[str], ignoring: Collection[str]) -> None:
+    """Write memory and vcpu, if they have changed. The settings in `ignoring` are not made to fit."""
+    if "memory" in changed:
+        cpu_memory.set_memory(root, domain.memory, fit_cells="numa_cell" not in ignoring)
+    if "vcpu" in changed:
+        cpu_memory.set_vcpus(
+            root, domain.vcpu, fit_topology="cpu_topology" not in ignoring, fit_cells="numa_cell" not in ignoring
         )
 
 
@@ -42,7 +66,11 @@ def _hostdev(item: Hostdev, node: Element | None) -> Element:
 def read(host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
     """Set the domain's attributes from its XML."""
     devices = child(root, "devices")
-    domain.memory, domain.vcpu = int(root.findtext("memory", "0")) >> 10, int(root.findtext("vcpu", "1"))
+    found = tuning_xml.tuning_in(root)
+    domain.memory, domain.vcpu = found.memory, found.vcpu
+    for name in tuning.SETTINGS:
+        if tuning.differs(domain, found, name):
+            setattr(domain, name, getattr(found, name))
     domain.cpu = _cpu_in(root, domain.cpu)
     domain.hostdevs = list(map(_hostdev_in, devices.iterfind(_HOSTDEVS)))
 
@@ -70,4 +98,4 @@ def make_comparable(planned: DomainSchema, found: DomainSchema, is_new: bool) ->
 
 def hardware_summary(root: Element) -> object:
     """The parts of the XML that tell whether a running domain has the hardware of its definition."""
-    return root.findtext("memory"), root.findtext("vcpu"), pci.assigned(root)
+    return root.findtext("memory"), root.findtext("vcpu"), pci.assigned(root), tuning_xml.summary(root)

@@ -1,4 +1,4 @@
-"""The rules for giving PCI devices to VMs. libvirt itself applies them only when a VM starts."""
+"""The rules for giving PCI devices and mediated devices to VMs. libvirt itself applies them only when a VM starts."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import Final
 from madang import sdk
 from madang._providers.libvirt import power
 from madang._providers.libvirt.compute import pci
-from madang._providers.libvirt.compute.arguments import PciAddress
+from madang._providers.libvirt.compute.arguments import DeviceId, PciAddress
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, domain_after
 from madang._providers.libvirt.host import Context, LibvirtHost
 
@@ -22,80 +22,87 @@ _IOMMU_REMEDY: Final = (
 @dataclass(frozen=True, slots=True)
 class _Claim:
     who: str
-    addresses: frozenset[PciAddress]
+    addresses: frozenset[DeviceId]
     remedy: str
 
 
 def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> None:
-    """Check the PCI devices of a whole plan: that they exist, and that each IOMMU group goes whole to one VM."""
-    wanting = [
-        (item, item.after) for item in changes if isinstance(item.after, DomainSchema) and item.after.pci_addresses
-    ]
+    """Check the devices of a whole plan: that they exist, and that each goes to one VM, with its IOMMU group."""
+    wanting = [(item, item.after) for item in changes if isinstance(item.after, DomainSchema) and item.after.device_ids]
     if not wanting:
         return
-    devices, kept = pci.inventory(host), _kept(host, changes)
+    devices, kept = pci.inventory(host), kept_by_domains(host, changes)
+    # Of two VMs, the later is told of a clash. That should be the one whose configuration names the device.
+    wanting.sort(key=lambda pair: pair[1].manages("mdevs") or not pair[1].mdev_uuids)
     planned = [_planned_claim(change.address, domain) for change, domain in wanting]
     for index, (change, domain) in enumerate(wanting):
         rivals = [claim for uuid, claim in kept.items() if not sdk.known(domain.id) or uuid != domain.id]
-        for summary, detail in _faults(domain, devices, rivals + planned[:index], later=planned[index + 1 :]):
-            ctx.error(summary, detail, at="hostdevs", resource=change)
+        for fault in _faults(domain, devices, rivals + planned[:index], later=planned[index + 1 :]):
+            ctx.error(fault.summary, fault.detail, at=fault.at, resource=change)
 
 
 def review_alone(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
-    """Check one domain's PCI devices, without regard to other domains."""
-    for summary, detail in _faults(domain, pci.inventory(host), []):
-        ctx.error(summary, detail, at="hostdevs")
+    """Check one domain's devices, without regard to other domains."""
+    for fault in _faults(domain, pci.inventory(host), []):
+        ctx.error(fault.summary, fault.detail, at=fault.at)
 
 
 def refuse_faults(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
-    """Check a domain's PCI devices against the host as it is now. The review misses values that were unknown."""
-    if domain.pci_addresses:
-        rivals = [claim for uuid, claim in _kept(host, ctx.changes, with_plans=True).items() if uuid != domain.id]
-        for summary, detail in _faults(domain, pci.inventory(host), rivals):
-            raise sdk.Error(summary, detail, at="hostdevs")
+    """Check a domain's devices against the host as it is now. The review misses values that were unknown."""
+    if domain.device_ids:
+        claims = kept_by_domains(host, ctx.changes, with_plans=True)
+        for fault in _faults(domain, pci.inventory(host), [claims[uuid] for uuid in claims if uuid != domain.id]):
+            raise fault
 
 
 def await_plans(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
     """Wait for the domains that hold these devices to be planned again.
 
-    One whose hostdevs were unknown in the plan may be about to give a device up.
+    One whose devices were unknown in the plan may be about to give a device up.
     """
-    wanted, deadline = set(domain.pci_addresses), time.monotonic() + _PATIENCE_SECONDS
-    for holder in pci.holders(host) if wanted else ():
-        change = change_of(holder.handle.UUIDString(), ctx.changes)
-        while change and wanted & holder.defined and time.monotonic() < deadline:
-            if (after := _latest(host, change)) is None or sdk.known(after.hostdevs):
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    for holder, change, devices in _changing_holders(ctx, host, domain):
+        while devices.overlap(domain.device_ids, holder.defined) and time.monotonic() < deadline:
+            if (after := latest_plan(host, change)) is None or after.knows_devices:
                 break
             ctx.sleep(0.05)
 
 
 def take_over(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
     """Stops the VMs that the plan takes these devices from. Their own changes, in any order, start them again."""
-    wanted = set(domain.pci_addresses)
-    for holder in pci.holders(host) if wanted else ():
-        uuid = holder.handle.UUIDString()
-        change = change_of(uuid, ctx.changes)
-        if uuid == domain.id or not change or not isinstance(change.before, DomainSchema):
+    wanted = domain.device_ids
+    for holder, change, devices in _changing_holders(ctx, host, domain):
+        after = latest_plan(host, change)
+        if after and (after.must_stay_up or not after.knows_devices or devices.overlap(wanted, after.device_ids)):
             continue
-        after = _latest(host, change)
-        if after and (after.must_stay_up or not sdk.known(after.hostdevs) or wanted & set(after.pci_addresses)):
-            continue
-        if wanted & holder.live:
-            with host.lock_of(uuid):
-                if wanted & pci.in_use_by(holder.handle):
+        if devices.overlap(wanted, holder.live) and isinstance(change.before, DomainSchema):
+            with host.lock_of(change.before.id):
+                if devices.overlap(wanted, pci.in_use_by(holder.handle)):
                     power.stop(ctx, holder.handle, change.before.shutdown_timeout)
 
 
-def _latest(host: LibvirtHost, change: sdk.Change) -> DomainSchema | None:
+def _changing_holders(
+    ctx: Context, host: LibvirtHost, domain: DomainSchema
+) -> Iterator[tuple[pci.Holder, sdk.Change, pci.Inventory]]:
+    """The other domains that have devices and that the plan changes."""
+    devices = None
+    for holder in pci.holders(host) if domain.device_ids else ():
+        change = change_of(uuid := holder.handle.UUIDString(), ctx.changes)
+        if uuid != domain.id and change and change.action != "no-op":
+            yield holder, change, (devices := devices or pci.inventory(host))
+
+
+def latest_plan(host: LibvirtHost, change: sdk.Change) -> DomainSchema | None:
+    """The same domain after the change, as far as is known by now. None if the change deletes it."""
     after = domain_after(change)
     return after and host.planned.get(after.id, after)
 
 
 def _planned_claim(who: str, domain: DomainSchema) -> _Claim:
-    return _Claim(who, frozenset(domain.pci_addresses), "Remove it from the hostdevs of one of the two.")
+    return _Claim(who, frozenset(domain.device_ids), "Remove it from one of the two.")
 
 
-def _kept(host: LibvirtHost, changes: Sequence[sdk.Change], *, with_plans: bool = False) -> dict[str, _Claim]:
+def kept_by_domains(host: LibvirtHost, changes: Sequence[sdk.Change], *, with_plans: bool = False) -> dict[str, _Claim]:
     """By UUID, what the host's domains do not let go of."""
     claims = {}
     for holder in pci.holders(host):
@@ -104,42 +111,77 @@ def _kept(host: LibvirtHost, changes: Sequence[sdk.Change], *, with_plans: bool 
         if change is None:
             remedy = "This plan does not change that domain. Take the device from it first, or choose another."
             claims[uuid] = _Claim(who, holder.defined | holder.live, remedy)
-        elif after := _latest(host, change):
+        elif after := latest_plan(host, change):
             addresses = holder.live if after.must_stay_up else frozenset()
             remedy = "It holds the device until it stops. Stop it, or set its restart_on_change = true."
+            if isinstance(before := change.before, DomainSchema) and after.running is not False:
+                # Nothing restarts a VM for a mediated device that was attached only to the running guest.
+                hotplugged = {item for item in holder.live if isinstance(item, str)} - before.device_ids
+                if hotplugged and not before.restart_required:
+                    addresses, remedy = addresses | hotplugged, "Detach it from that domain, or stop the domain."
             if with_plans:
-                addresses |= frozenset(after.pci_addresses) if sdk.known(after.hostdevs) else holder.defined
-                remedy = "Remove it from that domain's hostdevs, and apply that first."
+                addresses |= frozenset(after.device_ids) if after.knows_devices else holder.defined
+                remedy = "Remove it from that domain, and apply that first."
             claims[uuid] = _Claim(who, addresses, remedy)
     return claims
 
 
 def _faults(
     domain: DomainSchema, devices: pci.Inventory, rivals: list[_Claim], later: Sequence[_Claim] = ()
-) -> Iterator[tuple[str, str]]:
-    """Each problem with a domain's devices, as summary and detail.
+) -> Iterator[sdk.Error]:
+    """Each problem with a domain's devices.
 
     A clash with a claim in `later` is reported when that one's turn comes.
     """
     own, groups = set(domain.pci_addresses), set()
     for address in domain.pci_addresses:
-        if (device := devices.get(address)) is None:
-            yield "PCI device not found", _absence(address, devices)
-            continue
-        if device.is_bridge:
-            yield "PCI bridge given to a VM", f"{device} is a bridge, which stays with the host. Remove it."
-            continue
-        for rival in rivals:
-            if address in rival.addresses:
-                kind = "GPU" if device.is_gpu else "PCI device"
-                yield f"{kind} given to two VMs", f"{device} is also given to {rival.who}. {rival.remedy}"
-        if device.group not in groups:
+        if (device := devices.pci.get(address)) is None:
+            yield sdk.Error("PCI device not found", _absence(address, devices), at="hostdevs")
+        elif device.is_bridge:
+            detail = f"{device} is a bridge, which stays with the host. Remove it."
+            yield sdk.Error("PCI bridge given to a VM", detail, at="hostdevs")
+        else:
+            yield from _clashes(address, domain, devices, rivals)
+            if device.group in groups:
+                continue
             groups.add(device.group)
             if device.group is None:
-                yield "IOMMU is off", f"{device} is in no IOMMU group, so it cannot be passed through. {_IOMMU_REMEDY}"
+                detail = f"{device} is in no IOMMU group, so it cannot be passed through. {_IOMMU_REMEDY}"
+                yield sdk.Error("IOMMU is off", detail, at="hostdevs")
             else:
-                rest = pci.iommu_group_of(device, devices) - own
-                yield from _group_faults(device, rest, devices, rivals, later, sdk.known(domain.hostdevs))
+                rest = devices.iommu_group_of(device) - own
+                for fault in _group_faults(device, rest, devices, rivals, later, sdk.known(domain.hostdevs)):
+                    yield sdk.Error(*fault, at="hostdevs")
+    # One that was added by hand may be made only as the VM starts, by a hook.
+    for uuid in domain.mdev_uuids if domain.manages("mdevs") else ():
+        if uuid in devices.mdevs:
+            yield from _clashes(uuid, domain, devices, rivals)
+        else:
+            present = "".join(f"\n  {item}" for item in devices.mdevs.values())
+            detail = f"The host has no mediated device {uuid}. Make one with libvirt_mdev, and give its id."
+            yield sdk.Error("Mediated device not found", detail + (present and f" It has:\n{present}"), at="mdevs")
+
+
+def _clashes(
+    device: DeviceId, domain: DomainSchema, devices: pci.Inventory, rivals: list[_Claim]
+) -> Iterator[sdk.Error]:
+    at, name, card = "mdevs" if isinstance(device, str) else "hostdevs", devices.name(device), devices.card_of(device)
+    kind = "Mediated device" if isinstance(device, str) else "GPU" if card and card.is_gpu else "PCI device"
+    either = "A card goes to one VM whole, or is shared out in parts."
+    for whole in domain.device_ids.intersection(devices.lineage(device)[1:]):
+        detail = f"{name} is a part of {devices.name(whole)}, which this VM has too. {either}"
+        yield sdk.Error("Card given together with its part", detail, at=at)
+    for rival in rivals:
+        for _, theirs in devices.overlap([device], rival.addresses)[:1]:
+            if theirs == device:
+                yield sdk.Error(
+                    f"{kind} given to two VMs", f"{name} is also given to {rival.who}. {rival.remedy}", at=at
+                )
+            else:
+                relation = "is a part of" if theirs in devices.lineage(device) else "has the part"
+                detail = f"{name} {relation} {devices.name(theirs)}, which is given to {rival.who}. {either}"
+                summary = f"{'GPU' if card and card.is_gpu else 'PCI device'} given to two VMs"
+                yield sdk.Error(summary, f"{detail} {rival.remedy}", at=at)
 
 
 def _group_faults(
@@ -151,12 +193,12 @@ def _group_faults(
     is_final: bool,
 ) -> Iterator[tuple[str, str]]:
     def sharing(others: set[PciAddress]) -> str:
-        names = ", ".join(str(devices.get(item, item)) for item in sorted(others))
+        names = ", ".join(devices.name(item) for item in sorted(others))
         return f"{device} shares IOMMU group {device.group} with {names}"
 
     elsewhere = "or move the card to a slot that has a group of its own."
     for rival in rivals:
-        if theirs := rest & rival.addresses:
+        if theirs := {item for item in rest if item in rival.addresses}:
             detail = f"{sharing(theirs)}, given to {rival.who}. Give the whole group to one VM, {elsewhere}"
             yield "IOMMU group split between VMs", detail
     if is_final and (left := rest.difference(*(claim.addresses for claim in (*rivals, *later)))):
@@ -171,7 +213,7 @@ def _entry(address: PciAddress) -> str:
 
 
 def _absence(address: PciAddress, devices: pci.Inventory) -> str:
-    gpus = "".join(f"\n  {item}: bus = {item.address.bus}" for item in devices.values() if item.is_gpu)
+    gpus = "".join(f"\n  {item}: bus = {item.address.bus}" for item in devices.cards)
     return (
         f"The host has no device at {address}. Correct the address (its numbers are decimal here, and hexadecimal "
         f"in lspci), or take it from the data source libvirt_gpus. "

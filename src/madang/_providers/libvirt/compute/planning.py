@@ -2,15 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from typing import Final
-from xml.etree.ElementTree import Element
-
-import libvirt
 
 from madang import sdk
-from madang._providers.libvirt.compute import cpu_memory, passthrough
+from madang._providers.libvirt.compute import capacity, mdev_checks, passthrough, tuning, tuning_checks, tuning_plan
 from madang._providers.libvirt.compute.arguments import PciAddress
 from madang._providers.libvirt.domain_schema import DomainSchema
-from madang._providers.libvirt.host import Context, LibvirtHost, connected, find, xml_of
+from madang._providers.libvirt.host import Context, LibvirtHost, connected
 from madang._providers.libvirt.xml_elements import known_items
 
 _PCI_LIMITS: Final = PciAddress(0xFFFFFFFF, 0xFF, 0x1F, 7)
@@ -21,6 +18,7 @@ def argument_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
     if sdk.known(cpu := domain.cpu) and cpu and cpu.model and cpu.mode != "custom":
         yield "cpu", 'A model goes only with mode = "custom".'
     yield from _hostdev_errors(domain)
+    yield from tuning_checks.errors(domain)
 
 
 def _hostdev_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
@@ -35,14 +33,20 @@ def _hostdev_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
 
 
 def plan(ctx: Context, domain: DomainSchema, prior: DomainSchema | None) -> None:
-    if prior and not ctx.changed("arch", "machine", "firmware"):
-        _check_layout(ctx, domain)
-    if ctx.configured and sdk.known(domain.memory) and (not prior or ctx.changed("memory")):
+    is_replaced = prior is not None and ctx.changed("arch", "machine", "firmware")
+    tuning_plan.plan(ctx, domain, None if is_replaced else prior)
+    if not ctx.configured:
+        return
+    if sdk.known(domain.memory) and (not prior or ctx.changed("memory")):
         _check_memory(ctx, domain)
-    if ctx.address is None and domain.pci_addresses:
+    if prior and not is_replaced and (prior.mdevs or capacity.is_tuned(prior)):
+        ctx.connection.planned[prior.id] = domain
+    if ctx.address is None:
         # An exported plugin gets no review, and cannot see what the plan does to other domains.
         with connected(ctx) as host:
-            passthrough.review_alone(ctx, host, domain)
+            if domain.device_ids:
+                passthrough.review_alone(ctx, host, domain)
+            capacity.review_alone(ctx, host, domain, prior)
 
 
 def _check_memory(ctx: Context, domain: DomainSchema) -> None:
@@ -53,23 +57,26 @@ def _check_memory(ctx: Context, domain: DomainSchema) -> None:
         ctx.warn("More memory than the host has", f"memory is in MiB, and the host has {present}.", at="memory")
 
 
-def _check_layout(ctx: Context, domain: DomainSchema) -> None:
-    """Tries the new sizes on a copy of the definition, so that the plan fails and not the apply."""
-    sizes = {
-        name: value for name in ("memory", "vcpu") if ctx.changed(name) and sdk.known(value := getattr(domain, name))
-    }
-    if sizes and ctx.configured:
-        with connected(ctx) as host:
-            handle = find(host.api.lookupByUUIDString, domain.id)
-            root = xml_of(handle, libvirt.VIR_DOMAIN_XML_INACTIVE) if handle else Element("domain")
-        for name, value in sizes.items():
-            (cpu_memory.set_memory if name == "memory" else cpu_memory.set_vcpus)(root, value)
-
-
 def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> None:
     """Check what the domains of a whole plan take of the host."""
     passthrough.review(ctx, host, changes)
+    mdev_checks.review(ctx, host, changes)
+    capacity.review(ctx, host, changes)
+
+
+def refuse_faults(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
+    """Just before a domain is defined, check what the review could not know."""
+    passthrough.refuse_faults(ctx, host, domain)
+    capacity.refuse_faults(ctx, host, domain)
+
+
+def take_over(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
+    """Just before a domain starts, stop the VMs that the plan takes its devices and hugepages from."""
+    passthrough.take_over(ctx, host, domain)
+    capacity.take_over(ctx, host, domain)
 
 
 def generate_config(domain: DomainSchema) -> None:
-    """Leave out of a generated block what only repeats the host's choice or another argument."""
+    """Leave out of a generated block the tuning that the arguments cannot express. The VM keeps it all the same."""
+    while fault := next(tuning_checks.errors(domain), None):
+        setattr(domain, next(name for name in tuning.SETTINGS if fault[0].startswith(name)), None)
