@@ -8,10 +8,10 @@ PROVIDER = """
 class Cpu(sdk.Object):
     cores: int = 1
 
-class Target(sdk.Object, unsupported={"mode": "Use chmod."}):
+class Target(sdk.Object, unsupported={"mode": "Use chmod.", "path": "Write a string."}):
     path: str
 
-class Vm(sdk.Resource, unsupported={"devices": "Write disk { }.", "gpu": "Write gpu { }."}):
+class Vm(sdk.Resource, unsupported={"devices": "Write disk { }.", "gpu": "Write gpu { }.", "size": "In GB."}):
     cpu_type: str = sdk.field(default="kvm64", alias="cpu")
     cpu: Cpu | None = sdk.field(default=None, block=True)
     gpu: Cpu | None = sdk.field(default=None, block=True)
@@ -24,6 +24,10 @@ class Vm(sdk.Resource, unsupported={"devices": "Write disk { }.", "gpu": "Write 
 
     def create(self, ctx): ...
     def delete(self, ctx): ...
+
+    def plan(self, ctx, prior):
+        if prior and self.notes == "keep":
+            self.gpu = prior.gpu
 
     def import_id(self, ctx, id):
         self.notes, self.settings, self.size, self.capacity, self.gpu = "", '{"b": 1,  "a": 2}', 5, 5, Cpu()
@@ -70,6 +74,8 @@ def test_each_form_sets_its_attribute(demo, body, stored):
         ({"devices": {}}, "Write disk { }."),
         ('dynamic "devices" {\nfor_each = []\ncontent {}\n}', "Write disk { }."),
         ("gpu = { cores = 1 }", "Write gpu { }."),
+        ("size = { gb = 1 }", "In GB."),
+        ("target = { path = {} }", "Write a string."),
         ('target = { path = "/a", mode = 1 }', "Use chmod."),
         ('target {\npath = "/a"\nmode = 1\n}', "Use chmod."),
     ],
@@ -84,3 +90,8 @@ def test_a_generated_block_has_only_what_is_needed_and_plans_no_change(demo):
     block = (demo.folder / "made.tf").read_text().partition("resource")[2]
     assert [line.split()[0] for line in block.splitlines()[1:]] == ["notes", "settings", "size", "gpu", "}", "}"]
     assert "1 to import, 0 to add, 0 to change" in demo.run("plan").stdout
+
+
+def test_a_plan_may_keep_a_block_that_the_configuration_lacks(demo):
+    written(demo, 'notes = "keep"\ngpu { cores = 2 }').apply()
+    assert "No changes." in written(demo, 'notes = "keep"').run("plan").stdout

@@ -14,7 +14,7 @@ from madang._language.eval.scope import Scope, VariableScope
 from madang._language.hcl.body import Attribute
 from madang._language.hcl.expressions import Expression
 from madang._language.schema.bodies import MatchedBlock, MatchedBody
-from madang._language.schema.model import AttributeSchema, NestedSchema, Nesting
+from madang._language.schema.model import BlockSchema, NestedSchema, Nesting
 from madang._language.schema.objects import collect_blocks, empty_object, written_type
 from madang._language.values.conversion import convert
 from madang._language.values.marks import NO_MARKS, has_mark, unmark, unmark_deep, with_marks
@@ -89,7 +89,7 @@ class _BodyDecoder:
                 problems += () if around.is_tentative else self.bad_references[attribute.expression]
                 continue
             try:
-                result[name] = self._attribute(attribute, body.schema.attributes[name], scope, around)
+                result[name] = self._attribute(attribute, name, body.schema, scope, around)
             except DiagnosticError as problem:
                 if around.is_tentative:
                     self.warnings.add(*latent_mistakes(problem.diagnostics))
@@ -106,21 +106,21 @@ class _BodyDecoder:
         return result
 
     def _attribute(
-        self, attribute: Attribute, schema: AttributeSchema, scope: Scope | None, around: _Enclosing
+        self, attribute: Attribute, name: str, block: BlockSchema, scope: Scope | None, around: _Enclosing
     ) -> Value:
+        schema = block.attributes[name]
         value = with_marks(evaluate(attribute.expression, scope), around.marks)
         if self.hide and around.passes_secret_to(attribute.expression):
             self.hide(value)
         wanted, where = written_type(schema), attribute.expression.range
         if schema.closed and schema.nested:
-            _refuse_unknown_keys(value, schema, attribute)
+            _refuse_unknown_keys(value, block, name, attribute)
         try:
             converted = convert(value, wanted)
         except PathError as problem:
             reason = problem.reason if has_mark(value, Mark.SENSITIVE) else problem
-            raise failure(
-                "Invalid argument value", f'The value does not fit "{attribute.name}": {reason}.', where
-            ) from None
+            detail = f'The value does not fit "{attribute.name}": {reason}. {_advice(block, (name, *problem.path))}'
+            raise failure("Invalid argument value", detail.strip(), where) from None
         if not isinstance(wanted, Primitive) and not schema.sensitive:
             for path, hint in dropped_attributes(value, wanted)[:1]:
                 detail = f'{format_path(path)} is left out, because "{attribute.name}" has no such attribute.{hint}'
@@ -188,28 +188,30 @@ class _BodyDecoder:
         return label, self.body(block.body, inner, around), block.range
 
 
-def _refuse_unknown_keys(value: Value, schema: AttributeSchema, attribute: Attribute) -> None:
+def _refuse_unknown_keys(value: Value, block: BlockSchema, name: str, attribute: Attribute) -> None:
     """Raise for a key that the attribute's objects do not have.
 
     Conversion would drop it, or complain only that the right one is missing.
     """
-    plain, marks = unmark_deep(value)
+    schema, (plain, marks) = block.attributes[name], unmark_deep(value)
     if dropped := dropped_attributes(plain, written_type(schema)):
         path, hint = dropped[0]
-        if advice := _advice(schema, path):
+        if advice := _advice(block, (name, *path)):
             hint = f" {advice}"
         # The keys on the way to it may be part of a secret.
         what = f'A key in "{attribute.name}"' if marks or schema.sensitive else format_path((attribute.name, *path))
         raise failure("Unsupported attribute", f"{what} is not expected there.{hint}", attribute.expression.range)
 
 
-def _advice(schema: AttributeSchema, path: Path) -> str | None:
-    """What the provider says to write in place of the key at this path."""
-    *way, key = (step for step in path if isinstance(step, str))
-    nested = schema.nested
-    for name in way:
-        nested = nested and nested.block.nested.get(name)
-    return nested.block.unsupported.get(key) if nested else None
+def _advice(block: BlockSchema, path: Path) -> str:
+    """What the provider says to write in place of the value at this path, or else of one around it."""
+    advice = ""
+    for name in (step for step in path if isinstance(step, str)):
+        advice = block.unsupported.get(name, advice)
+        if (nested := block.nested.get(name)) is None:
+            break
+        block = nested.block
+    return advice
 
 
 def _iterate(collection: Value, where: Range) -> Iterable[tuple[Value, Value]]:

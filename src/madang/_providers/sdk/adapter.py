@@ -152,11 +152,13 @@ class PythonProvider(Provider):
             with call.guarded(_PLAN_PUT_OFF):
                 await call.hook(subject, "plan", call.object_of(before))
             planned = call.value_of(subject, planned)
-        if exists and planning.differs(before, planned):
+        is_unchanged = exists and not planning.differs(before, planned)
+        if exists and not is_unchanged:
             asked = call.forcing if overrides(spec.python, "update") else [(name,) for name in spec.members]
             forced += [path for path in asked if planning.differs(before, planned, path)]
             planned = planning.with_unstable_unknown(spec, planned, config, before)
-        return Answer(RemoteObject(planned), call.provider_diagnostics, forced)
+        # An object that stays as it is need not have the configuration's blocks, which only this flag allows.
+        return Answer(RemoteObject(planned), call.provider_diagnostics, forced, legacy_type_system=is_unchanged)
 
     async def apply(
         self, type_name: str, prior: Value, planned: RemoteObject, config: Value, meta: Value | None

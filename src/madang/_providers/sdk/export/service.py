@@ -83,6 +83,7 @@ class ProviderService:
         return pb.PlanReply(
             value=_packed(answer.object.value, type_),
             requires_replace=map(_path, answer.requires_replace),
+            legacy_type_system=answer.legacy_type_system,
             problems=_problems(answer.provider_diagnostics),
         )
 
