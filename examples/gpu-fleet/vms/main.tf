@@ -91,3 +91,17 @@ output "logins" {
 output "host_gpus" {
   value = [for gpu in local.gpus : "${gpu.address} ${gpu.model}"]
 }
+
+output "ansible_inventory" {
+  description = "A group for each OS, and gpu. Save it with `madang output -json ansible_inventory > inventory.json`."
+  value = {
+    all = {
+      vars  = { ansible_user = var.admin_user }
+      hosts = { for name, vm in local.vms : name => { ansible_host = vm.ip, gpu_count = length(vm.gpus) } }
+      children = merge(
+        { for os in keys(local.systems) : os => { hosts = { for name, vm in local.vms : name => {} if vm.os == os } } },
+        { gpu = { hosts = { for name, vm in local.vms : name => {} if length(vm.gpus) > 0 } } },
+      )
+    }
+  }
+}

@@ -3,6 +3,7 @@
 import os
 import sys
 
+from tests.support.ansible import install_ansible
 from tests.support.debian import install
 
 # Not libvirt-daemon-system, which would add services and the network "default" to this machine.
@@ -15,3 +16,4 @@ if __name__ == "__main__":
     if os.getuid():
         sys.exit("The hypervisor tests need root: they install packages, and run libvirtd in namespaces.")
     install([*DAEMON, *NETWORK, *BINDING, *(GUEST if "--boot" in sys.argv else ())])
+    install_ansible()

@@ -14,6 +14,7 @@ from madang import sdk
 from madang._providers.libvirt import storage, transfer
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected
 from madang._providers.libvirt.host_checks import on_its_host, on_planned_host
+from madang._providers.libvirt.migration.volumes import MovableVolume
 from madang._providers.libvirt.xml_elements import check_text
 
 _LABEL: Final = "cidata"
@@ -23,8 +24,8 @@ _MAX_DISK: Final = 2 * _MAX_TEXT
 
 
 def key_of(seed_id: str) -> str:
-    """The volume's key in a seed's id. A plain key or path stays as it is."""
-    return re.sub(r";[0-9a-f]{64}\Z", "", seed_id)
+    """The volume's key in a seed's id. The community provider's end in a UUID. A plain key or path stays as it is."""
+    return re.sub(r";([0-9a-f]{64}|[0-9a-f-]{36})\Z", "", seed_id)
 
 
 def id_of(key: str, texts: list[str]) -> str:
@@ -66,10 +67,10 @@ def _image(texts: list[str]) -> bytes:
     return image.getvalue()
 
 
-class CloudinitDisk(storage.VolumeResource):
+class CloudinitDisk(MovableVolume):
     """The CD from which cloud-init sets up a guest, as a volume of a pool."""
 
-    _OWN_ATTRIBUTES = ("pool", "path")
+    _KIND, _OWN_ATTRIBUTES = "file", ("pool", "path")
 
     id: str = sdk.computed(description="The volume's key, a semicolon, and a digest of the three texts.")
     user_data: str = sdk.field(default="", replace=True)
@@ -88,20 +89,19 @@ class CloudinitDisk(storage.VolumeResource):
         if sum(len(text.encode()) for text in self._texts) > _MAX_TEXT:
             raise sdk.Error("Too much data", f"The three texts may have {_MAX_TEXT >> 20} MiB together.")
 
+    def plan(self, ctx: Context, prior: Self | None) -> None:
+        self.plan_move(ctx, prior)
+
     def create(self, ctx: Context) -> None:
-        image = _image(self._texts)
         with on_planned_host(ctx) as host:
-            self.pool = self.pool or storage.default_pool(host)
-            volume = storage.make(host, storage.pool_for_new(host, self.pool, self.name), self.name, len(image), "raw")
-            # Until the upload ends, the id has no digest.
-            self.id = volume.key()
-            self.place(host, volume)
-            ctx.record(self)
-            transfer.upload(ctx, host, volume, len(image), [image])
+            transfer.upload_new(ctx, host, self, _image(self._texts))
         self.id = id_of(self.id, self._texts)
 
+    def update(self, ctx: Context, prior: Self) -> None:
+        self.move(ctx, prior)
+
     def read(self, ctx: Context) -> Self | sdk.Gone:
-        return storage.refreshed(ctx, self, self._reload)
+        return self.refreshed(ctx, self._reload)
 
     def _reload(self, host: LibvirtHost, volume: Handle) -> None:
         """Read the texts from the volume again, unless its upload never ended."""
@@ -114,8 +114,10 @@ class CloudinitDisk(storage.VolumeResource):
                 f"{self.path} holds something else, so it is left alone. Move it away, or remove it from the state."
             )
             raise sdk.Error("Not a cloud-init disk", detail)
+        # An id that the community provider gave stays, since its VM knows the disk by it.
+        if texts != self._texts or not self.id:
+            self.id = id_of(volume.key(), texts)
         self.user_data, self.meta_data, self.network_config = texts
-        self.id = id_of(volume.key(), texts)
 
     def delete(self, ctx: Context) -> None:
         with on_its_host(ctx, self) as host, storage.stored(host, self) as volume:

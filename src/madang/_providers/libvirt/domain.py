@@ -15,6 +15,7 @@ from madang._providers.libvirt.domain_checks import argument_errors
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, same_machine
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, name_taken, uuid_of, xml_of
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
+from madang._providers.libvirt.migration import domains as migration
 from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.volume_usage import VolumeUsage, path_of
 from madang._providers.libvirt.xml_elements import attribute, check_text, text_of
@@ -62,6 +63,7 @@ class Domain(DomainSchema):
         if with_host and sdk.known(self.hostdevs):
             ctx.connection.planned[self.id] = self
         causes = self._needs_restart_for(ctx, prior)
+        causes += migration.plan_move(ctx, self, prior, bool(causes))
         lost_disk = with_host and self.id in ctx.connection.lost_disks
         stays_on = prior.running and self.running is not False
         restarts = prior.restart_required and self.restart_on_change is not False
@@ -107,6 +109,7 @@ class Domain(DomainSchema):
             interfaces.await_addresses(ctx, handle, self)
 
     def update(self, ctx: Context, prior: Self) -> None:
+        prior = migration.moved(ctx, self, prior, bool(self._needs_restart_for(ctx, prior)))
         with on_its_host(ctx, prior) as host:
             handle = host.api.lookupByUUIDString(self.id)
             is_stale = self._needs_restart_for(ctx, prior) or prior.restart_required or self.id in host.lost_disks
@@ -151,7 +154,7 @@ class Domain(DomainSchema):
                 handle.create()
 
     def read(self, ctx: Context) -> Self | sdk.Gone:
-        with on_its_host(ctx, self) as host:
+        with migration.located(ctx, self) as host:
             if (handle := find(host.api.lookupByUUIDString, self.id)) is None:
                 return sdk.Gone()
             learn_host(host, self)

@@ -1,7 +1,7 @@
 """The connection to libvirt, and what the calls of one run share through it."""
 
 from collections.abc import Callable, Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from threading import Lock, RLock
@@ -13,18 +13,28 @@ import libvirt
 
 from madang import sdk
 from madang._providers.libvirt.domain_schema import DomainSchema
-from madang._providers.libvirt.host_identity import HostIdentity
+from madang._providers.libvirt.host_identity import HostIdentity, destination_of
 
 Handle: TypeAlias = Any  # an object of the binding, which has no types
 
 # The only answers that mean "it does not exist". Any other failure says nothing about the object.
 _MISSING: Final = (
     libvirt.VIR_ERR_NO_DOMAIN,
+    libvirt.VIR_ERR_NO_DOMAIN_SNAPSHOT,
     libvirt.VIR_ERR_NO_NETWORK,
     libvirt.VIR_ERR_NO_STORAGE_POOL,
     libvirt.VIR_ERR_NO_STORAGE_VOL,
     libvirt.VIR_ERR_NO_NODE_DEVICE,
 )
+
+
+# By host. A move reaches a host through a second connection, which must take turns with the first.
+_STORAGE_LOCKS: Final[dict[str, RLock]] = {}
+
+
+class LiveMigration(sdk.Object):
+    address: str = sdk.field(description="The name or IP address at which the other hosts reach this one.")
+    tls: bool = sdk.field(default=True, description="Whether QEMU encrypts the memory and the disks on their way.")
 
 
 @dataclass
@@ -34,8 +44,8 @@ class LibvirtHost:
     api: Handle
     uri: str
     previous_hosts: Collection[str]
-    # libvirt refuses to scan a pool while it makes a volume in it, or starts a transfer to or from one.
-    storage_lock: RLock = field(default_factory=RLock)
+    migrate_from: Collection[str] = ()
+    live_migration: LiveMigration | None = None
     # Held from the check that a PCI device is free until the definition that takes it.
     defining_lock: Lock = field(default_factory=Lock)
     scanned_pools: set[str] = field(default_factory=set)
@@ -47,7 +57,12 @@ class LibvirtHost:
     # By id: objects whose host the state did not know until this run, and the XML of deleted pools and networks.
     newly_placed: set[str] = field(default_factory=set)
     deleted_definitions: dict[str, Element] = field(default_factory=dict)
+    # By their old host's URI and their path there, the volumes that wait for their VM's move.
+    arriving: dict[tuple[str, str], Any] = field(default_factory=dict)
+    digests: dict[str, str] = field(default_factory=dict)  # of base images, by path
     _domain_locks: dict[str, RLock] = field(default_factory=dict)
+    _sources: dict[str, "LibvirtHost"] = field(default_factory=dict)
+    _connecting_lock: Lock = field(default_factory=Lock)
 
     @classmethod
     def open(cls, uri: str, previous_hosts: Collection[str]) -> "LibvirtHost":
@@ -58,6 +73,27 @@ class LibvirtHost:
         except libvirt.libvirtError as problem:
             advice = "Check the provider's uri, that libvirtd runs there, and that you may use its socket."
             raise sdk.Error("Cannot connect to libvirt", f"{problem}\n\n{advice}") from None
+
+    def close(self) -> None:
+        for host in (self, *self._sources.values()):
+            with suppress(libvirt.libvirtError):  # It may be lost already.
+                host.api.close()
+
+    def source_of(self, place: HostIdentity | None) -> "LibvirtHost | None":
+        """The connection to an object's host, if that is another one, from which this one takes VMs."""
+        if place is None or place.uuid in self.previous_hosts or place.uri == destination_of(self.uri):
+            return None
+        if (uri := next((uri for uri in sorted(self.migrate_from) if destination_of(uri) == place.uri), None)) is None:
+            return None
+        with self._connecting_lock:
+            if uri not in self._sources:
+                self._sources[uri] = LibvirtHost.open(uri, ())
+        return None if self._sources[uri].identity.uuid == self.identity.uuid else self._sources[uri]
+
+    @cached_property
+    def storage_lock(self) -> RLock:
+        """libvirt refuses to scan a pool while it makes a volume in it, or starts a transfer to or from one."""
+        return _STORAGE_LOCKS.setdefault(destination_of(self.uri), RLock())
 
     @cached_property
     def identity(self) -> HostIdentity:

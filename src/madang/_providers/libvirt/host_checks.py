@@ -23,6 +23,16 @@ def on_its_host(ctx: Context, item: LibvirtResource) -> Iterator[LibvirtHost]:
 
 
 @contextmanager
+def where_it_is(ctx: Context, item: LibvirtResource) -> Iterator[LibvirtHost]:
+    """As `on_its_host`, but it may also be a host from which the provider's takes VMs."""
+    with connected(ctx) as host:
+        place = host.source_of(item.host) or host
+        if objection := objection_to_host(place, item, ctx.address):
+            raise objection
+        yield place
+
+
+@contextmanager
 def on_planned_host(ctx: Context) -> Iterator[LibvirtHost]:
     """Connect to create an object, and fail if the plan's stored objects show that this is another host.
 
@@ -31,6 +41,8 @@ def on_planned_host(ctx: Context) -> Iterator[LibvirtHost]:
     with connected(ctx) as host:
         for change in ctx.changes:
             if isinstance(item := change.before, LibvirtResource) and item.host and change.action != "forget":
+                if item.can_move and host.source_of(item.host):
+                    continue
                 # One that the plan deletes may be gone by now, and so can only speak against a host.
                 is_staying = change.action in ("no-op", "update")
                 can_tell = is_staying or not item.host.may_be(host.identity)
@@ -59,9 +71,10 @@ def objection_to_host(host: LibvirtHost, item: LibvirtResource, address: str | N
         return None
     if item.host.may_be(host.identity) and item.is_on(host):
         return None
+    moving = "add that host's URI to the provider's migrate_from" if item.can_move else "destroy it on its host first"
     detail = (
         f'"{item.name}" is on the host {item.host}. The provider has reached {host.identity}.\n\n'
-        "Check the provider's uri. To move the object, destroy it on its host first. If this host has taken that "
+        f"Check the provider's uri. To move the object, {moving}. If this host has taken that "
         f'one\'s place, as after a reinstall, add previous_hosts = ["{item.host.uuid}"] to the provider block for '
         "one apply."
     )
@@ -80,7 +93,8 @@ def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> No
     stored = [(change, change.before) for change in changes if isinstance(change.before, LibvirtResource)]
     acting = ("update", "replace", "delete")
     for change, item in stored:
-        if change.action in acting and (problem := objection_to_host(host, item, change.address)):
+        is_moving = item.can_move and host.source_of(item.host)
+        if change.action in acting and not is_moving and (problem := objection_to_host(host, item, change.address)):
             ctx.error(problem.summary, problem.detail, resource=change)
     # Another host may have a file at the same path, so another object must confirm a volume's host the first time.
     unplaced = [(change, item) for change, item in stored if item.host is None or item.id in host.newly_placed]

@@ -28,7 +28,7 @@ class HostIdentity(sdk.Object):
         with suppress(libvirt.libvirtError):  # It takes root and dmidecode.
             in_firmware = fromstring(api.getSysinfo()).findtext("system/entry[@name='uuid']", "")
         is_lasting = uuid == in_firmware.lower()
-        return cls(name=api.getHostname(), uuid=uuid, uuid_from_firmware=is_lasting, uri=_destination(uri))
+        return cls(name=api.getHostname(), uuid=uuid, uuid_from_firmware=is_lasting, uri=destination_of(uri))
 
     def is_surely(self, other: "HostIdentity") -> bool:
         """Whether name, UUID and URI all agree."""
@@ -46,7 +46,7 @@ class HostIdentity(sdk.Object):
         return f'"{self.name}" at {self.uri}, with the UUID {self.uuid}'
 
 
-def _destination(uri: str) -> str:
+def destination_of(uri: str) -> str:
     """Drops the transport, the login and all options but the socket. Each user has a session of their own."""
     parts = urlsplit(uri)
     login, _, address = parts.netloc.rpartition("@")

@@ -1,18 +1,17 @@
 """The resource libvirt_network."""
 
+import re
 from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
-from ipaddress import ip_interface
-from typing import Final, Literal, Self
+from typing import Final, Self
 from uuid import uuid4
 from xml.etree.ElementTree import Element
 
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import network_xml
+from madang._providers.libvirt import network_entries, network_xml
 from madang._providers.libvirt.domain_schema import change_of, domain_after
 from madang._providers.libvirt.host import (
     Context,
@@ -26,11 +25,11 @@ from madang._providers.libvirt.host import (
     xml_of,
 )
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
+from madang._providers.libvirt.network_entries import Entry, HostRecord
+from madang._providers.libvirt.network_schema import Dhcp, Dns, NetworkSchema, same_subnets
 from madang._providers.libvirt.replacement import is_replaced_in_name, replaced_definition
-from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.xml_elements import (
     attribute,
-    check_text,
     child,
     element,
     replace_children,
@@ -38,71 +37,58 @@ from madang._providers.libvirt.xml_elements import (
     set_attribute,
     text_of,
 )
+from madang._providers.libvirt.xslt import transformed
 
 # In the metadata of a network that is stopped and waits for its successor.
 _REPLACED: Final = "{urn:madang:libvirt:1}replaced"
+_BLOCKS: Final = ("dhcp", "dns", "routes", "dnsmasq_options")
 
 
-def _same_subnets(old: list[str], new: list[str]) -> bool:
-    return set(map(network_xml.gateway_of, old)) == set(map(network_xml.gateway_of, new))
+class Network(NetworkSchema):
+    """A virtual network. Any change but of autostart or the DNS host records replaces it."""
 
-
-class Dhcp(sdk.Object):
-    enabled: bool = True
-
-
-class Dns(sdk.Object):
-    enabled: bool = True
-    local_only: bool = False
-
-
-class Network(LibvirtResource):
-    """A virtual network. Any change but of autostart replaces it."""
-
-    _OWN_ATTRIBUTES = ("active",)
-
-    mode: Literal["nat", "none", "route", "open", "bridge"] = sdk.field(default="nat", replace=True)
-    addresses: list[str] = sdk.field(default_factory=list, replace=True, same=_same_subnets)
-    bridge: str | None = sdk.computed(optional=True, replace=True)
-    domain: str | None = sdk.field(default=None, replace=True)
-    mtu: int | None = sdk.field(default=None, replace=True)
-    dhcp: Dhcp | None = sdk.field(default=None, block=True)
-    dns: Dns | None = sdk.field(default=None, block=True)
-    autostart: bool = True
-    active: bool = sdk.computed()
+    _KIND, _OWN_ATTRIBUTES = "network", ("active",)
+    can_move = False
 
     def is_on(self, host: LibvirtHost) -> bool:
         return find(host.api.networkLookupByUUIDString, self.id) is not None
 
-    def validate(self, ctx: Context) -> None:
-        check_text(ctx, self)
-        for index, cidr in enumerate(self.addresses):
-            try:
-                has_room = ip_interface(cidr).network.num_addresses >= 4
-            except ValueError:
-                has_room = False
-            if not has_room:
-                detail = "It must be a subnet of four addresses or more, such as 192.0.2.0/24."
-                ctx.error("Invalid subnet", detail, at=f"addresses[{index}]")
-        if self.mode == "bridge" and (self.bridge is None or self.addresses):
-            raise sdk.Error(
-                "Invalid network", 'Mode "bridge" takes the name of a bridge of the host, and no addresses.'
-            )
-        if self.mode not in ("bridge", "none") and not self.addresses:
-            detail = f'Mode "{self.mode}" needs addresses, such as ["192.0.2.0/24"]. Mode "none" works without.'
-            raise sdk.Error("Missing required argument", detail)
-
     def plan(self, ctx: Context, prior: Self | None) -> None:
-        self.active = True
-        if prior and (not sdk.known(self.dhcp, self.dns) or self._services != prior._services):
-            ctx.replace("dhcp", "dns")
+        self.active, self.taken_over = True, prior.taken_over if prior else None
+        if prior is None:
+            return
+        if prior.taken_over and ctx.config.autostart is None:
+            self.autostart = prior.autostart
+        if (self.xml is sdk.UNKNOWN or self.xml or prior.xml) and ctx.changed("xml.xslt"):
+            ctx.replace("xml")
+        # Host records change in place, so they need not be known.
+        rest = replace(self, dns=replace(self.dns, hosts=[])) if isinstance(self.dns, Dns) else self
+        if not sdk.known(*(getattr(rest, name) for name in _BLOCKS)) or rest._needs_restart(ctx, prior):
+            ctx.replace(*_BLOCKS)
+        elif sdk.known(self.dns) and _same_entries(self.entries, prior.entries):
+            self.keep_if_alone(prior, *_BLOCKS, "xml")
 
-    @property
-    def _services(self) -> tuple[Dhcp, Dns]:
-        return self.dhcp or Dhcp(), self.dns or Dns()
+    def _needs_restart(self, ctx: Context, prior: Self) -> bool:
+        (dhcp, dns), (had_dhcp, had_dns) = self.services, prior.services
+        if prior.taken_over:
+            # The community provider kept whatever a block left out, and never switched DNS off.
+            dhcp, dns = self.dhcp or had_dhcp, replace(self.dns or had_dns, enabled=had_dns.enabled)
+            if self.dns and had_dns.enabled and not self.dns.enabled and self.subnets:
+                ctx.warn("DNS is still on", "To switch it off, make the network anew with -replace.", at="dns")
+        if (dhcp, dns.enabled, dns.local_only) != (had_dhcp, had_dns.enabled, had_dns.local_only):
+            return True
+        wanted, had = ([it for it in side.entries if not isinstance(it, HostRecord)] for side in (self, prior))
+        if _same_entries(wanted, had):
+            return False
+        if not ctx.configured:
+            return True
+        # It may have the entries already, as after an import.
+        with connected(ctx) as host:
+            root = _definition(host, self.id)
+        return root is not None and network_entries.rewrite(root, had, wanted)
 
     def _write(self, root: Element) -> None:
-        dhcp, dns = self._services
+        dhcp, dns = self.services
         child(root, "name").text, child(root, "uuid").text = self.name, self.id
         network_xml.set_mode(root, self.mode)
         if self.bridge:
@@ -118,13 +104,25 @@ class Network(LibvirtResource):
             replace_children(root, root.findall("dns"), ())
         else:
             network_xml.set_dns(root, dns.enabled)
-        network_xml.set_subnets(root, self.addresses, dhcp.enabled)
+        network_xml.set_subnets(root, self.subnets, dhcp.enabled)
 
-    def objection_to_replacing(self, host: LibvirtHost, uuid: str) -> sdk.Error | None:
+    def _bequest(self, host: LibvirtHost) -> Element | None:
+        """What a successor starts from: the definition without what this one's own blocks put there.
+
+        Nothing tells what a stylesheet did, and it must not be applied twice.
+        """
+        if (root := _definition(host, self.id)) is None:
+            return None
+        if self.xml and self.xml.xslt:
+            return element("network", element("name", self.name), element("uuid", self.id))
+        network_entries.rewrite(root, self.entries, [])
+        return root
+
+    def objection_to_replacing(self, host: LibvirtHost, old: "Network") -> sdk.Error | None:
         """The error if this network could not take over the definition of the one that it replaces."""
-        if sdk.known(self.mode, self.addresses, self.dhcp, self.dns) and (root := _definition(host, uuid)) is not None:
+        if sdk.known(self.mode, self.addresses, self.dhcp, self.dns) and (root := old._bequest(host)) is not None:
             try:
-                replace(self, id=uuid, name="", bridge=None, domain=None, mtu=None)._write(root)
+                replace(self, id=old.id, name="", bridge=None, domain=None, mtu=None)._write(root)
             except sdk.Error as problem:
                 return problem
         return None
@@ -135,21 +133,22 @@ class Network(LibvirtResource):
             if waiting := find(host.api.networkLookupByName, self.name):
                 if (root := _unmarked(waiting)) is None:
                     raise name_taken("network", self.name, self.name)
-            elif (root := replaced_definition(ctx, host, partial(_definition, host))) is None:
+            elif (root := replaced_definition(ctx, host, Network, lambda old: old._bequest(host))) is None:
                 root = element("network")
             elif find(host.api.networkLookupByUUIDString, root.findtext("uuid")):
                 # Under create_before_destroy, the two run side by side.
                 replace_children(root, root.findall("mac"), ())
                 child(root, "bridge").attrib.pop("name", None)
             self._write(root)
-            self.host = host.identity
+            network_entries.rewrite(root, (), self.entries)
+            self.host, root = host.identity, transformed(root, self.xml)
             stored = xml_of(_define(host, root, in_place_of=waiting))
             ctx.record(self)
         self.bridge = self.bridge or attribute(stored, "bridge", "name")
         (found := deepcopy(self))._read_from(stored)
-        if _same_subnets(self.addresses, found.addresses):
+        if same_subnets(self.addresses, found.addresses):
             found.addresses = self.addresses
-        require_stored(self, found, ["mode", "addresses", "bridge", "dhcp", "dns"])
+        require_stored(self, found, ["mode", "addresses", "bridge", *_BLOCKS])
         require_stored(self, found, [name for name in ("domain", "mtu") if getattr(self, name)])
         self.update(ctx, self)
 
@@ -167,9 +166,14 @@ class Network(LibvirtResource):
         mtu = attribute(root, "mtu", "size")
         vars(self)["mode"] = network_xml.mode_in(root)
         self.bridge, self.domain = attribute(root, "bridge", "name"), attribute(root, "domain", "name") or None
-        self.mtu, self.addresses = int(mtu) if mtu else None, network_xml.subnets_in(root)
-        dhcp, dns = self._services
-        if self.addresses:
+        self.mtu = int(mtu) if mtu else None
+        self.addresses = self.addresses if self.mode == "bridge" else network_xml.subnets_in(root)
+        dhcp, dns = self.services
+        lost = [item for item in self.entries if not item.is_in(root)]
+        options = self.dnsmasq_options.options if self.dnsmasq_options else []
+        for items in (dns.forwarders, dns.srvs, dns.hosts, self.routes, options):
+            items[:] = [item for item in items if item not in lost]  # type: ignore[misc]
+        if self.subnets:
             dhcp.enabled = root.find("ip/dhcp") is not None
         if self.mode != "bridge":
             dns.enabled = attribute(root, "dns", "enable") != "no"
@@ -183,13 +187,16 @@ class Network(LibvirtResource):
             network = host.api.networkLookupByUUIDString(self.id)
             if (root := _unmarked(network)) is not None:  # It was imported while it waited.
                 host.api.networkDefineXML(text_of(root))
+            if (before := _definition(host, self.id)) is not None:
+                network_entries.rewrite(after := deepcopy(before), prior.entries, self.entries)
+                network_entries.update_host_records(network, before, after)
             if not network.isActive():
                 network.create()
             network.setAutostart(self.autostart)
 
     def delete(self, ctx: Context) -> None:
         with on_its_host(ctx, self) as host:
-            if (root := _definition(host, self.id)) is None:
+            if (root := self._bequest(host)) is None:
                 return
             if objection := self.objection_to_deletion(host, ctx.changes):
                 raise objection
@@ -204,6 +211,10 @@ class Network(LibvirtResource):
                 host.api.networkDefineXML(text_of(marked))
             elif is_persistent:
                 network.undefine()
+
+    def generate_config(self, ctx: Context) -> None:
+        if self.mode != "bridge" and re.fullmatch(r"virbr\d+", self.bridge or ""):
+            self.bridge = None  # libvirt chose it.
 
     def import_id(self, ctx: Context, id: str) -> None:
         with connected(ctx) as host:
@@ -233,6 +244,10 @@ class Network(LibvirtResource):
         interfaces = [] if after.network_interface is sdk.UNKNOWN else after.network_interface
         names = [value for item in interfaces for value in (item.network_name, item.network_id) if sdk.known(value)]
         return after.must_stay_up or self.name in names or self.id in names
+
+
+def _same_entries(first: list[Entry], second: list[Entry]) -> bool:
+    return {text_of(item.node()) for item in first} == {text_of(item.node()) for item in second}
 
 
 def _unmarked(network: Handle) -> Element | None:

@@ -1,22 +1,46 @@
 """The provider's settings, and its resources."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-
-import libvirt
 
 from madang import sdk
 from madang._providers.libvirt.cloudinit import CloudinitDisk
 from madang._providers.libvirt.compute.gpus import Gpus
 from madang._providers.libvirt.compute.mdev import Mdev
 from madang._providers.libvirt.domain import Domain
-from madang._providers.libvirt.host import Context, LibvirtHost
+from madang._providers.libvirt.host import Context, LibvirtHost, LiveMigration
+from madang._providers.libvirt.ignition import Combustion, Ignition
 from madang._providers.libvirt.network import Network
+from madang._providers.libvirt.network_templates import (
+    NetworkDnsHostTemplate,
+    NetworkDnsmasqOptionsTemplate,
+    NetworkDnsSrvTemplate,
+)
+from madang._providers.libvirt.node import NodeDeviceInfo, NodeDevices, NodeInfo
 from madang._providers.libvirt.pool import Pool
 from madang._providers.libvirt.review import review
+from madang._providers.libvirt.snapshot import RevertSnapshot, Snapshot
 from madang._providers.libvirt.volume import Volume
 
-__all__ = ["CloudinitDisk", "Domain", "Gpus", "Libvirt", "Mdev", "Network", "Pool", "Volume"]
+__all__ = [
+    "CloudinitDisk",
+    "Combustion",
+    "Domain",
+    "Gpus",
+    "Ignition",
+    "Libvirt",
+    "Mdev",
+    "Network",
+    "NetworkDnsHostTemplate",
+    "NetworkDnsSrvTemplate",
+    "NetworkDnsmasqOptionsTemplate",
+    "NodeDeviceInfo",
+    "NodeDevices",
+    "NodeInfo",
+    "Pool",
+    "RevertSnapshot",
+    "Snapshot",
+    "Volume",
+]
 
 
 class Libvirt(sdk.Provider):
@@ -27,6 +51,10 @@ class Libvirt(sdk.Provider):
         default_factory=set,
         description='The UUIDs of hosts whose objects are now to be looked for on this one, or "unknown".',
     )
+    migrate_from: set[str] = sdk.field(default_factory=set, description="The URIs of hosts whose VMs may move here.")
+    live_migration: LiveMigration | None = sdk.field(
+        default=None, also_block=True, description="Lets a VM move here while it runs."
+    )
 
     def validate(self, ctx: Context) -> None:
         # Given no URI, libvirt would pick a hypervisor itself.
@@ -35,11 +63,12 @@ class Libvirt(sdk.Provider):
 
     def connect(self, ctx: Context) -> LibvirtHost:
         self.validate(ctx)
-        return LibvirtHost.open(self.uri, self.previous_hosts)
+        host = LibvirtHost.open(self.uri, self.previous_hosts)
+        host.migrate_from, host.live_migration = self.migrate_from, self.live_migration
+        return host
 
     def disconnect(self, connection: LibvirtHost) -> None:
-        with suppress(libvirt.libvirtError):  # It may be lost already.
-            connection.api.close()
+        connection.close()
 
     def review(self, ctx: Context, changes: Sequence[sdk.Change]) -> None:
         review(ctx, changes)

@@ -1,10 +1,13 @@
 """Replacing a pool or a network, which almost any change does. The new one starts from the old one's definition."""
 
 from collections.abc import Callable
+from typing import TypeVar
 from xml.etree.ElementTree import Element
 
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.resource import LibvirtResource
+
+R = TypeVar("R", bound=LibvirtResource)
 
 
 def is_replaced_in_name(ctx: Context, item: LibvirtResource) -> bool:
@@ -18,10 +21,12 @@ def is_replaced_in_name(ctx: Context, item: LibvirtResource) -> bool:
     )
 
 
-def replaced_definition(ctx: Context, host: LibvirtHost, definition: Callable[[str], Element | None]) -> Element | None:
-    """The definition of the object that this create replaces. `definition` looks one up by UUID."""
+def replaced_definition(
+    ctx: Context, host: LibvirtHost, kind: type[R], definition: Callable[[R], Element | None]
+) -> Element | None:
+    """The definition of the object that this create replaces. `definition` looks it up, if it still exists."""
     for change in ctx.changes:
-        if change.address == ctx.address and change.action == "replace" and isinstance(change.before, LibvirtResource):
+        if change.address == ctx.address and change.action == "replace" and isinstance(change.before, kind):
             found = host.deleted_definitions.get(change.before.id)
-            return definition(change.before.id) if found is None else found
+            return definition(change.before) if found is None else found
     return None

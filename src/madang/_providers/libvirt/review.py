@@ -1,7 +1,7 @@
 """Checks of a whole plan against the host, so that they fail before anything is deleted."""
 
 from collections.abc import Sequence
-from functools import cache, partial
+from functools import cache
 
 from madang import sdk
 from madang._providers.libvirt import host_checks, overlays, storage
@@ -9,9 +9,11 @@ from madang._providers.libvirt.cloudinit import CloudinitDisk
 from madang._providers.libvirt.compute import planning as compute
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost, connected
+from madang._providers.libvirt.migration import checks as migration
 from madang._providers.libvirt.network import Network
 from madang._providers.libvirt.pool import Pool
 from madang._providers.libvirt.resource import LibvirtResource
+from madang._providers.libvirt.snapshot import merged_overlays
 from madang._providers.libvirt.volume import Volume
 from madang._providers.libvirt.volume_usage import VolumeUsage
 
@@ -23,6 +25,7 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     if changes:
         with connected(ctx) as host:
             host_checks.review(ctx, host, changes)
+            migration.review(ctx, host, changes)
             compute.review(ctx, host, changes)
             _check_storage_and_networks(ctx, host, changes)
 
@@ -72,9 +75,12 @@ def _may_share_host(first: LibvirtResource, second: LibvirtResource) -> bool:
 
 
 def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> None:
-    leaving, usage = storage.deleted_paths(changes), cache(partial(VolumeUsage.of, host))
+    merged = merged_overlays(changes)
+    leaving, usage = storage.deleted_paths(changes) | merged, cache(lambda: VolumeUsage.of(host).without(merged))
     coming = [item for item in changes if item.action in ("create", "replace") and isinstance(item.after, Volume)]
     for change in changes:
+        if isinstance(change.before, LibvirtResource) and host.source_of(change.before.host):
+            continue  # It is on another host, and has checks of its own.
         problem, after = None, change.after
         match change.before if change.action in _GOING else None:
             case Volume(path=path):
@@ -86,7 +92,7 @@ def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequen
             case Network() as network:
                 problem = network.objection_to_deletion(host, changes)
                 if not problem and isinstance(after, Network):
-                    problem = after.objection_to_replacing(host, network.id)
+                    problem = after.objection_to_replacing(host, network)
         if not problem and isinstance(after, Volume):
             if change in coming:
                 problem = after.objection_to_base(host, leaving, change.action == "create" or len(coming) > 1)

@@ -21,7 +21,7 @@ from madang._providers.libvirt.host import (
     xml_if_exists,
     xml_of,
 )
-from madang._providers.libvirt.host_checks import learn_host, on_its_host
+from madang._providers.libvirt.host_checks import learn_host, where_it_is
 from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.xml_elements import attribute, element, text_of
 
@@ -162,8 +162,10 @@ def refreshed(ctx: Context, item: P, read_from: Callable[[LibvirtHost, Handle], 
     """Refresh a resource that is a volume. `read_from` reads its attributes."""
     if not item.path:  # Its import found nothing.
         return sdk.Gone()
-    with on_its_host(ctx, item) as host:
+    with where_it_is(ctx, item) as host:
         learn_host(host, item)
+        if not item.path.startswith("/"):  # The community provider stored only the key.
+            item.path = path_of_id(host, item.path)
         if pool := find(host.api.storagePoolLookupByName, item.pool):
             item.pool_id = pool.UUIDString()
         if pool and not pool.isActive():
@@ -191,12 +193,18 @@ def stored(host: LibvirtHost, item: VolumeResource) -> Iterator[Handle | None]:
                 yield None
                 return
         # Its pool is undefined or leads elsewhere now, and neither deletes a file.
-        folder, pools = dirname(path), _active_pools(host)
-        if owner := next((other for other in pools if xml_of(other).findtext("target/path") == folder), None):
-            yield in_pool(host, owner, basename(path))
-        else:
-            with _temporary_pool(host, folder) as passing:
-                yield passing and find(passing.storageVolLookupByName, basename(path))
+        with pool_on(host, dirname(path)) as other:
+            yield other and in_pool(host, other, basename(path))
+
+
+@contextmanager
+def pool_on(host: LibvirtHost, folder: str, *, build: bool = False) -> Iterator[Handle | None]:
+    """The running pool on a folder, or else a temporary one. None if there is no such folder."""
+    if owner := next((pool for pool in _active_pools(host) if xml_of(pool).findtext("target/path") == folder), None):
+        yield owner
+    else:
+        with _temporary_pool(host, folder, build=build) as passing:
+            yield passing
 
 
 def _open(host: LibvirtHost, pool: Handle, *, again: bool = False) -> bool:
@@ -211,13 +219,13 @@ def _open(host: LibvirtHost, pool: Handle, *, again: bool = False) -> bool:
 
 
 @contextmanager
-def _temporary_pool(host: LibvirtHost, folder: str) -> Iterator[Handle | None]:
+def _temporary_pool(host: LibvirtHost, folder: str, *, build: bool = False) -> Iterator[Handle | None]:
     """A temporary pool on a folder, since libvirt shows folders only as pools. None if there is no such folder."""
     if folder.startswith("/dev/"):
         raise sdk.Error("Volume out of reach", f"No pool leads to {folder}. Define its pool again.")
     root = element("pool", element("name", f"madang-{uuid4()}"), element("target", element("path", folder)), type="dir")
     try:
-        pool = host.api.storagePoolCreateXML(text_of(root))
+        pool = host.api.storagePoolCreateXML(text_of(root), libvirt.VIR_STORAGE_POOL_CREATE_WITH_BUILD * build)
     except libvirt.libvirtError as problem:
         if not is_missing_folder(problem):
             raise
@@ -264,21 +272,33 @@ def default_pool(host: LibvirtHost) -> str:
     return "default-pool" if host.is_simulated and not find(host.api.storagePoolLookupByName, "default") else "default"
 
 
-def pool_for_new(host: LibvirtHost, pool_name: str, name: str) -> Handle:
-    """The pool for a new volume, started. Fails if it is missing or has a volume of that name."""
+def started_pool(host: LibvirtHost, name: str) -> Handle:
     with host.storage_lock:
-        if (pool := find(host.api.storagePoolLookupByName, pool_name)) is None:
+        if (pool := find(host.api.storagePoolLookupByName, name)) is None:
             names = ", ".join(sorted(item.name() for item in host.api.listAllStoragePools())) or "none"
-            raise sdk.Error("No such pool", f'The host has no pool "{pool_name}". It has: {names}.', at="pool")
+            raise sdk.Error("No such pool", f'The host has no pool "{name}". It has: {names}.', at="pool")
         if not _open(host, pool) and xml_of(pool).get("type") == "dir":
             pool.build()  # Its folder was deleted by hand.
             pool.create()
-        if in_pool(host, pool, name):
-            raise name_taken("volume", name, f"{pool_name}/{name}")
         return pool
 
 
-def make(host: LibvirtHost, pool: Handle, name: str, size: int, format_: str, base: VolumeInfo | None = None) -> Handle:
+def pool_for_new(host: LibvirtHost, pool_name: str, name: str) -> Handle:
+    """The pool for a new volume, started. Fails if it is missing or has a volume of that name."""
+    if in_pool(host, pool := started_pool(host, pool_name), name):
+        raise name_taken("volume", name, f"{pool_name}/{name}")
+    return pool
+
+
+def make(
+    host: LibvirtHost,
+    pool: Handle,
+    name: str,
+    size: int,
+    format_: str,
+    base: VolumeInfo | None = None,
+    edit: Callable[[Element], Element] | None = None,
+) -> Handle:
     root = element(
         "volume",
         element("name", name),
@@ -289,7 +309,7 @@ def make(host: LibvirtHost, pool: Handle, name: str, size: int, format_: str, ba
     if base:
         root.append(element("backingStore", element("path", base.path), element("format", type=driver_format(base))))
     with host.storage_lock:
-        return pool.createXML(text_of(root))
+        return pool.createXML(text_of(edit(root) if edit else root))
 
 
 def has_files(pool: Handle) -> bool:

@@ -3,21 +3,25 @@
 from collections.abc import Collection
 from dataclasses import replace
 from typing import Final, Self
+from xml.etree.ElementTree import Element
 
 import libvirt
 
 from madang import sdk
 from madang._providers.libvirt import images, storage, transfer, volume_usage
+from madang._providers.libvirt.community import advice
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected
 from madang._providers.libvirt.host_checks import on_its_host, on_planned_host
+from madang._providers.libvirt.migration.volumes import MovableVolume, cannot_move
 from madang._providers.libvirt.xml_elements import check_text
+from madang._providers.libvirt.xslt import Xml, check_stylesheet, transformed
 
 _BASE_ARGUMENTS: Final = ("base_volume_id", "base_volume_name", "base_volume_pool", "backing_store")
 # libvirt rounds a file up to a KiB, and LVM a volume to an extent.
 _KIB, _EXTENT = 1 << 10, 4 << 20
 
 
-class BackingStore(sdk.Object):
+class BackingStore(sdk.Object, unsupported=advice.BACKING_STORE):
     path: str
     format: str | None = sdk.field(default=None, description="Not needed: libvirt knows the base's format.")
 
@@ -30,10 +34,10 @@ class Creation(sdk.Object):
     content: VolumeContent
 
 
-class Volume(storage.VolumeResource):
+class Volume(MovableVolume, unsupported=advice.VOLUME):
     """A disk: empty, a copy of an image, or an overlay on a base."""
 
-    _OWN_ATTRIBUTES = ("imported",)
+    _KIND, _OWN_ATTRIBUTES = "volume", ("imported",)
 
     id: str = sdk.computed(description="libvirt's key. In a pool of type dir, that is the path.")
     format: str = sdk.computed(optional=True, replace=True, same=lambda old, new: {old, new} == {"raw", "iso"})
@@ -46,6 +50,7 @@ class Volume(storage.VolumeResource):
     base_volume_name: str | None = None
     base_volume_pool: str | None = None
     backing_store: BackingStore | None = sdk.field(default=None, description="Another way to give the base.")
+    xml: Xml | None = sdk.field(default=None, block=True)
     base_path: str | None = sdk.computed()
     source_checksum: str | None = sdk.computed(description="Of the image that was uploaded.")
     imported: bool = sdk.computed()
@@ -70,6 +75,7 @@ class Volume(storage.VolumeResource):
 
     def validate(self, ctx: Context) -> None:
         check_text(ctx, self, "creation")
+        check_stylesheet(self.xml)
         if sum(item is not None and item is not sdk.UNKNOWN for item in self._origins) > 1:
             raise sdk.Error("Conflicting arguments", "A volume has one source or one base, not several.")
         if sdk.known(self.checksum) and self.checksum is not None and not images.plain_checksum(self.checksum):
@@ -94,10 +100,16 @@ class Volume(storage.VolumeResource):
                 raise sdk.Error("Missing required argument", "A volume needs a size, a source or a base.")
         elif self._has_new_content(ctx, prior):
             ctx.replace("source", "create", "checksum")
+        elif self.plan_move(ctx, prior):
+            self.base_path = prior.base_path and sdk.UNKNOWN
+            if ctx.changed("size"):
+                raise cannot_move(self.name, "its size changes too. Move it in one apply, and grow it in another.")
         elif self._has_new_base(ctx, prior):
             ctx.replace(*_BASE_ARGUMENTS)
         elif sdk.known(self.size):
             _refuse_shrinking(prior.size, self.size, size_name)
+        if prior and self.xml is not None and ctx.changed("xml"):
+            ctx.warn("Stylesheet not applied", "The volume keeps its content. To make it anew, use -replace.", at="xml")
 
     def _has_new_content(self, ctx: Context, prior: Self) -> bool:
         """Whether the source image has changed. In doubt it has not, since a replacement deletes the disk."""
@@ -141,6 +153,10 @@ class Volume(storage.VolumeResource):
             found = storage.by_id(host, self.backing_store.path if self.backing_store else self.base_volume_id or "")
         return found and storage.info_of(found)
 
+    def base_on(self, host: LibvirtHost) -> str | None:
+        base = self._base(host) if self._names_base and self._knows_base else None
+        return base.path if base else None
+
     def objection_to_base(self, host: LibvirtHost, leaving: Collection[str], may_appear: bool) -> sdk.Error | None:
         """The error if the base is missing or too large.
 
@@ -177,7 +193,7 @@ class Volume(storage.VolumeResource):
     def _allocate(self, ctx: Context, host: LibvirtHost, pool: Handle) -> Handle:
         self.format = self.format or ("qcow2" if storage.has_files(pool) else "raw")
         if not self._names_base:
-            return storage.make(host, pool, self.name, _rounded(self.size), self.format)
+            return storage.make(host, pool, self.name, _rounded(self.size), self.format, edit=self._edited)
         if (base := self._base(host)) is None:
             raise _no_base()
         if self.format == "raw" and not base.is_block:
@@ -185,7 +201,7 @@ class Volume(storage.VolumeResource):
         if problem := self._lack_of_room(base.size, "base"):
             raise problem
         self.base_path, base = base.path, as_declared(ctx, host, base)
-        return storage.make(host, pool, self.name, _rounded(self.size or base.size), self.format, base)
+        return storage.make(host, pool, self.name, _rounded(self.size or base.size), self.format, base, self._edited)
 
     def _copy(self, ctx: Context, host: LibvirtHost, pool: Handle, source: str) -> Handle:
         with images.fetched(ctx, source, self.checksum) as image:
@@ -197,10 +213,13 @@ class Volume(storage.VolumeResource):
             if problem := self._lack_of_room(image.disk_size, "image"):
                 raise problem
             self.source_checksum = image.checksum
-            volume = storage.make(host, pool, self.name, image.length, "raw")
+            volume = storage.make(host, pool, self.name, image.length, "raw", edit=self._edited)
             self._note(ctx, host, volume)
             transfer.upload(ctx, host, volume, image.length, image.chunks(ctx))
         return volume
+
+    def _edited(self, root: Element) -> Element:
+        return transformed(root, self.xml)
 
     def _note(self, ctx: Context, host: LibvirtHost, volume: Handle) -> None:
         self.id = volume.key()
@@ -222,17 +241,23 @@ class Volume(storage.VolumeResource):
             raise sdk.Error("Change did not take effect", f"The volume has {size} bytes after its resize.", at="size")
 
     def read(self, ctx: Context) -> Self | sdk.Gone:
-        return storage.refreshed(ctx, self, self._read_from)
+        return self.refreshed(ctx, self._read_from)
 
     def _read_from(self, host: LibvirtHost, volume: Handle) -> None:
         info = storage.info_of(volume)
         # The format is not read again: libvirt guesses it from bytes that the guest of a raw disk can write.
         self.format = self.format or info.format
+        if self.format != "raw" and (self._names_base or self.base_path):
+            self.base_path = info.base or self.base_path
         slack = _EXTENT if info.is_block else _KIB
         if not (self.size and (host.is_simulated or 0 <= info.size - self.size < slack)):
             self.size = self.capacity = info.size
 
     def update(self, ctx: Context, prior: Self) -> None:
+        if self.move(ctx, prior):
+            self.base_path = prior.base_path and (
+                self.base_on(ctx.connection) or self.base_volume_id or prior.base_path
+            )
         if self.size == prior.size:
             return
         with on_its_host(ctx, self) as host, storage.stored(host, self) as volume:
@@ -255,6 +280,9 @@ class Volume(storage.VolumeResource):
             with storage.stored(host, self) as volume:
                 if volume:
                     volume.delete()
+
+    def generate_config(self, ctx: Context) -> None:
+        vars(self)["capacity"] = None
 
     def import_id(self, ctx: Context, id: str) -> None:
         with connected(ctx) as host:

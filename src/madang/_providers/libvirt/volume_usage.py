@@ -1,7 +1,7 @@
 """What stands in the way of deleting a volume. libvirt deletes one whatever depends on it."""
 
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final
 from xml.etree.ElementTree import Element
 
@@ -13,7 +13,10 @@ from madang._providers.libvirt.domain_schema import DomainSchema, change_of, dom
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, xml_if_exists
 from madang._providers.libvirt.xml_elements import attribute
 
-COMMIT_ADVICE: Final = "To be rid of a snapshot's overlay and keep its data, merge it with `virsh blockcommit`."
+COMMIT_ADVICE: Final = (
+    "To be rid of a snapshot's overlay and keep its data, remove its libvirt_snapshot, "
+    "or else merge it with `virsh blockcommit`."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +78,11 @@ class VolumeUsage:
                 if (info := volumes[path]) and info.base and info.base not in item.chain:
                     item.chain.append(info.base)
         return cls([info for info in volumes.values() if info], attached)
+
+    def without(self, merged: Collection[str]) -> "VolumeUsage":
+        """The usage once these overlays are merged into their bases."""
+        attached = [replace(it, chain=[path for path in it.chain if path not in merged]) for it in self.attachments]
+        return VolumeUsage([it for it in self.volumes if it.path not in merged], [it for it in attached if it.chain])
 
     def overlays_on(self, path: str, leaving: Collection[str]) -> list[str]:
         return sorted(item.path for item in self.volumes if item.base == path and item.path not in leaving)

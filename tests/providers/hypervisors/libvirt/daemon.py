@@ -69,6 +69,17 @@ class Daemon:
     def in_its_network(self, *words):
         return ["nsenter", f"--net=/proc/{self._process.pid}/ns/net", *map(str, words)]
 
+    def in_its_files(self, *words):
+        return ["nsenter", f"--mount=/proc/{self._process.pid}/ns/mnt", *map(str, words)]
+
+    def link_to(self, other, own_address, other_address):
+        """Join the two daemons' networks with a cable."""
+        peer = ["peer", "name", "cable", "netns", other._process.pid]
+        subprocess.run(self.in_its_network("ip", "link", "add", "cable", "type", "veth", *peer), check=True)
+        for host, address in ((self, own_address), (other, other_address)):
+            script = f"ip address add {address} dev cable && ip link set cable up"
+            subprocess.run(host.in_its_network("sh", "-c", script), check=True)
+
     def contents(self):
         everything = [*self.api.listAllDomains(), *self.api.listAllNetworks(), *self.api.listAllStoragePools()]
         return sorted([*(item.name() for item in everything), *self.nvram_files()])

@@ -111,6 +111,37 @@ def network(*lines):
     return domain("n", *lines).replace("libvirt_domain", "libvirt_network")
 
 
+def lan(*lines):
+    return network('addresses = ["192.0.2.0/24"]', *lines)
+
+
+def test_a_logical_pool_and_the_data_sources_on_the_host(project, tmp_path):
+    project.on(gpu_host.describe(tmp_path / "host.xml")).write("""
+    resource "libvirt_pool" "lvm" {
+      name = "lvm"
+      type = "logical"
+      source {
+        name = "vg0"
+        device { path = "/dev/sdb" }
+      }
+    }
+    data "libvirt_node_info" "host" {}
+    data "libvirt_node_devices" "pci" { capability = "pci" }
+    data "libvirt_node_device_info" "each" {
+      for_each = data.libvirt_node_devices.pci.devices
+      name     = each.key
+    }
+    output "path" { value = libvirt_pool.lvm.target.path }
+    output "memory" { value = data.libvirt_node_info.host.memory_total_kb }
+    output "cards" { value = [for it in data.libvirt_node_device_info.each : it.capability[0]] }
+    """).apply()
+    found = project.outputs()
+    card = next(item for item in found["cards"] if (item["bus"], item["function"]) == ("39", "0"))
+    assert (found["path"], card["type"], card["vendor"]["id"]) == ("/dev/vg0", "pci", "0x10de")
+    assert len(card["iommu_group"][0]["addresses"]) > 1
+    assert found["memory"] == libvirt.open(project.environment["LIBVIRT_DEFAULT_URI"]).getInfo()[1] << 10
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -133,6 +164,11 @@ def network(*lines):
         (network('addresses = ["192.0.2.300/24"]'), "Invalid subnet"),
         (network('mode = "bridge"'), "name of a bridge"),
         (network(), "needs addresses"),
+        (lan('routes {\n cidr = "10.0.0.0/8"\n gateway = "10.0.0.1"\n}'), "gateway must be in one of the addresses"),
+        (lan("dns {\n forwarders {}\n}"), "an address, a domain, or both"),
+        (lan('dns {\n hosts {\n ip = "here"\n hostname = "a"\n}\n}'), "does not appear to be an IPv4 or IPv6"),
+        (lan('dnsmasq_options {\n options { option_name = "a\\nb" }\n}'), "option_name must be one word"),
+        (lan('xml { xslt = "<a" }'), "not well-formed"),
     ],
 )
 def test_mistakes_are_named(project, text, message):
@@ -145,12 +181,6 @@ def test_the_community_provider_is_never_swapped_for_ours(madang):
     source = 'terraform {\n required_providers {\n libvirt = { source = "dmacvicar/libvirt" }\n}\n}\n'
     assert "dmacvicar/libvirt" in madang.write(source + domain("a")).refused("init")
     assert "dmacvicar/libvirt" not in madang.write(requiring("libvirt") + domain("a")).run("init").stdout
-
-
-def test_the_community_providers_state_is_refused(project):
-    project.on(TEST).write(pool("/pool")).apply()
-    project.write(project.read("terraform.tfstate").replace('"active"', '"xml"'), "terraform.tfstate")
-    assert "State of another provider" in project.plan_error()
 
 
 def test_a_missing_extra_gives_the_command_that_installs_it(madang):

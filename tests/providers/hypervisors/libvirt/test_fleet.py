@@ -10,6 +10,7 @@ import yaml
 
 from tests.providers.hypervisors.libvirt import gpu_host
 from tests.providers.hypervisors.libvirt.projects import GIB, definition, fleet
+from tests.support.ansible import read_inventory
 from tests.support.roots import Tree
 from tests.support.web_server import Answer
 
@@ -118,6 +119,9 @@ def test_with_passthrough_qemu_is_told_of_the_right_devices(stages, daemon, tmp_
     given({"trainer": [0, 1], "notebook": [2]}).apply()
     assert list(map(devices, VMS)) == [["0000:27:00.0", "0000:27:00.1", "0000:41:00.0"], ["0000:a1:00.0"], []]
     vms.assert_settled()
+    groups, variables = read_inventory(vms.outputs()["ansible_inventory"], tmp_path)
+    assert (groups["gpu"], groups["rocky9"]) == (["notebook", "trainer"], ["notebook"])
+    assert variables["trainer"] == {"ansible_host": "192.168.150.11", "ansible_user": "ops", "gpu_count": 2}
 
     before = definition(daemon.api.lookupByName("trainer")).find("devices/disk/source").attrib
     said = given({"trainer": [2], "notebook": [3, 4], "login": [0]}).applied()

@@ -5,7 +5,7 @@ import pytest
 from tests.docs.sections import run_section, samples_under, sections, write_files
 from tests.providers.hypervisors.libvirt import gpu_host
 
-PAGES = ["docs/libvirt.md", "docs/libvirt-vms.md", GPU_PAGE := "docs/libvirt-gpus.md"]
+PAGES = ["docs/libvirt.md", "docs/libvirt-vms.md", "docs/libvirt-hosts.md", GPU_PAGE := "docs/libvirt-gpus.md"]
 
 
 @pytest.mark.parametrize(("page", "heading"), sections(PAGES))

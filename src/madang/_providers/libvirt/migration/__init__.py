@@ -1,0 +1,1 @@
+"""Moving a VM with its volumes to the host of another provider configuration."""

@@ -1,0 +1,180 @@
+"""Moving a VM. Its old host keeps all until the new one has a whole copy, so a failure leaves it where it was."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from copy import deepcopy
+from dataclasses import dataclass
+from typing import Final, TypeVar
+
+import libvirt
+
+from madang import sdk
+from madang._providers.libvirt import cloudinit, power, storage
+from madang._providers.libvirt.domain_schema import DomainSchema
+from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, xml_of
+from madang._providers.libvirt.host_checks import objection_to_host, where_it_is
+from madang._providers.libvirt.migration import checks, copying, files, live, volumes
+from madang._providers.libvirt.migration.marks import MoveMark, cut_off, mark_of, set_mark
+from madang._providers.libvirt.xml_elements import text_of
+
+D = TypeVar("D", bound=DomainSchema)
+_WITH_ITS_FILES: Final = libvirt.VIR_DOMAIN_UNDEFINE_NVRAM | libvirt.VIR_DOMAIN_UNDEFINE_CHECKPOINTS_METADATA
+
+
+@contextmanager
+def located(ctx: Context, domain: DomainSchema) -> Iterator[LibvirtHost]:
+    """The host on which to read a VM. One whose move is not finished keeps its old host, so that the plan goes on."""
+    with where_it_is(ctx, domain) as place:
+        host, recorded = ctx.connection, domain.host
+        old, new = _copies_of(place, host, domain.id)
+        mark = (vm := old or new) and mark_of(vm)
+        if mark and (place is host or mark.destination != host.identity.uri):
+            raise cut_off(vm, mark)
+        yield place if old else host
+        if mark:
+            domain.host = recorded
+
+
+def _copies_of(source: LibvirtHost, host: LibvirtHost, uuid: str) -> tuple[Handle | None, Handle | None]:
+    old = find(source.api.lookupByUUIDString, uuid)
+    new = None if source is host else find(host.api.lookupByUUIDString, uuid)
+    if old and new:
+        detail = (
+            f'Both {source.identity} and {host.identity} have "{old.name()}", and either may have the newer disks. '
+            "Keep the one that ran last. On the other host, stop it and remove it with `virsh undefine --nvram`."
+        )
+        raise sdk.Error("VM is on two hosts", detail)
+    return old, new
+
+
+def plan_move(ctx: Context, domain: D, prior: D, needs_restart: bool) -> list[str]:
+    """Plan the change of host, if there is one. Returns ["host"] if the VM must be stopped for it."""
+    if not ctx.configured or (source := ctx.connection.source_of(prior.host)) is None:
+        return []
+    with connected(ctx) as host:
+        domain.host, vm = host.identity, find(source.api.lookupByUUIDString, prior.id)
+        if vm is None or not prior.running:
+            return []
+        reason = live.obstacle(host, vm) or (needs_restart and "its hardware, network or volumes' paths change too")
+    if reason and domain.must_stay_up:
+        raise volumes.cannot_move(prior.name, f"it would have to stop, since {reason}, and restart_on_change is false.")
+    return ["host"] if reason else []
+
+
+def moved(ctx: Context, domain: D, prior: D, needs_restart: bool) -> D:
+    """Bring the VM to the provider's host, if it is on another. Returns `prior` as it then is."""
+    with connected(ctx) as host:
+        if (source := host.source_of(prior.host)) is None:
+            return prior
+        if objection := objection_to_host(source, prior, ctx.address):
+            raise objection
+        if vm := _copies_of(source, host, prior.id)[0]:
+            moving = {path: volume for (uri, path), volume in host.arriving.items() if uri == source.identity.uri}
+            if objection := checks.objection_to_domain(source, vm, host, domain, moving):
+                raise objection
+            is_live = vm.isActive() and domain.running and not needs_restart and not live.obstacle(host, vm)
+            if vm.isActive() and not is_live and domain.must_stay_up:
+                raise volumes.cannot_move(prior.name, "it was started after the plan, and restart_on_change is false.")
+            _Move(ctx, source, host, vm, files.files_of(source, vm), moving).carry_out(domain, bool(is_live))
+        arrived = host.api.lookupByUUIDString(prior.id)
+        paths = mark.copies if (mark := mark_of(arrived)) else {}
+        for path in paths:
+            _delete_original(ctx, source, path)
+        set_mark(arrived, None)
+        now = _renamed(prior, paths)
+        now.host, now.running = host.identity, bool(arrived.isActive())
+        ctx.record(now)
+        return now
+
+
+def _delete_original(ctx: Context, source: LibvirtHost, path: str) -> None:
+    if files.users_of(source, path):
+        ctx.warn("Volume left in place", f"Another VM of {source.identity} now has {path}.")
+    else:
+        copying.delete(source, path)
+
+
+def _renamed(prior: D, paths: Mapping[str, str]) -> D:
+    now = deepcopy(prior)
+    for disk in now.disk:
+        disk.volume_id, disk.file = (name and paths.get(name, name) for name in (disk.volume_id, disk.file))
+    if now.cloudinit and (key := cloudinit.key_of(now.cloudinit)) in paths:
+        now.cloudinit = paths[key] + now.cloudinit.removeprefix(key)
+    return now
+
+
+@dataclass(frozen=True, slots=True)
+class _Move:
+    ctx: Context
+    source: LibvirtHost
+    host: LibvirtHost
+    vm: Handle
+    own_files: Sequence[files.DomainFile]
+    moving: Mapping[str, volumes.MovableVolume]
+
+    def carry_out(self, domain: DomainSchema, is_live: bool) -> None:
+        """Copy the VM, and then take its definition from the old host."""
+        copies = {path: self.moving[path].path for file in self.own_files for path in file.chain if path in self.moving}
+        paths, was_running = self._same_bases() | copies, self.vm.isActive()
+        set_mark(self.vm, MoveMark(self.host.identity.uri, copies))
+        may_have_arrived = False
+        try:
+            if not is_live:
+                power.stop(self.ctx, self.vm, domain.shutdown_timeout)
+            self._delete_copies(copies)  # from a move that was cut off
+            for file in self.own_files:
+                self._copy(file, paths, is_live)
+            for path in () if is_live else files.state_files(self.vm):
+                copying.copy_file(self.ctx, self.source, self.host, path)
+            if not is_live and self.vm.isActive():
+                raise volumes.cannot_move(domain.name, "someone started it while its disks were being copied.")
+            may_have_arrived = True
+            self._hand_over(paths, is_live)
+        except BaseException:
+            if not (may_have_arrived and find(self.host.api.lookupByUUIDString, domain.id)):
+                self._take_back(copies, was_running)
+            raise
+        self.vm.undefineFlags(_WITH_ITS_FILES)
+
+    def _same_bases(self) -> dict[str, str]:
+        """The new host's path of each base that stays behind, once it is known to hold the same bytes."""
+        chains = [file.chain for file in self.own_files if file.chain[0] in self.moving]
+        paths = {old: new for it in chains for old, new in volumes.base_paths(self.host, it, self.moving).items()}
+        for old, new in paths.items():
+            if objection := volumes.objection_to_base(self.vm.name(), self.source, old, self.host, new, self.ctx):
+                raise objection
+        return paths
+
+    def _copy(self, file: files.DomainFile, paths: Mapping[str, str], is_live: bool) -> None:
+        for path, below in reversed(list(zip(file.chain, [*file.chain[1:], None], strict=True))):
+            if path not in self.moving or storage.by_id(self.host, paths[path]):  # Two disks may share a base.
+                continue
+            volume, pool = storage.by_id(self.source, path), storage.started_pool(self.host, self.moving[path].pool)
+            base = below and paths.get(below, below)
+            if is_live and file.target and path == file.chain[0]:
+                size, info = self.vm.blockInfo(file.target)[0], storage.info_at(self.host, base) if base else None
+                copying.make_like(self.host, pool, volume, size, file.format, info)
+            else:
+                copying.copy_volume(self.ctx, self.source, volume, self.host, pool, base if base != below else None)
+
+    def _hand_over(self, paths: Mapping[str, str], is_live: bool) -> None:
+        if is_live:
+            live.migrate(self.ctx, self.vm, self.host, paths, [file.target for file in self.own_files if file.target])
+        else:
+            flags = libvirt.VIR_DOMAIN_XML_INACTIVE | libvirt.VIR_DOMAIN_XML_SECURE | libvirt.VIR_DOMAIN_XML_MIGRATABLE
+            self.host.api.defineXML(text_of(files.with_paths(xml_of(self.vm, flags), paths)))
+
+    def _delete_copies(self, copies: Mapping[str, str]) -> None:
+        for path in (*copies.values(), *files.state_files(self.vm)):
+            copying.delete(self.host, path)
+
+    def _take_back(self, copies: Mapping[str, str], was_running: bool) -> None:
+        """Leave the VM as it was. Its mark stays as long as its copies do, so that a later move may overwrite them."""
+        try:
+            with suppress(libvirt.libvirtError):
+                self._delete_copies(copies)
+                set_mark(self.vm, None)
+            if was_running and not self.vm.isActive():
+                self.vm.create()
+        except libvirt.libvirtError as problem:
+            self.ctx.warn("VM not started again", f"It is still on {self.source.identity}, and is off: {problem}")

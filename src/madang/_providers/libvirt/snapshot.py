@@ -1,0 +1,210 @@
+"""The resource libvirt_snapshot, and the action that goes back to one."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from posixpath import basename, dirname, join
+from typing import Final, Literal, Self
+from xml.etree.ElementTree import Element, fromstring
+
+import libvirt
+
+from madang import sdk
+from madang._providers.libvirt import overlays, storage
+from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, name_taken, uuid_of, xml_of
+from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
+from madang._providers.libvirt.resource import LibvirtResource
+from madang._providers.libvirt.volume_usage import path_of
+from madang._providers.libvirt.xml_elements import attribute, check_text, child, element, text_of
+
+_MERGES_OVERLAYS: Final = 9_000_000  # the first libvirt that can delete an external snapshot
+
+
+class Snapshot(LibvirtResource):
+    """The disks of a VM as they were at one moment. Deleting it keeps the disks as they are now."""
+
+    _OWN_ATTRIBUTES = ()
+    can_move = False
+
+    id: str = sdk.computed(description="The VM's UUID, a slash, and the name.")
+    domain_id: str = sdk.field(replace=True)
+    description: str = ""
+    type: Literal["external", "internal"] = sdk.field(default="external", replace=True)
+    quiesce: bool = sdk.field(default=False, description="Have the guest agent freeze the file systems meanwhile.")
+    created: int = sdk.computed(description="When it was taken, in seconds since 1970.")
+    overlays: list[str] = sdk.computed(description="The files that hold what was written since.")
+
+    def is_on(self, host: LibvirtHost) -> bool:
+        return find(host.api.lookupByUUIDString, self.domain_id) is not None
+
+    def validate(self, ctx: Context) -> None:
+        check_text(ctx, self)
+        if self.quiesce and self.type == "internal":
+            ctx.error("Invalid argument", "Only an external snapshot can be quiesced.", at="quiesce")
+
+    def plan(self, ctx: Context, prior: Self | None) -> None:
+        if prior is None and ctx.configured and sdk.known(self.type, self.domain_id):
+            with connected(ctx) as host:
+                if self.type == "external" and host.api.getLibVersion() < _MERGES_OVERLAYS:
+                    detail = 'This host\'s libvirt could not delete it again. Use libvirt 9, or type = "internal".'
+                    raise sdk.Error("Cannot take the snapshot", detail, at="type")
+                if domain := find(host.api.lookupByUUIDString, uuid_of(self.domain_id, lambda _: None)):
+                    self._refuse_obstacles(domain)
+
+    def _refuse_obstacles(self, domain: Handle) -> None:
+        if reason := next(self._obstacles(xml_of(domain), bool(domain.isActive())), None):
+            raise sdk.Error("Cannot take the snapshot", f'"{domain.name()}" {reason}')
+
+    def _obstacles(self, root: Element, is_running: bool) -> Iterator[str]:
+        disks = _writable_disks(root)
+        if not disks:
+            yield "has no disk."
+        if any(node.get("type") not in ("file", "volume") for node in disks):
+            yield "has a disk that is no file, which the snapshot would miss."
+        if self.type == "internal":
+            advice = 'Use type = "external".'
+            if any(attribute(node, "driver", "type") != "qcow2" for node in disks):
+                yield f"has a disk that is not qcow2. {advice}"
+            if is_running and root.find("os/loader[@type='pflash']") is not None:
+                yield f"runs with UEFI, whose variables an internal snapshot cannot hold. {advice}"
+            if is_running and root.find("devices/hostdev") is not None:
+                yield f"runs with a device of its host, whose state cannot be saved. {advice}"
+
+    def create(self, ctx: Context) -> None:
+        with on_planned_host(ctx) as host, host.lock_of(self.domain_id):
+            if (domain := find(host.api.lookupByUUIDString, uuid_of(self.domain_id, lambda _: None))) is None:
+                raise sdk.Error("No such VM", "domain_id is the id of a libvirt_domain of this host.", at="domain_id")
+            if find(domain.snapshotLookupByName, self.name):
+                raise name_taken("snapshot", self.name, f"{domain.name()}/{self.name}")
+            self._refuse_obstacles(domain)
+            root = element("domainsnapshot", element("name", self.name), element("description", self.description))
+            flags = libvirt.VIR_DOMAIN_SNAPSHOT_CREATE_ATOMIC
+            if self.type == "external":
+                root.append(element("disks", *self._new_overlays(host, xml_of(domain))))
+                flags |= libvirt.VIR_DOMAIN_SNAPSHOT_CREATE_DISK_ONLY
+                flags |= libvirt.VIR_DOMAIN_SNAPSHOT_CREATE_QUIESCE * (self.quiesce and domain.isActive())
+            self.id, self.host = f"{self.domain_id}/{self.name}", host.identity
+            snapshot = domain.snapshotCreateXML(text_of(root), flags)
+            ctx.record(self)
+            stored = _xml_of(snapshot)
+            self.created, self.overlays = int(stored.findtext("creationTime", "0")), list(_overlays_in(stored).values())
+
+    def _new_overlays(self, host: LibvirtHost, root: Element) -> Iterator[Element]:
+        for node in root.iterfind("devices/disk"):
+            target = attribute(node, "target", "dev")
+            if node not in _writable_disks(root):
+                yield element("disk", name=target, snapshot="no")
+                continue
+            folder = dirname(path_of(host, node.find("source")) or "")
+            source = element("source", file=join(folder, f"{root.findtext('name')}-{target}.{self.name}.qcow2"))
+            yield element("disk", element("driver", type="qcow2"), source, name=target, snapshot="external")
+
+    def read(self, ctx: Context) -> Self | sdk.Gone:
+        with on_its_host(ctx, self) as host:
+            if (snapshot := _lookup(host, self.id)) is None:
+                return sdk.Gone()
+            learn_host(host, self)
+            root = _xml_of(snapshot)
+        self.overlays, self.created = list(_overlays_in(root).values()), int(root.findtext("creationTime", "0"))
+        self.type = "external" if self.overlays else "internal"
+        self.description = root.findtext("description", "")
+        return self
+
+    def update(self, ctx: Context, prior: Self) -> None:
+        with on_its_host(ctx, self) as host, host.lock_of(self.domain_id):
+            if (snapshot := _lookup(host, self.id)) is None:
+                raise sdk.Error("No such snapshot", "It was deleted after the plan was made. Plan again.")
+            root = _xml_of(snapshot, libvirt.VIR_DOMAIN_SNAPSHOT_XML_SECURE)
+            child(root, "description").text = self.description
+            flags = libvirt.VIR_DOMAIN_SNAPSHOT_CREATE_REDEFINE
+            flags |= libvirt.VIR_DOMAIN_SNAPSHOT_CREATE_CURRENT * snapshot.isCurrent()
+            flags |= libvirt.VIR_DOMAIN_SNAPSHOT_CREATE_DISK_ONLY * (self.type == "external")
+            snapshot.getDomain().snapshotCreateXML(text_of(root), flags)
+
+    def delete(self, ctx: Context) -> None:
+        with on_its_host(ctx, self) as host, host.lock_of(self.domain_id):
+            if (snapshot := _lookup(host, self.id)) is None:
+                return
+            disks = _writable_disks(xml_of(snapshot.getDomain()))
+            in_use = {path for node in disks for path in overlays.backing_chain(host, node)}
+            if self.overlays and not in_use.intersection(self.overlays):  # They were merged by hand.
+                snapshot.delete(libvirt.VIR_DOMAIN_SNAPSHOT_DELETE_METADATA_ONLY)
+            else:
+                snapshot.delete()
+            host.scanned_pools.clear()
+
+    def import_id(self, ctx: Context, id: str) -> None:
+        domain, _, self.name = id.partition("/")
+        if not self.name:
+            raise sdk.Error("Invalid import id", "It is the VM's name or UUID, a slash, and the snapshot's name.")
+        with connected(ctx) as host:
+            self.domain_id, self.host = uuid_of(domain, host.api.lookupByName), host.identity
+        self.id = f"{self.domain_id}/{self.name}"
+
+
+class RevertSnapshot(sdk.Action):
+    """Put a VM's disks back as they were at a snapshot. What was written since is lost."""
+
+    snapshot_id: str
+
+    def invoke(self, ctx: Context) -> None:
+        with connected(ctx) as host, host.lock_of(self.snapshot_id.partition("/")[0]):
+            if (snapshot := _lookup(host, self.snapshot_id)) is None:
+                raise sdk.Error("No such snapshot", "Give the id of a libvirt_snapshot.", at="snapshot_id")
+            domain, root = snapshot.getDomain(), _xml_of(snapshot)
+            if not (files := _overlays_in(root)):
+                domain.revertToSnapshot(snapshot)
+                return
+            disks = _writable_disks(xml_of(domain))
+            tops = {attribute(node, "target", "dev"): path_of(host, node.find("source")) for node in disks}
+            if not files.items() <= tops.items():
+                detail = "The VM is no longer on its overlays. Delete the later snapshots first."
+                raise sdk.Error("Not the newest snapshot", detail, at="snapshot_id")
+            bases = {path: _base_of(host, root, target) for target, path in files.items()}
+            if was_running := domain.isActive():
+                domain.destroy()
+            for path, base in bases.items():
+                _empty(host, path, base)
+            if was_running:
+                domain.create()
+
+
+def merged_overlays(changes: Sequence[sdk.Change]) -> set[str]:
+    """The overlays that go with a plan's snapshots, which it deletes before it touches their disks."""
+    going = (item.before for item in changes if item.action in ("delete", "replace"))
+    return {path for item in going if isinstance(item, Snapshot) for path in item.overlays}
+
+
+def _lookup(host: LibvirtHost, snapshot_id: str) -> Handle | None:
+    uuid, _, name = snapshot_id.partition("/")
+    domain = find(host.api.lookupByUUIDString, uuid_of(uuid, lambda _: None))
+    return domain and find(domain.snapshotLookupByName, name)
+
+
+def _xml_of(snapshot: Handle, flags: int = 0) -> Element:
+    return fromstring(snapshot.getXMLDesc(flags))
+
+
+def _writable_disks(root: Element) -> list[Element]:
+    return [node for node in root.iterfind("devices/disk[@device='disk']") if node.find("readonly") is None]
+
+
+def _overlays_in(snapshot: Element) -> dict[str, str]:
+    """The overlay of each disk, by the name of its device."""
+    disks = snapshot.iterfind("disks/disk[@snapshot='external']")
+    return {node.attrib["name"]: attribute(node, "source", "file") or "" for node in disks}
+
+
+def _base_of(host: LibvirtHost, snapshot: Element, target: str) -> storage.VolumeInfo:
+    """The file that a disk was when the snapshot was taken, in the format that the VM gave it."""
+    (node,) = snapshot.iterfind(f"domain/devices/disk/target[@dev='{target}']/..")
+    if (info := storage.info_at(host, path := path_of(host, node.find("source")) or "")) is None:
+        raise sdk.Error("Snapshot is broken", f"Its file {path} is gone.")
+    return replace(info, format=attribute(node, "driver", "type") or "raw")
+
+
+def _empty(host: LibvirtHost, path: str, base: storage.VolumeInfo) -> None:
+    with storage.pool_on(host, dirname(path)) as pool:
+        assert pool is not None
+        if overlay := storage.in_pool(host, pool, basename(path)):
+            overlay.delete()
+        storage.make(host, pool, basename(path), base.size, "qcow2", base)
