@@ -46,7 +46,7 @@ def _virtual_function(function, group):
     return device_xml(0x41, function, "0x030200", _NVIDIA, _A100, group, 0, more=more)
 
 
-def describe(path, iommu=True, sriov=False, **owners):
+def describe(path, iommu=True, sriov=False, mdev=None, **owners):
     """Returns its URI. Each of `owners` is a running domain, with the bus of its GPU."""
     domains = "".join(
         f"""<domain type='test'><name>{name}</name><memory>65536</memory><os><type>hvm</type></os><devices>
@@ -55,7 +55,12 @@ def describe(path, iommu=True, sriov=False, **owners):
         for name, bus in owners.items()
     )
     functions = "".join(_virtual_function(function, 60 + function) for function in (4, 5) if sriov)
-    path.write_text(f"<node>{''.join(device_xml(*item, iommu) for item in DEVICES)}{functions}{domains}</node>")
+    if mdev:
+        capability = f"<capability type='mdev'><type id='nvidia-699'/><uuid>{mdev}</uuid></capability>"
+        functions += f"<device><name>mdev</name><parent>pci_0000_41_00_0</parent>{capability}</device>"
+    path.write_text(
+        f"<node><memory>{32 << 20}</memory>{''.join(device_xml(*item, iommu) for item in DEVICES)}{functions}{domains}</node>"
+    )
     return f"test://{path}"
 
 

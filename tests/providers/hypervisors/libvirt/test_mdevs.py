@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.docs.sections import samples_under, write_files
 from tests.providers.hypervisors.libvirt import gpu_host
 from tests.providers.hypervisors.libvirt.mdev_host import MdevHost
 from tests.providers.hypervisors.libvirt.projects import definition, domain, edit, hostdevs
@@ -110,3 +111,10 @@ def test_a_device_that_was_added_by_hand_stays_counts_and_can_be_imported(host, 
     reports(project, domain("a", hostdevs(0x41)) + domain("z"), "GPU given to two VMs", "has the part")
     project.write(domain("z") + f'import {{\n to = libvirt_mdev.m\n id = "{ABSENT}"\n}}')
     assert "1 to import, 0 to add, 0 to change" in project.said("plan", "-generate-config-out=generated.tf")
+
+
+@pytest.mark.parametrize("heading", ["Sharing a card", "Placing a VM near its GPUs", "Tuning a VM yourself"])
+def test_the_manuals_samples_apply(host, project, heading):
+    write_files(samples_under("docs/libvirt-gpus.md", heading), project.write("", "versions.tf"))
+    assert "Warning" not in project.applied() and host.api.numOfDomains() > 0
+    project.assert_settled()

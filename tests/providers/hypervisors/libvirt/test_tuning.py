@@ -30,13 +30,13 @@ BY_HAND = {
 @pytest.fixture
 def change(real, daemon, monkeypatch, tmp_path):
     """Applies a stopped VM on a host with the described CPUs, pages and GPUs, and returns its definition."""
-    described = libvirt.open(gpu_host.describe(tmp_path / "host.xml"))
+    described = libvirt.open(gpu_host.describe(tmp_path / "host.xml", mdev=UUID))
     devices = described.listAllDevices()
     monkeypatch.setattr(libvirt.virConnect, "listAllDevices", lambda *_: devices)
     gpu_host.give_topology(monkeypatch)
 
-    def apply(*lines):
-        real.write(real_domain("vm", "running = false", *lines)).apply()
+    def apply(*lines, beside=""):
+        real.write(beside + real_domain("vm", "running = false", *lines)).apply()
         real.assert_settled()
         return definition(daemon.api.lookupByName("vm"))
 
@@ -104,7 +104,8 @@ def test_tuning_by_hand_stays_until_the_configuration_names_it(change, real, dae
     change("vcpu = 4")
     edit(daemon.api.lookupByName("vm"), BY_HAND)
     real.assert_settled()
-    root = change("vcpu = 8", "memory = 1030", 'emulator_cpuset = "1"')
+    late = 'resource "terraform_data" "late" { input = 8 }\n'
+    root = change("vcpu = terraform_data.late.output", "memory = 1030", 'emulator_cpuset = "1"', beside=late)
     kept = ["cputune/vcpupin[@vcpu='3']", "vcpu[@cpuset='0-7']", "numatune/memnode", "memoryBacking/hugepages/page"]
     kept += ["cpu/topology[@cores='2']", "cpu/numa/cell[@cpus='4-7'][@memory='790528']"]
     assert lacking(root, *kept, "cputune/emulatorpin[@cpuset='1']") == []
@@ -183,3 +184,11 @@ def test_a_vm_gets_the_window_for_large_cards_with_its_first_card(change, daemon
     change(efi, hostdevs(0x41, 0xA1), 'cpu { mode = "maximum" }')
     change(efi, hostdevs(0x41, 0xA1), 'cpu { model = "Nehalem" }')
     assert command_line(daemon).count("-fw_cfg name=opt/ovmf/X-PciMmio64Mb,string=262144") == 1
+
+
+def test_a_vgpu_reaches_qemu_with_the_window_and_the_community_providers_forms(change, daemon):
+    root = change('memory = "1024"', 'vcpu = "2"', 'cpu { mode = "host-passthrough" }', f'mdevs = ["{UUID}"]')
+    assert lacking(root, "cpu[@mode='host-passthrough']/maxphysaddr", "memory[.='1048576']", "vcpu[.='2']") == []
+    change('cpu { mode = "maximum" }', f'mdevs = ["{UUID}"]')
+    assert f'"sysfsdev":"/sys/bus/mdev/devices/{UUID}"' in command_line(daemon)
+    assert change().find("devices/hostdev") is None
