@@ -58,9 +58,8 @@ def describe(path, iommu=True, sriov=False, mdev=None, **owners):
     if mdev:
         capability = f"<capability type='mdev'><type id='nvidia-699'/><uuid>{mdev}</uuid></capability>"
         functions += f"<device><name>mdev</name><parent>pci_0000_41_00_0</parent>{capability}</device>"
-    path.write_text(
-        f"<node><memory>{32 << 20}</memory>{''.join(device_xml(*item, iommu) for item in DEVICES)}{functions}{domains}</node>"
-    )
+    devices = "".join(device_xml(*item, iommu) for item in DEVICES)
+    path.write_text(f"<node><memory>{32 << 20}</memory>{devices}{functions}{domains}</node>")
     return f"test://{path}"
 
 

@@ -192,3 +192,14 @@ def test_a_vgpu_reaches_qemu_with_the_window_and_the_community_providers_forms(c
     change('cpu { mode = "maximum" }', f'mdevs = ["{UUID}"]')
     assert f'"sysfsdev":"/sys/bus/mdev/devices/{UUID}"' in command_line(daemon)
     assert change().find("devices/hostdev") is None
+
+
+def test_a_vm_that_moves_keeps_its_tuning_and_must_fit_the_new_host(change, real, daemon, other):
+    change("vcpu = 4")
+    edit(daemon.api.lookupByName("vm"), BY_HAND | {"cpuset='0-7'": "cpuset='99'"})
+    real.write(f'provider "libvirt" {{ migrate_from = ["{daemon.uri}"] }}', "provider.tf").on(other.uri)
+    assert "Error: CPU not found" in real.plan_error()
+    edit(daemon.api.lookupByName("vm"), {"cpuset='99'": "cpuset='7'"})
+    real.write(real_domain("vm", "running = false", "vcpu = 8")).apply()
+    kept = ["vcpu[@cpuset='7']", "cpu/topology[@cores='2']", "cpu/numa/cell[@cpus='4-7']", "cputune/vcpupin"]
+    assert lacking(definition(other.api.lookupByName("vm")), *kept) == []

@@ -11,7 +11,7 @@ from madang._providers.libvirt import power
 from madang._providers.libvirt.compute import claims, host_topology, pci, tuning_xml
 from madang._providers.libvirt.compute.claims import Claim, Fault
 from madang._providers.libvirt.compute.host_topology import HostNode
-from madang._providers.libvirt.compute.passthrough import latest_plan
+from madang._providers.libvirt.compute.passthrough import is_moving, latest_plan
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, xml_if_exists
 
@@ -30,15 +30,15 @@ def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> No
     nodes = host_topology.nodes_of(host)
     kept = _kept_by_domains(host, changes, nodes)
     # Each VM is held against those before it, so a clash is reported once, and to the VM that brings it about.
-    tuned.sort(key=lambda pair: (_is_new(pair[1], pair[0].before, nodes), pair[1].manages(*_CLAIMING)))
+    tuned.sort(key=lambda pair: (_is_new(pair[1], _here_before(host, pair[0]), nodes), pair[1].manages(*_CLAIMING)))
     earlier: dict[str, Claim] = {}
     for change, domain in tuned:
         key = domain.id if sdk.known(domain.id) else change.address
-        claim = _planned_claim(change.address, domain, nodes)
+        claim, before = _planned_claim(change.address, domain, nodes), _here_before(host, change)
         # A VM that may not restart counts with what it is to get, and to one that starts now with what it still has.
         views = [kept | earlier] if key in kept else [kept | earlier, earlier | kept]
         rivals = [[item for uuid, item in view.items() if uuid != key] for view in views]
-        for fault in dict.fromkeys(it for each in rivals for it in _graded(claim, each, nodes, domain, change.before)):
+        for fault in dict.fromkeys(it for each in rivals for it in _graded(claim, each, nodes, domain, before)):
             (ctx.error if fault.is_serious else ctx.warn)(fault.summary, fault.detail, at=fault.at, resource=change)
         earlier[key] = claim
 
@@ -69,7 +69,9 @@ def refuse_faults(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None
     }
     rivals |= {claim.who: claim for uuid, claim in kept.items() if uuid not in host.planned or _stays_up(host, uuid)}
     rivals.pop(f'the domain "{domain.name}"', None)
-    for fault in _graded(_planned_claim("", domain, nodes), list(rivals.values()), nodes, domain, change.before):
+    for fault in _graded(
+        _planned_claim("", domain, nodes), list(rivals.values()), nodes, domain, _here_before(host, change)
+    ):
         if fault.is_serious:
             del host.planned[domain.id]
             raise sdk.Error(fault.summary, fault.detail, at=fault.at)
@@ -112,6 +114,10 @@ def _restarts_for_other_pages(before: DomainSchema, after: DomainSchema, nodes: 
     return bool(before.restart_required or (old.page and _pages(old) != _pages(new)))
 
 
+def _here_before(host: LibvirtHost, change: sdk.Change) -> object:
+    return None if is_moving(host, change) else change.before
+
+
 def _is_new(domain: DomainSchema, before: object, nodes: _Nodes) -> bool:
     """Whether the VM takes something else of the host than it did."""
     return not isinstance(before, DomainSchema) or _planned_claim("", before, nodes) != _planned_claim(
@@ -120,10 +126,12 @@ def _is_new(domain: DomainSchema, before: object, nodes: _Nodes) -> bool:
 
 
 def _graded(claim: Claim, rivals: list[Claim], nodes: _Nodes, domain: DomainSchema, before: object) -> Iterator[Fault]:
-    """The faults to report. Only a change can fail a plan, and only for tuning that is in the configuration."""
+    """The faults to report. Only a change can fail a plan, and in a VM that was here only its configured tuning."""
     is_new = _is_new(domain, before, nodes)
     for fault in claims.faults(claim, rivals, nodes):
-        is_ours = domain.manages(*(("memory_nodes", "numa_cell") if fault.at == "memory" else (fault.at,)))
+        is_ours = before is None or domain.manages(
+            *(("memory_nodes", "numa_cell") if fault.at == "memory" else (fault.at,))
+        )
         if is_new or (is_ours and fault.is_serious):
             yield fault._replace(is_serious=fault.is_serious and is_new and is_ours)
 

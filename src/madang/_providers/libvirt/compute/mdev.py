@@ -23,6 +23,7 @@ class Mdev(LibvirtResource):
     """A mediated device, such as a vGPU: a share of a card, for a domain's mdevs."""
 
     _OWN_ATTRIBUTES = ()
+    can_move = False
 
     name: str = sdk.computed(description="libvirt's name for it.")
     parent: str = sdk.field(

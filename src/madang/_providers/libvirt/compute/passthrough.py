@@ -37,7 +37,7 @@ def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> No
     planned = [_planned_claim(change.address, domain) for change, domain in wanting]
     for index, (change, domain) in enumerate(wanting):
         rivals = [claim for uuid, claim in kept.items() if not sdk.known(domain.id) or uuid != domain.id]
-        for fault in _faults(domain, devices, rivals + planned[:index], later=planned[index + 1 :]):
+        for fault in _faults(domain, devices, rivals + planned[:index], planned[index + 1 :], is_moving(host, change)):
             ctx.error(fault.summary, fault.detail, at=fault.at, resource=change)
 
 
@@ -92,6 +92,11 @@ def _changing_holders(
             yield holder, change, (devices := devices or pci.inventory(host))
 
 
+def is_moving(host: LibvirtHost, change: sdk.Change) -> bool:
+    """Whether the change brings a VM from another host."""
+    return isinstance(change.before, DomainSchema) and host.source_of(change.before.host) is not None
+
+
 def latest_plan(host: LibvirtHost, change: sdk.Change) -> DomainSchema | None:
     """The same domain after the change, as far as is known by now. None if the change deletes it."""
     after = domain_after(change)
@@ -127,7 +132,11 @@ def kept_by_domains(host: LibvirtHost, changes: Sequence[sdk.Change], *, with_pl
 
 
 def _faults(
-    domain: DomainSchema, devices: pci.Inventory, rivals: list[_Claim], later: Sequence[_Claim] = ()
+    domain: DomainSchema,
+    devices: pci.Inventory,
+    rivals: list[_Claim],
+    later: Sequence[_Claim] = (),
+    moves: bool = False,
 ) -> Iterator[sdk.Error]:
     """Each problem with a domain's devices.
 
@@ -153,7 +162,7 @@ def _faults(
                 for fault in _group_faults(device, rest, devices, rivals, later, sdk.known(domain.hostdevs)):
                     yield sdk.Error(*fault, at="hostdevs")
     # One that was added by hand may be made only as the VM starts, by a hook.
-    for uuid in domain.mdev_uuids if domain.manages("mdevs") else ():
+    for uuid in domain.mdev_uuids if moves or domain.manages("mdevs") else ():
         if uuid in devices.mdevs:
             yield from _clashes(uuid, domain, devices, rivals)
         else:

@@ -63,7 +63,9 @@ def _follow_sizes(ctx: Context, domain: DomainSchema, prior: DomainSchema, ignor
     if not ctx.configured or not (known := [name for name in sizes if sdk.known(getattr(domain, name))]):
         return
     with connected(ctx) as host:
-        if (handle := find(host.api.lookupByUUIDString, prior.id)) is None:
+        # A VM that is moving is on its old host, unless an earlier apply got it as far as the new one.
+        places = (host.source_of(prior.host) or host, host)
+        if (handle := next(filter(None, (find(it.api.lookupByUUIDString, prior.id) for it in places)), None)) is None:
             return
         root = xml_of(handle, libvirt.VIR_DOMAIN_XML_INACTIVE)
     definition.resize(root, domain, known, ignoring)
