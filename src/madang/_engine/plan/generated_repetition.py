@@ -61,7 +61,7 @@ def _shared_body(schema: BlockSchema, values: Sequence[Value], own: str) -> tupl
     objects = [mapping_items(unmark(value)[0]) or {} for value in values]
     lines, entries = list[str](), [_Entry() for _ in objects]
     for name, attribute in sorted(schema.attributes.items()):
-        if not is_generated(name, attribute) or all(is_unset(schema, item[name]) for item in objects):
+        if not is_generated(name, attribute, schema.is_exact) or all(is_unset(schema, item[name]) for item in objects):
             continue
         texts = [argument_text(schema, name, item[name]) for item in objects]
         if len(set(texts)) == 1:

@@ -31,10 +31,10 @@ def formatted(lines: Iterable[str]) -> str:
     return format_source(Source("generated.tf", "\n".join(lines)))
 
 
-def is_generated(name: str, attribute: AttributeSchema) -> bool:
+def is_generated(name: str, attribute: AttributeSchema, is_exact: bool = False) -> bool:
     """Whether a generated block has this argument."""
     # The old SDK calls `id` optional, though it can never be set.
-    is_settable = (attribute.required or attribute.optional) and not (name == "id" and attribute.computed)
+    is_settable = (attribute.required or attribute.optional) and (is_exact or name != "id" or not attribute.computed)
     return is_settable and not attribute.deprecated
 
 
@@ -47,7 +47,7 @@ def _body(schema: BlockSchema, value: Value) -> Iterator[str]:
     fields = unmark(value)[0]
     assert isinstance(fields, dict)
     for name, attribute in sorted(schema.attributes.items()):
-        if is_generated(name, attribute) and not is_unset(schema, fields[name]):
+        if is_generated(name, attribute, schema.is_exact) and not is_unset(schema, fields[name]):
             yield f"{name} = {argument_text(schema, name, fields[name])}"
     for name, nested in sorted(schema.blocks.items()):
         yield from blocks_text(name, nested, fields[name])
