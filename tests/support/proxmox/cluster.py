@@ -11,17 +11,11 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from tests.support.proxmox import settings
-from tests.support.proxmox.settings import DRIVE, Failure, as_size, in_bytes, joined, split
-
-# As docs/proxmox.md lists them. The agent's is added by version.
-PRIVILEGES = frozenset(
-    {"VM.Audit", "VM.Allocate", "VM.Clone", "VM.PowerMgmt", "Datastore.AllocateSpace", "SDN.Use"}
-    | {f"VM.Config.{kind}" for kind in ("CPU", "Memory", "Disk", "CDROM", "Network", "HWType", "Options", "Cloudinit")}
-)
-OPTIONAL_PRIVILEGES = frozenset(
-    {"VM.Migrate", "Pool.Allocate", "Pool.Audit", "Mapping.Use", "Sys.Modify"}
-    | {"Datastore.AllocateTemplate", "Datastore.Allocate", "Sys.AccessNetwork"}
-)
+from tests.support.proxmox.failures import Failure
+from tests.support.proxmox.passthrough import check_devices_are_free
+from tests.support.proxmox.settings import as_size, in_bytes, is_disc, joined, split
+from tests.support.proxmox.users import Users
+from tests.support.proxmox.vm_schema import DRIVE
 
 
 @dataclass
@@ -35,10 +29,16 @@ class Vm:
     boots: int = 0
     has_agent: bool = True
     obeys_acpi: bool = True
-    under_ha: bool = False
+    kind: str = "qemu"
+    ha: dict | None = None  # its HA resource: the requested state, and any group
     agent_pings: int = 0
     start_failure: str = ""  # what QEMU prints before it exits
     is_starting: bool = False  # QEMU has a process, and does not answer yet
+
+    @property
+    def under_ha(self):
+        """pve-ha-manager, HA/Config.pm: vm_is_ha_managed."""
+        return bool(self.ha) and self.ha["state"] != "ignored"
 
     @property
     def next_config(self):
@@ -58,12 +58,13 @@ class Fault:
     in_task: bool = False
 
 
-class Cluster:
+class Cluster(Users):
     def __init__(self, *, version=9, nodes=("pve", "pve2"), clone_seconds=0.0):
+        super().__init__(version)
         self.version, self.nodes, self.clone_seconds = version, nodes, clone_seconds
-        self.agent_privilege = "VM.GuestAgent.Audit" if version >= 9 else "VM.Monitor"
-        self.privileges = {*PRIVILEGES, *OPTIONAL_PRIVILEGES, self.agent_privilege}
+        self.migration_seconds = 0.0
         self.storages = {"local": "dir", "local-lvm": "lvmthin", "local-zfs": "zfspool", "ceph": "rbd"}
+        self.storage_nodes = {}  # for a storage that only some nodes have, those
         self.hidden_storages = set()  # The token has no privilege on these.
         self.pools = set()
         self.rights_by_pool = False  # whether the token has its privileges only on VMs that are in a pool
@@ -71,7 +72,9 @@ class Cluster:
         self.fingerprint = random.randbytes(32).hex(":").upper()
         self.restart_seconds = 0.03  # from the end of a reboot's task to the start of the VM
         self.start_seconds = 0.0  # from the start of QEMU's process to its first answer, or its failure
-        self.mappings = {}  # by name, the node of each device
+        self.mappings, self.usb_mappings = {}, {}  # by name, the node of each device
+        self.ha_groups = set()  # in version 8
+        self.ha_rules = {}  # in version 9: by name, the resources of each node affinity rule
         self.images = {}  # by URL, the bytes that a node would download; nothing is ever fetched
         self.vms = {}
         self.volumes = set()
@@ -122,9 +125,33 @@ class Cluster:
     def changes(self):
         return [request for request, _ in self.requests if not request.startswith("GET")]
 
-    def need(self, privilege, path="/"):
-        if privilege not in self.privileges:
-            raise Failure(f"Permission check failed ({path}, {privilege})", 403)
+    def mapped_devices(self, name):
+        """The node and the address of each device of a PCI mapping. Those of the first are 0000:01:00.0 and so on."""
+        everything = [(owner, node) for owner, nodes in self.mappings.items() for node in nodes]
+        return [(node, f"0000:{bus:02x}:00.0") for bus, (owner, node) in enumerate(everything, 1) if owner == name]
+
+    def check_pool(self, pool):
+        if pool and pool not in self.pools:
+            raise Failure(f"pool '{pool}' does not exist")
+
+    def reserve(self, vmid, node, lock, pool):
+        """A guest that is being made. pve-guest-common, AbstractConfig.pm: create_and_lock_config."""
+        self.check_pool(pool)
+        if node not in self.nodes:
+            raise Failure(f"no such cluster node '{node}'")
+        if int(vmid) in self.vms:
+            raise Failure(f"unable to create VM {vmid}: config file already exists")
+        self.vms[int(vmid)] = Vm(int(vmid), node, {"lock": lock}, pool=pool)
+        return self.vms[int(vmid)]
+
+    def has_storage(self, node, storage):
+        return storage in self.storages and node in self.storage_nodes.get(storage, self.nodes)
+
+    def check_storage(self, node, storage):
+        """pve-storage, Storage.pm: storage_check_enabled."""
+        if not self.has_storage(node, storage):
+            why = f"is not available on node '{node}'" if storage in self.storages else "does not exist"
+            raise Failure(f"storage '{storage}' {why}")
 
     def is_shared(self, storage):
         return self.storages.get(storage) in ("rbd", "nfs")
@@ -132,15 +159,18 @@ class Cluster:
     def sees(self, vm):
         return bool(not self.rights_by_pool or (vm and vm.pool))
 
-    def vm(self, node, vmid):
+    def vm(self, node, vmid, kind="qemu"):
+        """pve-guest-common, AbstractConfig.pm: load_config."""
         if not self.sees(vm := self.vms.get(int(vmid))):
             raise Failure(f"Permission check failed (/vms/{vmid}, VM.Audit)", 403)
-        if vm is None or vm.node != node:
-            raise Failure(f"Configuration file 'nodes/{node}/qemu-server/{vmid}.conf' does not exist")
+        if vm is None or (vm.node, vm.kind) != (node, kind):
+            folder = "qemu-server" if kind == "qemu" else kind
+            raise Failure(f"Configuration file 'nodes/{node}/{folder}/{vmid}.conf' does not exist")
         return vm
 
-    def unlocked(self, node, vmid):
-        vm = self.vm(node, vmid)
+    def unlocked(self, node, vmid, kind="qemu"):
+        """pve-guest-common, AbstractConfig.pm: check_lock."""
+        vm = self.vm(node, vmid, kind)
         if "lock" in vm.config:
             raise Failure(f"VM is locked ({vm.config['lock']})")
         return vm
@@ -151,6 +181,7 @@ class Cluster:
 
     @contextmanager
     def storage_lock(self, storage):
+        """pve-storage, Storage/Plugin.pm: cluster_lock_storage."""
         if not self.turn.wait_for(lambda: storage not in self._storage_locks, self.lock_patience):
             self.lock_timeouts += 1
             raise Failure(f"can't lock file '/var/lock/pve-manager/pve-storage-{storage}' - got timeout")
@@ -165,7 +196,7 @@ class Cluster:
     def start_task(self, node, kind, subject, work, fault=None):
         """The work is done only after the answer, so a client that does not follow the task goes wrong."""
         number = next(self._task_numbers)
-        upid = f"UPID:{node}:{number:08X}:{number:08X}:{int(time.time()):08X}:{kind}:{subject}:madang@pve!test:"
+        upid = f"UPID:{node}:{number:08X}:{number:08X}:{int(time.time()):08X}:{kind}:{subject}:{self.caller}:"
         task = self.tasks[upid] = {"upid": upid, "status": "running"}
 
         def run():
@@ -202,9 +233,11 @@ class Cluster:
         return volume
 
     def drive(self, vm, key, text):
-        """The setting as it is stored, once any new volume has been made."""
+        """The setting as it is stored, once any new volume has been made. qemu-server, API2/Qemu.pm: create_disks."""
         volume, options = split(text)
         storage, _, name = volume.partition(":")
+        if name:
+            self.check_storage(vm.node, storage)
         if name == "cloudinit":
             for other, value in (vm.config | vm.next_config).items():
                 if other != key and DRIVE.fullmatch(other) and "cloudinit" in value:
@@ -217,15 +250,18 @@ class Cluster:
                     raise Failure(f"cannot import from '{image}' - volume does not exist")
                 size = in_bytes("3G")
             made = self.allocate(storage, vm.vmid, form=options.pop("format", "raw"))
-            return joined(made, options | {"size": "1M" if key == "efidisk0" else as_size(size)})
-        if options.get("media") != "cdrom":
+            return joined(made, options | {"size": {"efidisk0": "1M", "tpmstate0": "4M"}.get(key, as_size(size))})
+        if volume not in ("none", "cdrom"):
             if volume not in self.volumes:
                 raise Failure(f"volume '{volume}' does not exist")
             options["size"] = split(vm.config.get(key, ""))[1].get("size", "1G")
         return joined(volume, options)
 
     def change(self, vm, changes):
-        """None removes a setting. What a running VM cannot take stays pending."""
+        """None removes a setting. What a running VM cannot take stays pending.
+
+        qemu-server, API2/Qemu.pm: update_vm_api.
+        """
         for key, value in changes.items():
             if value is None and DRIVE.fullmatch(key) and vm.config.get("protection") == "1":
                 raise Failure(f"can't remove drive '{key}' - protection mode enabled")
@@ -235,7 +271,7 @@ class Cluster:
                 value = self.drive(vm, key, value)
             old = vm.config.get(key)
             is_new_medium = "media=cdrom" in (old or "") and "media=cdrom" in (value or "")
-            is_altered = DRIVE.fullmatch(key) and old and value
+            is_altered = DRIVE.fullmatch(key) and old and value and settings.needs_new_device(old, value)
             vm.pending.pop(key, None)
             if not vm.running or is_new_medium or (settings.is_applied_at_once(key, vm.config) and not is_altered):
                 self._store(vm, key, value)
@@ -243,10 +279,12 @@ class Cluster:
                 vm.pending[key] = value
 
     def _store(self, vm, key, value):
+        """qemu-server, QemuServer.pm: vmconfig_register_unused_drive."""
+        is_own = split(vm.config.get(key, ""))[0] in self.volumes_of(vm)
         old = split(vm.config.pop(key, ""))[0]
         if value is not None:
             vm.config[key] = value
-        if DRIVE.fullmatch(key) and old in self.volumes and old != split(value or "")[0]:
+        if DRIVE.fullmatch(key) and is_own and old != split(value or "")[0]:
             if "cloudinit" in old:
                 self.volumes.remove(old)
             else:
@@ -258,12 +296,14 @@ class Cluster:
             self._store(vm, *vm.pending.popitem())
 
     def power_on(self, vm):
+        """qemu-server, QemuServer.pm: vm_start and config_to_command."""
         self.turn.wait_for(lambda: not vm.is_starting)
         if vm.running or vm.config.get("template"):
             raise Failure(f"VM {vm.vmid} already running" if vm.running else "you can't start a template")
         for key, value in vm.config.items():
             if key.startswith("hostpci") and "pcie=1" in value and "q35" not in vm.config.get("machine", ""):
                 raise Failure("q35 machine model is not enabled")
+        check_devices_are_free(self, vm)
         vm.running = vm.is_starting = True
         self.pause(self.start_seconds)
         vm.running, vm.is_starting = not vm.start_failure, False
@@ -272,23 +312,41 @@ class Cluster:
             raise Failure("start failed: QEMU exited with code 1", log=[vm.start_failure])
         vm.boots, vm.agent_pings = vm.boots + 1, 0
 
-    def restart_later(self, vm):
-        """After a reboot's task. It is root's doing, so the token sees no task of it."""
+    def later(self, seconds, work):
+        """Do what the server does by itself. The caller sees no task of it, and so no failure."""
 
         def run():
             with self.turn, suppress(Failure):
-                self.pause(self.restart_seconds)
-                self.power_on(vm)
+                self.pause(seconds)
+                work()
 
         threading.Thread(target=run, daemon=True).start()
 
+    def request_ha_state(self, vm, state):
+        """pve-ha-manager, HA/Manager.pm: the manager gets round to it later."""
+        vm.ha["state"] = state
+
+        def work():
+            if vm.under_ha and vm.running != (should_run := vm.ha["state"] in ("started", "enabled")):
+                (self.power_on if should_run else self.power_off)(vm)
+
+        self.later(self.restart_seconds, work)
+
+    def leave_ha(self, vm, *, purge):
+        """pve-ha-manager, HA/Config.pm: delete_service_from_config. The purge deletes a rule that it leaves empty."""
+        vm.ha = None
+        if purge:
+            self.ha_rules = {name: rest for name, it in self.ha_rules.items() if (rest := it - {f"vm:{vm.vmid}"})}
+
 
 def _boot_after(vm, changes):
-    """What a request does to the boot order besides what it asks for. Given both, a new CD drive wins."""
+    """What a request does to the boot order besides what it asks for. Given both, a new CD drive wins.
+
+    qemu-server, API2/Qemu.pm: update_vm_api.
+    """
     listed = re.findall(r"[^;]+", split(vm.config.get("boot", ""))[1].get("order", ""))
     order = [key for key in listed if changes.get(key, "") is not None]
-    is_cd = {key: "media=cdrom" in (text or "") and "cloudinit" not in text for key, text in changes.items()}
-    discs = [key for key in changes if is_cd[key] and order and key not in order]
+    discs = [key for key, text in changes.items() if is_disc(text) and order and key not in order]
     effects = {}
     if asked := split(changes.get("boot") or "")[1].get("order"):
         for device in asked.split(";"):

@@ -6,6 +6,7 @@ with Simulator() as pve:
 """
 
 import json
+import re
 import ssl
 import tempfile
 import threading
@@ -13,13 +14,12 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
+from tests.support.proxmox import endpoints  # noqa: F401  It declares them.
 from tests.support.proxmox.cluster import Cluster
-from tests.support.proxmox.endpoints import answer
-from tests.support.proxmox.settings import Failure
+from tests.support.proxmox.failures import Failure
+from tests.support.proxmox.routing import answer
+from tests.support.proxmox.users import TOKEN_ID, TOKEN_SECRET
 from tests.support.web_server import write_certificate
-
-TOKEN_ID = "madang@pve!test"
-TOKEN_SECRET = "5ec2e7aa-0000-4000-8000-simulated000"
 
 
 class Simulator(Cluster):
@@ -66,16 +66,20 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
     def _serve(self):
+        """pve-http-server, APIServer/AnyEvent.pm."""
         cluster, target = self.server.cluster, urlsplit(self.path)
-        body = self.rfile.read(int(self.headers["Content-Length"] or 0)).decode()
-        parameters = dict(parse_qsl(f"{target.query}&{body}", keep_blank_values=True))
+        body = self.rfile.read(int(self.headers["Content-Length"] or 0))
+        request = f"{self.command} {unquote(target.path).removeprefix('/api2/json')}"
+        cookie = re.search(r"(?:^|\s)PVEAuthCookie=([^;]*)", self.headers["Cookie"] or "")
         try:
-            if self.headers["Authorization"] != f"PVEAPIToken={TOKEN_ID}={TOKEN_SECRET}":
-                raise Failure("authentication failure", 401)
             if not target.path.startswith("/api2/json/") or (body and self.command in ("GET", "DELETE")):
                 raise Failure("Unexpected request", 501)
+            parameters = dict(parse_qsl(f"{target.query}&{body.decode()}", keep_blank_values=True))
             with cluster.turn:
-                request = f"{self.command} {unquote(target.path).removeprefix('/api2/json')}"
+                ticket = cookie and unquote(cookie[1])
+                cluster.authenticate(
+                    request, self.headers["Authorization"], ticket, self.headers["CSRFPreventionToken"]
+                )
                 status, reason, document = 200, "OK", {"data": answer(cluster, request, parameters)}
         except Failure as problem:
             status, reason, document = problem.status, problem.message, {"data": None}

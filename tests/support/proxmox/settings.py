@@ -1,4 +1,4 @@
-"""What the simulated server accepts as a VM's settings, and how it rewrites them."""
+"""How the simulated server rewrites a VM's settings, and which of them a running VM takes."""
 
 import base64
 import binascii
@@ -6,56 +6,16 @@ import random
 import re
 from urllib.parse import unquote
 
-DRIVE = re.compile(r"(ide[0-3]|sata[0-5]|scsi\d+|virtio\d+|efidisk0)")
-CLOUD_INIT = re.compile(r"ci(user|password|upgrade|custom)|nameserver|searchdomain|sshkeys|ipconfig\d+")
-NUMBERS = {"onboot", "protection", "cores", "sockets", "vcpus", "numa", "balloon", "kvm", "tablet", "ciupgrade"}
-_MODELS = ("virtio", "e1000", "e1000e", "rtl8139", "vmxnet3")
-_FLAG, _ANY = "[01]", "(?s).*"
-# The setting, its values, and the privilege that it needs.
-_RULES = (
-    ("name", r"[a-zA-Z0-9]([a-zA-Z0-9.-]*[a-zA-Z0-9])?", "Options"),
-    ("description", _ANY, "Options"),
-    ("tags", r"[\w+.;, -]*", "Options"),
-    ("onboot|protection", _FLAG, "Options"),
-    ("startup", r"((order=|up=|down=)?\d+,?)+", "Options"),
-    ("agent", r"(enabled=)?[01](,.*)?", "Options"),
-    ("ostype", r"other|l2[46]|win\d+", "Options"),
-    ("bios", "seabios|ovmf", "Options"),
-    ("hotplug", r"[01]|((network|disk|usb|cpu|memory|cloudinit),?)+", "HWType"),
-    ("machine", r"pc|q35|pc-(q35|i440fx)-[\d.]+", "HWType"),
-    ("kvm|tablet", _FLAG, "HWType"),
-    (r"scsihw|vga|serial[0-3]|hostpci\d+", ".+", "HWType"),
-    ("cores|sockets|vcpus|cpuunits", r"[1-9]\d*", "CPU"),
-    ("numa", _FLAG, "CPU"),
-    ("cpu|cpulimit", ".+", "CPU"),
-    ("memory|balloon", r"(current=)?\d+", "Memory"),
-    (r"net\d+", ".+", "Network"),
-    (f"boot|bootdisk|{DRIVE.pattern}", ".+", "Disk"),
-    ("sshkeys", r"[-%\w.!~*'()]*", "Cloudinit"),
-    (r"ipconfig\d+", r"((ip6?=(dhcp|auto|[\da-fA-F.:]+/\d+)|gw6?=[\da-fA-F.:]+),?)+", "Cloudinit"),
-    ("ciupgrade", _FLAG, "Cloudinit"),
-    (CLOUD_INIT.pattern, ".*", "Cloudinit"),
-)
+from tests.support.proxmox.failures import Failure, invalid
+from tests.support.proxmox.schema import FORMATS
+from tests.support.proxmox.vm_schema import DRIVE
 
-
-class Failure(Exception):
-    def __init__(self, message, status=500, errors=None, log=()):
-        super().__init__(message)
-        self.message, self.status, self.errors, self.log = message, status, errors, log
-
-
-def invalid(key, reason):
-    return Failure("Parameter verification failed.", 400, {key: reason})
-
-
-def privilege_for(key, value=None):
-    """Raises Failure for a setting, or a value, that the schema does not have."""
-    for names, values, privilege in _RULES:
-        if re.fullmatch(names, key):
-            if value is not None and not re.fullmatch(values, value):
-                raise invalid(key, "invalid format")
-            return f"VM.Config.{privilege}"
-    raise invalid(key, "property is not defined in schema and the schema does not allow additional properties")
+CLOUD_INIT = re.compile(r"ci(user|password|upgrade|custom|type)|nameserver|searchdomain|sshkeys|ipconfig\d+")
+# qemu-server, QemuServer/Drive.pm: parse_drive.
+_DRIVE_NEEDS = {
+    **{f"mbps{way}_max": f"mbps{way}" for way in ("", "_rd", "_wr")},
+    **{f"iops{way}_max_length": f"iops{way}_max" for way in ("", "_rd", "_wr")},
+}
 
 
 def split(text):
@@ -65,7 +25,7 @@ def split(text):
 
 
 def joined(first, options):
-    return ",".join([first, *(f"{key}={value}" for key, value in sorted(options.items()))])
+    return ",".join([*filter(None, [first]), *(f"{key}={value}" for key, value in sorted(options.items()))])
 
 
 def in_bytes(size):
@@ -78,29 +38,45 @@ def as_size(size):
     return f"{size // 1024**power}{' KMGT'[power]}".strip()
 
 
+def is_disc(text):
+    """Whether it is a CD drive, and not cloud-init's."""
+    return "media=cdrom" in (text or "") and "cloudinit" not in text
+
+
 def card(text, *, new_address=False):
-    model, options = split(text)
-    model = model or options.pop("model", "") or next((name for name in _MODELS if name in options), "")
-    address = options.pop(model, None) or options.pop("macaddr", None)
-    if model not in _MODELS or not 1 <= int(options.get("tag", 1)) <= 4094:
-        raise invalid("net", "invalid format")
+    """qemu-server, QemuServer/Network.pm: parse_net and print_net."""
+    options = FORMATS["net"].properties(text, 9)
+    model, address = options.pop("model"), options.pop("macaddr", None)
     if new_address or not address:
         address = "BC:24:11:" + random.randbytes(3).hex(":")
     return joined(f"{model}={address.upper()}", options)
 
 
 def normalised(key, value):
+    """qemu-server, API2/Qemu.pm: update_vm_api, and QemuServer.pm: write_vm_config."""
     if key == "tags":
         return ";".join(sorted(set(re.findall(r"[^;, ]+", value.lower()))))
     if key == "description":
         return "".join(line.rstrip() + "\n" for line in value.splitlines())
-    if key == "sshkeys":
-        for line in filter(str.strip, unquote(value).splitlines()):
-            if not _is_public_key(line):
-                raise Failure("SSH public key validation error")
-    if key.startswith("hostpci") and "mapping=" not in value:
-        raise Failure(f"only root can set '{key}' config for non-mapped devices")
-    return card(value) if key.startswith("net") else value
+    return card(value) if re.fullmatch(r"net\d+", key) else value
+
+
+def check_value(key, value):
+    """What the schema cannot say. qemu-server, API2/Qemu.pm: update_vm_api and check_drive_param."""
+    first, options = split(value)
+    if key == "sshkeys" and not all(map(_is_public_key, filter(str.strip, unquote(value).splitlines()))):
+        raise Failure("SSH public key validation error")
+    if key == "machine" and options.get("viommu") == "intel" and "q35" not in value:
+        raise Failure("to use Intel vIOMMU please set the machine type to q35")
+    if DRIVE.fullmatch(key):
+        is_cd = options.get("media") == "cdrom"
+        lacks = any(name in options and needed not in options for name, needed in _DRIVE_NEEDS.items())
+        if lacks or (is_cd and (key.startswith("virtio") or "format" in options)):
+            raise invalid(key, "unable to parse drive options")
+        if "import-from" in options and not first.endswith(":0"):
+            raise invalid(key, "'import-from' requires special syntax")
+        if ":iso/" in first and not is_cd:
+            raise invalid(key, "explicit 'media=cdrom' is required for iso images")
 
 
 def _is_public_key(line):
@@ -112,11 +88,21 @@ def _is_public_key(line):
 
 
 def is_applied_at_once(key, config):
-    """To a running VM."""
-    hotplug = config.get("hotplug", "network,disk,usb")
+    """To a running VM. qemu-server, QemuServer.pm: fast_plug_option and vmconfig_hotplug_pending."""
+    hotplug = config.get("hotplug", "1").replace("1", "network,disk,usb")
     if re.fullmatch(r"net\d+", key):
         return "network" in hotplug
     if re.fullmatch(r"(scsi|virtio)\d+", key):
         return "disk" in hotplug
-    immediate = ("name", "description", "tags", "onboot", "startup", "protection", "tablet", "cpulimit", "cpuunits")
+    if re.fullmatch(r"usb\d+", key):
+        return "usb" in hotplug and config.get("ostype") in ("l26", "win8", "win10", "win11")
+    if feature := {"tablet": "usb", "vcpus": "cpu", "memory": "memory"}.get(key):
+        return feature in hotplug
+    immediate = ("name", "description", "tags", "onboot", "startup", "protection", "cpulimit", "cpuunits")
     return key in immediate or bool(CLOUD_INIT.fullmatch(key))
+
+
+def needs_new_device(old, new):
+    """Whether a running VM's disk cannot take its new options. qemu-server, QemuServer.pm: vmconfig_update_disk."""
+    names = ("aio", "discard", "iothread", "queues", "cache", "ssd", "ro", "product", "vendor")
+    return any(split(old)[1].get(name) != split(new)[1].get(name) for name in names)
