@@ -6,17 +6,21 @@ from collections.abc import Mapping
 from contextlib import nullcontext, suppress
 from threading import Lock, Semaphore
 from typing import Any, Final
+from urllib.parse import quote
 
 import httpx
 
 from madang import sdk
 from madang._base.http import is_untrusted
+from madang._providers.proxmox.sign_in import PasswordSignIn, Ticket
 
-_LOCK_TROUBLE: Final = re.compile(r"can't lock file .* got timeout|got lock request timeout|is locked \(clone\)")
+_LOCK_TROUBLE: Final = re.compile(
+    r"can't lock file .* got timeout|got lock request timeout|is locked \((clone|create|migrate)\)"
+)
 _RELAY_TROUBLE: Final = (502, 503, 504, 595, 596, 599)  # The last three are a node's failure to reach another.
 _ADVICE: Final = {
-    401: "Check pm_api_token_id and pm_api_token_secret, and that the token has not expired.",
-    403: "Give the token this privilege. With privilege separation, it does not have its user's.",
+    401: "Check pm_api_token_id and pm_api_token_secret, and that the token has not expired. Or check pm_user.",
+    403: "Give the token or user this privilege. With privilege separation, a token does not have its user's.",
 }
 
 
@@ -48,6 +52,7 @@ class Api:
         url: httpx.URL,
         headers: Mapping[str, str],
         *,
+        sign_in: PasswordSignIn | None,
         verify: ssl.SSLContext | bool,
         proxy: str | None,
         timeout: float,
@@ -55,7 +60,9 @@ class Api:
     ) -> None:
         self.timeout = timeout
         self.clone_turn = Semaphore(parallel) if parallel else nullcontext()
-        self.choosing_id = Lock()
+        self.choosing_id, self.changing_ha = Lock(), Lock()
+        self._vm_turns: dict[int, Lock] = {}
+        self._sign_in = sign_in
         self.chosen_ids: set[int] = set()
         self.fingerprint: str | None = None
         self._client = httpx.Client(
@@ -72,12 +79,43 @@ class Api:
     def close(self) -> None:
         self._client.close()
 
+    @property
+    def is_root(self) -> bool:
+        return self._sign_in is not None and self._sign_in.user == "root@pam"
+
+    def turn_of(self, vmid: int) -> Lock:
+        """The lock of whichever call changes this VM. No call holds two."""
+        return self._vm_turns.setdefault(vmid, Lock())
+
     def request(self, method: str, path: str, parameters: Mapping[str, object]) -> Any:
+        if self._sign_in is None:
+            return self._send(method, path, parameters, None)
+        ticket = self._sign_in.ticket(self._ask_for_ticket)
+        try:
+            return self._send(method, path, parameters, ticket)
+        except Refused as problem:
+            if problem.status != 401:
+                raise
+        return self._send(method, path, parameters, self._sign_in.ticket(self._ask_for_ticket, refused=ticket))
+
+    def _ask_for_ticket(self, form: dict[str, str]) -> dict[str, Any] | None:
+        try:
+            return dict(self._send("POST", "/access/ticket", form, None))
+        except Refused as problem:
+            if problem.status != 401:
+                raise
+            return None
+
+    def _send(self, method: str, path: str, parameters: Mapping[str, object], ticket: Ticket | None) -> Any:
+        headers = {}
+        if ticket:
+            cookies = (self._client.headers.get("Cookie"), f"PVEAuthCookie={quote(ticket.cookie, safe='')}")
+            headers = {"Cookie": "; ".join(filter(None, cookies)), "CSRFPreventionToken": ticket.csrf_token}
         form = {key: str(value) for key, value in parameters.items() if value is not None}
         has_body, action = method in ("POST", "PUT"), f"{method} {path}"
         try:
             response = self._client.request(
-                method, path, data=form if has_body else None, params=None if has_body else form
+                method, path, data=form if has_body else None, params=None if has_body else form, headers=headers
             )
         except httpx.HTTPError as problem:
             detail = f"{action} at {self._client.base_url.netloc.decode()}: {str(problem) or type(problem).__name__}"

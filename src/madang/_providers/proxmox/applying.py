@@ -6,10 +6,12 @@ from typing import Final
 from madang import sdk
 from madang._providers.proxmox.api import Refused
 from madang._providers.proxmox.arguments import VmArguments
+from madang._providers.proxmox.cpu import tuning_changes
 from madang._providers.proxmox.drive_changes import drive_changes
 from madang._providers.proxmox.guest import Guest
 from madang._providers.proxmox.options import CLOUD_INIT, MASK
 from madang._providers.proxmox.properties import Properties, parse
+from madang._providers.proxmox.smbios import SMBIOS_KEY
 
 _BOOT: Final = ("boot", "bootdisk")
 
@@ -17,14 +19,11 @@ _BOOT: Final = ("boot", "bootdisk")
 def configure(vm: VmArguments, prior: VmArguments | None, guest: Guest) -> set[str]:
     """Apply the planned settings, devices and drives, and return the keys that changed.
 
-    `prior` is None for a new clone.
+    `prior` is None for a new VM.
     """
     drives = drive_changes(vm, prior, guest.config)
-    if drives.moves_cloud_init and guest.is_running():
-        if not vm.automatic_reboot and vm.vm_state != "stopped":
-            detail = 'The cloud-init drive can move only then. Set automatic_reboot, or vm_state = "stopped".'
-            raise sdk.Error("VM must be stopped", detail)
-        shut_down(guest)
+    if drives.needs_stop and guest.is_running():
+        stop_for(drives.needs_stop, vm, guest)
     # Protection forbids detaching. It is set last, so that a clone that fails half-way can be replaced.
     if guest.flag("protection") and (prior is None or (prior.protection and not vm.protection)):
         guest.configure({"protection": "0"})
@@ -36,14 +35,22 @@ def configure(vm: VmArguments, prior: VmArguments | None, guest: Guest) -> set[s
     guest.configure({key: value for key, value in settings.items() if key not in _BOOT})
     _set_boot(guest, booting, settings)
     for move in drives.moves:
-        guest.cluster.ctx.progress(f"Moving {move['disk']} to {move['storage']}")
-        guest.cluster.run("POST", f"{guest.path}/move_disk", move)
+        guest.move_disk(move)
     for slot, size in drives.sizes.items():
         guest.cluster.run("PUT", f"{guest.path}/resize", {"disk": slot, "size": size})
-    if drives.moves or drives.sizes:
+    if drives.sizes:
         guest.load()
     guest.configure(protection)
     return {*settings, *drives.detach}
+
+
+def first_settings(vm: VmArguments) -> dict[str, str | None]:
+    """What a VM with no template is made with.
+
+    `configure` adds the protection, which would keep a failed VM from being replaced, and SMBIOS, which needs the UUID.
+    """
+    settings = {**_options(vm, None, {}), **_devices(vm, None, {}), **drive_changes(vm, None, {}).settings}
+    return {key: value for key, value in settings.items() if key not in ("protection", SMBIOS_KEY)}
 
 
 def _set_boot(guest: Guest, before: Properties, settings: dict[str, str | None]) -> None:
@@ -67,19 +74,24 @@ def _options(vm: VmArguments, prior: VmArguments | None, config: Properties) -> 
         value = getattr(holder, name)
         if value is not None and value != before.get(option.key) and not option.is_met(value, config):
             changes[option.key] = option.write(value, config)
-    return changes
+    with_type = config | {"cpu": changes.get("cpu") or config.get("cpu", "")}
+    return changes | tuning_changes(vm.cpu, prior.cpu if prior else [], with_type)
 
 
 def _devices(vm: VmArguments, prior: VmArguments | None, config: Properties) -> dict[str, str | None]:
     wanted, before = vm.devices(), prior.devices() if prior else {}
-    if prior and prior.was_imported() and not vm.network:
+    if not vm.smbios:
+        before.pop(SMBIOS_KEY, None)
+    if prior and prior.imported and not vm.network:
         before = {key: device for key, device in before.items() if not key.startswith("net")}
     # If any network card is listed, those are all: the template's others go.
     dropped = before if prior else [key for key in config if vm.network and re.fullmatch(r"net\d+", key)]
     changes: dict[str, str | None] = {key: None for key in dropped if key not in wanted and key in config}
     for key, device in wanted.items():
-        if device != before.get(key) and (text := device.render(config.get(key, ""))) != config.get(key):
-            changes[key] = text
+        # A VM that moves to another node may have had to hand over its device here.
+        is_due = device != before.get(key) or (key.startswith("hostpci") and key not in config)
+        if is_due and (text := device.render(config.get(key, ""))) != config.get(key, ""):
+            changes[key] = text or None
     return changes
 
 
@@ -89,6 +101,13 @@ def needs_reboot(guest: Guest, prior: VmArguments, changed: set[str]) -> bool:
         changed = changed - {"cipassword"}  # After an import, most likely the same one.
     # Cloud-init's settings are never pending, but the guest reads them only while it boots.
     return bool(prior.reboot_required or changed & set(CLOUD_INIT) or (changed and changed & guest.pending()))
+
+
+def stop_for(purpose: str, vm: VmArguments, guest: Guest) -> None:
+    """Shut a running VM down, if its arguments allow that."""
+    if not vm.automatic_reboot and vm.vm_state != "stopped":
+        raise sdk.Error("VM must be stopped", f'{purpose} only then. Set automatic_reboot, or vm_state = "stopped".')
+    shut_down(guest)
 
 
 def shut_down(guest: Guest) -> None:

@@ -1,24 +1,46 @@
 """The attributes of proxmox_vm_qemu, with the types and defaults of Telmate's provider."""
 
+from copy import deepcopy
 from typing import Any, Final, Literal
 
 from madang import sdk
 from madang._providers.proxmox.blocks import blocks, inside
+from madang._providers.proxmox.cpu import Cpu
 from madang._providers.proxmox.devices import (
-    Cpu,
-    Device,
+    HostPci,
     NetworkCard,
     Pci,
     PciDevice,
     Pcis,
+    Rng,
     Serial,
     StartupShutdown,
     Vga,
 )
-from madang._providers.proxmox.drives import EFI_SLOT, Disks, Drive, EfiDisk, FlatDisk
+from madang._providers.proxmox.drives import (
+    EFI_SLOT,
+    TPM_SLOT,
+    Cdrom,
+    CloudInit,
+    Disk,
+    Disks,
+    Drive,
+    EfiDisk,
+    FlatDisk,
+    TpmState,
+)
 from madang._providers.proxmox.guest import VmIdentity
 from madang._providers.proxmox.options import CPU_OPTIONS, OPTIONS, Option
+from madang._providers.proxmox.smbios import SMBIOS_KEY, Smbios
+from madang._providers.proxmox.usb import Usb, UsbDevice, Usbs
 
+Device = NetworkCard | Serial | Vga | PciDevice | HostPci | UsbDevice | Rng | Smbios
+# The arguments of Telmate's first 3.0 release that stand for a drive, and their slots.
+SHORT_DRIVES: Final = {"iso": "ide2", "cloudinit_cdrom_storage": "ide3"}
+_ADVICE: Final = {
+    **dict.fromkeys(("disk_gb", "storage", "storage_type"), "Write a disk block with slot, storage and size."),
+    **dict.fromkeys(("nic", "bridge", "vlan", "mac"), "Write a network block with model, bridge, tag and macaddr."),
+}
 DEFAULT_DESCRIPTION: Final = "Managed by Terraform."
 ADDRESSES: Final = ("default_ipv4_address", "default_ipv6_address", "ssh_host", "ssh_port")
 # Settings that Telmate's releases spell in two ways: the second spelling, and the default. State has both alike.
@@ -52,7 +74,7 @@ class Timeouts(sdk.Object):
     default: str | None = None
 
 
-class VmArguments(sdk.Object):
+class VmArguments(sdk.Object, unsupported=_ADVICE):
     id: str = sdk.computed(description="NODE/qemu/VMID")
     vmid: int = sdk.computed(optional=True, description="By default, or if 0, the next free one.")
     name: str = _optional()
@@ -75,6 +97,12 @@ class VmArguments(sdk.Object):
     power_state: Literal["running", "stopped"] = _optional()
     protection: bool = False
     automatic_reboot: bool = True
+    automatic_reboot_severity: Literal["warning", "error"] = _unplanned("warning", "For a reboot that is left to you.")
+    oncreate: bool = _unplanned(True, "With false and no vm_state, the VM is neither started nor stopped.")
+    hastate: Literal["", "started", "stopped", "enabled", "disabled", "ignored"] = sdk.field(
+        default="", same=lambda old, new: {old, new} == {"started", "enabled"}
+    )
+    hagroup: str = sdk.field(default="", description="An HA group or, in version 9, a node affinity rule.")
 
     agent: int = 0
     qemu_os: str = _optional()
@@ -87,7 +115,7 @@ class VmArguments(sdk.Object):
     sockets: int = _optional()
     vcpus: int = _optional()
     numa: bool = _optional()
-    cpu_type: str = _optional()
+    cpu_type: str = sdk.computed(optional=True, alias="cpu")
     cpu: list[Cpu] = blocks()
     memory: int = 512
     balloon: int = 0
@@ -100,10 +128,18 @@ class VmArguments(sdk.Object):
     disks: list[Disks] = blocks()
     disk: list[FlatDisk] = blocks()
     efidisk: list[EfiDisk] = blocks()
+    tpm_state: list[TpmState] = blocks()
+    iso: str = sdk.field(default="", description="A CD in ide2.")
+    cloudinit_cdrom_storage: str = sdk.field(default="", description="A cloud-init drive in ide3.")
     serial: list[Serial] = blocks()
     vga: list[Vga] = blocks()
     pci: list[Pci] = blocks()
     pcis: list[Pcis] = blocks()
+    hostpci: list[HostPci] = blocks()
+    usb: list[Usb] = blocks()
+    usbs: list[Usbs] = blocks()
+    rng: list[Rng] = blocks()
+    smbios: list[Smbios] = blocks()
 
     ciuser: str = ""
     cipassword: str = sdk.field(default="", sensitive=True)
@@ -141,9 +177,11 @@ class VmArguments(sdk.Object):
     clone_wait: int = _unplanned(10)
     additional_wait: int = _unplanned(5)
     ci_wait: int = _unplanned(30)
-    pxe: bool = _unplanned(False, "Only false is supported.")
-    hastate: str = _unplanned("", "Only an empty value is supported.")
-    hagroup: str = _unplanned("", "Only an empty value is supported.")
+    guest_agent_ready_timeout: int = _unplanned(100)
+    preprovision: bool = _unplanned(True)
+    os_network_config: str = _unplanned("")
+    ssh_forward_ip: str = _unplanned("")
+    pxe: bool = _unplanned(False, "Checks that the VM can boot from the network.")
 
     current_node: str = sdk.computed()
     default_ipv4_address: str = sdk.computed()
@@ -151,17 +189,22 @@ class VmArguments(sdk.Object):
     ssh_host: str = sdk.computed()
     ssh_port: str = sdk.computed()
     reboot_required: bool = sdk.computed()
+    imported: bool = sdk.computed(description="Whether it is unknown what the VM was made from.")
     smbios_uuid: str = sdk.computed(description="Tells this VM from a later one with its vmid.")
     identity_confirmed: bool = sdk.computed(description="Whether the provider has seen the VM on the server.")
     cluster_fingerprint: str | None = sdk.computed(description="That of its cluster's certificate authority.")
 
     def identity(self) -> VmIdentity:
         is_confirmed = self.identity_confirmed is not False
-        return VmIdentity(self.id, self.name or "", self.smbios_uuid or "", is_confirmed, self.cluster_fingerprint)
+        uuid, next_uuid = self.smbios_uuid or "", "".join(block.uuid or "" for block in self.smbios).lower()
+        return VmIdentity(self.id, self.name or "", uuid, is_confirmed, self.cluster_fingerprint, next_uuid)
 
-    def was_imported(self) -> bool:
-        """Whether the VM was imported, and so names nothing that it was cloned from."""
-        return not (self.clone or self.clone_id)
+    def nodes(self) -> list[str]:
+        return sorted(self.target_nodes) or [self.target_node]
+
+    def node_for(self, vmid: int) -> str:
+        """The node for a new VM."""
+        return self.nodes()[vmid % len(self.nodes())]
 
     def holders(self, spelling: str) -> list[tuple[Any, str]]:
         """The object that has an attribute such as `desc` or `cpu.cores`, if there is one, and its name there."""
@@ -174,27 +217,79 @@ class VmArguments(sdk.Object):
         return [*found, *((option, cpu, name) for cpu in self.cpu for name, option in CPU_OPTIONS.items())]
 
     def pci_devices(self) -> dict[str, PciDevice]:
+        early = {f"hostpci{index}": item.as_device() for index, item in enumerate(self.hostpci)}
         nested = {f"host{name}": item for name, slot in inside(self.pcis) for _, item in inside([slot])}
-        return {f"hostpci{item.id}": item for item in self.pci} | nested
+        return early | {f"hostpci{item.id}": item for item in self.pci} | nested
+
+    def usb_devices(self) -> dict[str, UsbDevice]:
+        nested = {name: item for name, slot in inside(self.usbs) for _, item in inside([slot])}
+        return {f"usb{index if item.id is None else item.id}": item for index, item in enumerate(self.usb)} | nested
+
+    def host_ports(self) -> dict[str, Device]:
+        """The devices that may be the node's own, by their keys on the server."""
+        return {
+            **{f"serial{item.id}": item for item in self.serial},
+            **self.pci_devices(),
+            **{f"hostpci{index}": item for index, item in enumerate(self.hostpci)},
+            **self.usb_devices(),
+        }
 
     def devices(self) -> dict[str, Device]:
-        """The network cards, serial ports, display and PCI devices, by their keys on the server."""
+        """The blocks that are one setting each, by their keys on the server. Drives are not among them."""
+        single: dict[str, list[Any]] = {"vga": self.vga, "rng0": self.rng, SMBIOS_KEY: self.smbios}
         return {
             **{f"net{item.id}": item for item in self.network},
-            **{f"serial{item.id}": item for item in self.serial},
-            **({"vga": self.vga[0]} if self.vga else {}),
-            **self.pci_devices(),
+            **{key: items[0] for key, items in single.items() if items},
+            **self.host_ports(),
         }
 
     def drives(self) -> dict[str, Drive]:
         """The configured drives by slot, whichever kind of block declares them."""
-        found = {item.slot: Drive(item.type, item, f"disk[{index}]") for index, item in enumerate(self.disk)}
+        found = {}
+        for index, item in enumerate(self.disk):
+            kind = "passthrough" if item.type == "disk" and item.passthrough else item.type
+            found[item.slot] = Drive(kind, item, f"disk[{index}]")
         for bus_name, bus in inside(self.disks):
             for name, slot in inside([bus]):
                 at = f"disks[0].{bus_name}[0].{name}[0]"
-                for kind in ("disk", "cloudinit", "cdrom"):
+                for kind in ("disk", "cloudinit", "cdrom", "passthrough"):
                     for item in getattr(slot, kind):
                         found[name] = Drive(kind, item, f"{at}.{kind}[0]")
                 if slot.ignore:
                     found[name] = Drive("ignore", slot, at)
-        return found | ({EFI_SLOT: Drive("efi", self.efidisk[0], "efidisk[0]")} if self.efidisk else {})
+        if self.iso:
+            found.setdefault(SHORT_DRIVES["iso"], Drive("cdrom", Cdrom(iso=self.iso), "iso"))
+        if storage := self.cloudinit_cdrom_storage:
+            at = "cloudinit_cdrom_storage"
+            found.setdefault(SHORT_DRIVES[at], Drive("cloudinit", CloudInit(storage=storage), at))
+        if self.efidisk:
+            found[EFI_SLOT] = Drive("efi", self.efidisk[0], "efidisk[0]")
+        return found | ({TPM_SLOT: Drive("tpm", self.tpm_state[0], "tpm_state[0]")} if self.tpm_state else {})
+
+    def detaches(self, drive: Drive) -> bool:
+        """Whether a prior drive that is no longer configured is detached. Otherwise it is only forgotten."""
+        return drive.at in SHORT_DRIVES or (bool(self.disks or self.disk) and drive.kind not in ("efi", "tpm"))
+
+    def storage_for(self, slot: str) -> str:
+        """The storage that is configured for a slot, or else that of the first disk."""
+        drives = self.drives()
+        storages = [drives[slot].storage] if slot in drives else []
+        return next(filter(None, storages + [it.storage for it in drives.values() if it.kind == "disk"]), "")
+
+    def has_known_drives(self) -> bool:
+        return sdk.known(self.disks, self.disk, self.efidisk, self.tpm_state, self.iso, self.cloudinit_cdrom_storage)
+
+    def with_open_drives(self) -> "VmArguments | None":
+        """A copy of a planned VM in which what the drives leave to the server is None. None if more is unknown."""
+        copy = deepcopy(self)
+        _open([copy.disks, copy.disk, copy.efidisk])
+        return copy if copy.has_known_drives() else None
+
+
+def _open(item: object) -> None:
+    if isinstance(item, sdk.Object):
+        # A nested disk must have a size, so an unknown one is not left open.
+        names = ("format",) if isinstance(item, Disk) else ("format", "size", "efitype", "pre_enrolled_keys")
+        vars(item).update({name: None for name in names if getattr(item, name, None) is sdk.UNKNOWN})
+    for inner in item if isinstance(item, list) else vars(item).values() if isinstance(item, sdk.Object) else ():
+        _open(inner)

@@ -8,6 +8,7 @@ from madang._base.diagnostics import suggestion
 from madang._providers.proxmox.arguments import VmArguments
 from madang._providers.proxmox.cluster import Cluster, Request
 from madang._providers.proxmox.drive_changes import drive_changes
+from madang._providers.proxmox.drives import stored_drives
 from madang._providers.proxmox.guest import Guest
 from madang._providers.proxmox.properties import Properties
 
@@ -29,27 +30,34 @@ def source_of(vm: VmArguments, listed: dict[int, dict[str, Any]]) -> dict[str, A
 
 
 def clone(vm: VmArguments, cluster: Cluster, record: Callable[[Guest], None]) -> Guest:
-    """Clone the template. `record` is called as soon as the VM exists, or may."""
+    """Clone the template. `record` is called as soon as the VM exists, or may.
+
+    The server clones to another node only between shared storages. Otherwise the clone is made beside the template.
+    """
     entry = source_of(vm, cluster.listed())
     source = Guest(cluster, entry["node"], int(entry["vmid"])).load()
     drive_changes(vm, None, source.config)  # What the template rules out is refused before there is a clone.
     check_machine(vm, vm.machine, source.config)
-    storages = [it.block.storage for slot, it in vm.drives().items() if it.kind == "disk" and slot in source.config]
+    storage = clone_storage(vm, source.config)
+    known = cluster.storages(source.node) or {}
+    is_local = any(not known.get(it.storage, {}).get("shared", 1) for it in stored_drives(source.config).values())
 
     def guest_for(vmid: int) -> Guest:
-        nodes = sorted(vm.target_nodes) or [vm.target_node]
-        return Guest(cluster, source.node if source.node in nodes else nodes[vmid % len(nodes)], vmid)
+        return Guest(cluster, source.node if source.node in vm.nodes() or is_local else vm.node_for(vmid), vmid)
 
     def request(vmid: int) -> Request:
         guest = guest_for(vmid)
+        route = {source.node, vm.node_for(vmid)}
+        is_reached = source.node in vm.nodes() or (
+            is_local and all(storage in cluster.usable_storages(it) for it in route)
+        )
         parameters: dict[str, object] = {
             "newid": vmid,
             "name": vm.name or None,
             "pool": vm.pool or None,
             "full": int(vm.full_clone),
             "target": None if guest.node == source.node else guest.node,
-            # To another node, the server clones only between shared storages. The disks are moved afterwards.
-            "storage": storages[0] if storages and vm.full_clone and guest.node == source.node else None,
+            "storage": storage if storage and vm.full_clone and is_reached else None,  # or its disks move afterwards
         }
         return f"{source.path}/clone", parameters
 
@@ -57,6 +65,11 @@ def clone(vm: VmArguments, cluster: Cluster, record: Callable[[Guest], None]) ->
     with cluster.api.clone_turn:
         cluster.ctx.sleep(0)  # A turn that comes after Ctrl-C starts nothing.
         return guest_for(cluster.make_vm(vm.vmid, request, lambda vmid: record(guest_for(vmid))))
+
+
+def clone_storage(vm: VmArguments, template: Properties) -> str:
+    """The storage that is configured for the first of the template's disks."""
+    return next((it.storage for slot, it in vm.drives().items() if it.kind == "disk" and slot in template), "")
 
 
 def check_machine(vm: VmArguments, wanted: str, template: Properties) -> None:

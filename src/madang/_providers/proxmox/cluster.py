@@ -125,6 +125,14 @@ class Cluster:
         """The VMs and containers that the token may see. Names come from statistics, some seconds late."""
         return {int(entry["vmid"]): entry for entry in self.get("/cluster/resources", type="vm")}
 
+    def storages(self, node: str) -> dict[str, dict[str, Any]] | None:
+        """The node's storages that the token may see, by name. None if the server does not say."""
+        entries = self.ask(f"/nodes/{quote(node, safe='')}/storage")
+        return None if entries is None else {entry["storage"]: entry for entry in entries}
+
+    def usable_storages(self, node: str) -> dict[str, dict[str, Any]]:
+        return {name: entry for name, entry in (self.storages(node) or {}).items() if entry.get("enabled", 1)}
+
     def is_free(self, vmid: int) -> bool | None:
         """Whether no VM has this id, or None if the server does not say. Unlike `listed`, it needs no privileges."""
         try:

@@ -1,27 +1,27 @@
-"""What would make the server refuse a clone, or its first settings. A replacement deletes the old VM before either."""
+"""What would make the server refuse a new VM, or its first settings. A replacement deletes the old VM before either."""
 
 from collections.abc import Iterator, Sequence
-from copy import deepcopy
 from dataclasses import dataclass
-from typing import Any, Final
+from typing import Final
 from urllib.parse import quote
 
 from madang import sdk
 from madang._providers.proxmox.arguments import VmArguments
-from madang._providers.proxmox.cloning import check_machine, source_of
+from madang._providers.proxmox.cloning import check_machine, clone_storage, source_of
 from madang._providers.proxmox.cluster import Cluster
 from madang._providers.proxmox.drive_changes import drive_changes
-from madang._providers.proxmox.drives import EFI_SLOT, SLOT, AttachedDrive, Disk
-from madang._providers.proxmox.guest import split_id
+from madang._providers.proxmox.drives import TPM_SLOT, AttachedDrive, stored_drives
+from madang._providers.proxmox.guest import node_path, split_id
 from madang._providers.proxmox.options import OPTIONS
-from madang._providers.proxmox.properties import Properties, decode, encode, parse
+from madang._providers.proxmox.properties import Properties, decode, encode, is_raw_device, parse
+from madang._providers.proxmox.root_only import root_only_changes
 from madang._providers.proxmox.template import VmTemplate
 
 _WITHOUT_LINKED_CLONES: Final = ("lvm", "iscsi", "iscsidirect")
 
 
 class NotReady(sdk.Error):
-    """Something that a clone needs is not there yet.
+    """Something that a new VM needs is not there yet.
 
     The same apply may still provide it, but no VM is deleted on that hope.
     """
@@ -33,19 +33,17 @@ class MissingPrivilege(sdk.Error):
 
 @dataclass(frozen=True, slots=True)
 class _Source:
-    node: str
+    node: str  # empty for a VM with no template
     config: Properties
     vmid: int | None = None  # None for a template that the plan makes
     is_running: bool = False
 
     @property
     def drives(self) -> dict[str, AttachedDrive]:
-        """The source's drives that are on a storage, by slot."""
-        slots = (key for key in self.config if SLOT.fullmatch(key) or key in (EFI_SLOT, "tpmstate0"))
-        return {slot: found for slot in slots if (found := AttachedDrive.at(self.config, slot)) and ":" in found.volume}
+        return stored_drives(self.config)
 
 
-class CloneChecks:
+class CreationChecks:
     """The checks for the new VMs of one plan."""
 
     def __init__(self, cluster: Cluster, changes: Sequence[sdk.Change]) -> None:
@@ -59,14 +57,16 @@ class CloneChecks:
         """The errors that creating this VM would run into."""
         try:
             if sdk.known(vm.target_node, vm.target_nodes, vm.full_clone) and (source := self._source(vm)):
-                nodes = sorted(vm.target_nodes) or [vm.target_node]
-                for node in [source.node] if source.node in nodes else nodes:
+                is_migrated = False
+                for node in [source.node] if source.node in vm.nodes() else vm.nodes():
                     self._check_node(node)
-                    self._check_reach(source, node)
                     self._check_storages(vm, node)
+                    self._check_discs(vm, node)
+                    is_migrated |= self._check_reach(vm, source, node)
                 self._check_source(vm, source)
                 _check_settings(vm, source)
-                yield from self._lacking_privileges(vm, source)
+                yield from self._lacking_privileges(vm, source, is_migrated)
+                yield from () if self._cluster.api.is_root else root_only_changes(vm, None, source.config)
             self._check_pool(vm)
         except sdk.Error as problem:
             yield problem if sdk.known(vm.clone, vm.clone_id) else _not_ready(problem)
@@ -76,6 +76,8 @@ class CloneChecks:
         others: list[object] = [item for item in self._made if item is not vm]
         made = [item for item in others if isinstance(item, VmArguments | VmTemplate)]
         if sdk.known(vm.clone, vm.clone_id):
+            if not (vm.clone or vm.clone_id):
+                return _Source("", {})
             names = [item.name if vm.clone else item.vmid for item in made]
             made = [
                 it
@@ -106,14 +108,9 @@ class CloneChecks:
         vmid, node = int(entry["vmid"]), entry["node"]
         if vmid in self.freed:
             raise NotReady("Template is being deleted", f"This plan also deletes {vmid}.", at=_origin(vm))
-        if (config := self._cluster.ask(f"/nodes/{quote(node, safe='')}/qemu/{vmid}/config")) is None:
+        if (config := self._cluster.ask(f"{node_path(node)}/qemu/{vmid}/config")) is None:
             raise NotReady("Template not found", f"The server does not show the settings of {vmid}.", at=_origin(vm))
         return _Source(node, {key: encode(it) for key, it in config.items()}, vmid, entry.get("status") == "running")
-
-    def _storages(self, node: str) -> dict[str, dict[str, Any]] | None:
-        """The node's storages that the token may see, by name."""
-        entries = self._cluster.ask(f"/nodes/{quote(node, safe='')}/storage")
-        return None if entries is None else {entry["storage"]: entry for entry in entries}
 
     def _check_node(self, node: str) -> None:
         entries = self._cluster.ask("/nodes")
@@ -122,42 +119,74 @@ class CloneChecks:
             detail = f'The cluster has no node "{node}" online. It has: {", ".join(usable)}.'
             raise sdk.Error("Node not available", detail, at="target_node")
 
-    def _check_reach(self, source: _Source, node: str) -> None:
-        """Check that a clone can go to the node. For another node, all of the source, CDs too, must be shared."""
+    def _check_reach(self, vm: VmArguments, source: _Source, node: str) -> bool:
+        """Check that a clone can get to the node, and return whether it has to migrate there."""
+        local = {}
         for slot, drive in source.drives.items() if node != source.node else ():
-            storage = (self._storages(node) or {}).get(drive.storage)
+            storage = (self._cluster.storages(node) or {}).get(drive.storage)
             if storage is None:
                 detail = f'The template has {slot} on "{drive.storage}". Give the token Datastore.Audit there.'
                 raise NotReady(f"Cannot tell whether the template reaches {node}", detail, at="target_node")
             if not storage.get("shared") or not storage.get("enabled", 1):
+                local[slot] = drive
+        for slot, drive in local.items():
+            if obstacle := self._obstacle(vm, source, node, slot):
                 detail = (
                     f'The template is on {source.node}, with {slot} on "{drive.storage}", which {node} does not share. '
-                    f"Keep a template of the same name on {node}, or move this one to shared storage."
+                    f"{obstacle} Or keep a template of the same name on {node}, or move this one to shared storage."
                 )
                 raise sdk.Error("Cannot clone to another node", detail, at="target_node")
+        return bool(local)
+
+    def _obstacle(self, vm: VmArguments, source: _Source, node: str, slot: str) -> str:
+        """Why a clone's drive could not migrate, and what to do. Empty if it can."""
+        here, there = (self._cluster.usable_storages(name) for name in (source.node, node))
+        drive, copy = source.drives[slot], vm.with_open_drives()
+        if drive.kind == "cdrom":
+            return "A local CD cannot migrate: take it out of the template."
+        if any(is_raw_device(*setting) for setting in source.config.items()):
+            return "A device that is given by its address cannot migrate: use a resource mapping in the template."
+        if not vm.full_clone:
+            return "A linked clone cannot migrate: set full_clone = true."
+        if not copy or drive.storage in there or clone_storage(copy, source.config) in here.keys() & there.keys():
+            return ""
+        kinds = [here.get(drive.storage, {}).get("type"), there.get(copy.storage_for(slot), {}).get("type")]
+        if not kinds[1]:
+            return f"Give it a disk block with a storage that {node} has."
+        return "A disk migrates to and from ZFS only if both storages are ZFS." if kinds.count("zfspool") == 1 else ""
 
     def _check_storages(self, vm: VmArguments, node: str) -> None:
-        if (storages := self._storages(node)) is None or (copy := _with_open_disks(vm)) is None:
+        if self._cluster.storages(node) is None or (copy := vm.with_open_drives()) is None:
             return
-        for drive in (it for it in copy.drives().values() if it.kind in ("disk", "cloudinit", "efi")):
-            storage = storages.get(drive.block.storage, {})
-            if not storage.get("enabled", 1) or "images" not in storage.get("content", "").split(","):
-                detail = f'The token sees no storage "{drive.block.storage}" on {node} that takes disk images.'
-                raise NotReady("Storage not available", detail, at=f"{drive.at}.storage")
+        for drive in (it for it in copy.drives().values() if it.storage):
+            if "images" not in self._cluster.usable_storages(node).get(drive.storage, {}).get("content", "").split(","):
+                detail = f'The token sees no storage "{drive.storage}" on {node} that takes disk images.'
+                raise NotReady("Storage not available", detail, at=drive.at)
+
+    def _check_discs(self, vm: VmArguments, node: str) -> None:
+        """Check that each ISO is there, unless the plan uploads one that may be it."""
+        uploads = [name for item in self._made if (name := getattr(item, "filename", None)) is not None]
+        if (copy := vm.with_open_drives()) is None or not sdk.known(uploads):
+            return
+        for drive in (it for it in copy.drives().values() if it.kind == "cdrom" and ":iso/" in it.file):
+            storage, _, name = drive.file.partition(":iso/")
+            files = self._cluster.ask(f"{node_path(node)}/storage/{quote(storage, safe='')}/content", content="iso")
+            if name not in uploads and drive.file not in [entry["volid"] for entry in files or ()]:
+                raise NotReady("ISO not found", f'The token sees no "{drive.file}" on {node}.', at=drive.at)
 
     def _check_source(self, vm: VmArguments, source: _Source) -> None:
-        if (lock := source.config.get("lock", "clone")) != "clone":  # That one is waited for.
+        if (lock := source.config.get("lock", "clone")) not in ("clone", "create"):  # Those are waited for.
             raise NotReady("Template is locked", f'{source.vmid} has the lock "{lock}".', at=_origin(vm))
         for key, text in source.config.items():
-            if key.startswith(("hostpci", "usb")) and parse(text, "host").get("host", "spice").lower() != "spice":
-                detail = f"No API token may clone {key}, a device given by its address. Use a resource mapping there."
+            if is_raw_device(key, text) and not self._cluster.api.is_root:
+                detail = f"Only root@pam may clone {key}, a device given by its address. Use a resource mapping there."
                 raise sdk.Error("Template has a raw device", detail, at=_origin(vm))
-        if vm.full_clone and source.is_running and "tpmstate0" in source.config:
+        if vm.full_clone and source.is_running and TPM_SLOT in source.config:
             raise NotReady("Cannot clone a running VM with a TPM", f"Stop {source.vmid} first.", at=_origin(vm))
         for slot, drive in () if vm.full_clone else source.drives.items():
-            kind = (self._storages(source.node) or {}).get(drive.storage, {}).get("type")
+            kind = (self._cluster.storages(source.node) or {}).get(drive.storage, {}).get("type")
             is_linkable = decode(source.config.get("template"), False) and kind not in _WITHOUT_LINKED_CLONES
-            if drive.kind == "disk" and slot != "tpmstate0" and not is_linkable:
+            if drive.kind == "disk" and slot != TPM_SLOT and not is_linkable:
                 detail = f"That takes a template whose {slot} is not on thick LVM or iSCSI. Set full_clone = true."
                 raise sdk.Error("Cannot make a linked clone", detail, at="full_clone")
 
@@ -166,7 +195,7 @@ class CloneChecks:
         if is_visible and not self._cluster.sees_pool(vm.pool):
             raise NotReady("Pool not found", f'The cluster has no pool "{vm.pool}".', at="pool")
 
-    def _lacking_privileges(self, vm: VmArguments, source: _Source) -> Iterator[sdk.Error]:
+    def _lacking_privileges(self, vm: VmArguments, source: _Source, is_migrated: bool) -> Iterator[sdk.Error]:
         needs = [("VM.Clone", f"/vms/{source.vmid}")] if source.vmid else []
         if (
             sdk.known(vm.pool, vm.vmid)
@@ -174,6 +203,11 @@ class CloneChecks:
             and not (vm.pool and self._cluster.may("VM.Allocate", f"/pool/{vm.pool}"))
         ):
             needs.append(("VM.Allocate", f"/vms/{vm.vmid}"))
+        if is_migrated and sdk.known(vm.pool, vm.vmid):
+            paths = [f"/vms/{vm.vmid}" if vm.vmid else "/vms", *([f"/pool/{vm.pool}"] if vm.pool else [])]
+            needs += [] if any(self._cluster.may("VM.Migrate", path) for path in paths) else [("VM.Migrate", paths[0])]
+        if sdk.known(vm.hastate) and vm.hastate:
+            needs += [("Sys.Audit", "/"), ("Sys.Console", "/")]
         if not vm.full_clone:
             needs += [
                 ("Datastore.AllocateSpace", f"/storage/{it.storage}")
@@ -195,31 +229,15 @@ def _origin(vm: VmArguments) -> str:
     return "clone" if sdk.known(vm.clone) and vm.clone else "clone_id"
 
 
-def _with_open_disks(vm: VmArguments) -> VmArguments | None:
-    """A copy in which what the drives leave to the server is None. None if more than that is unknown."""
-    copy = deepcopy(vm)
-    _open([copy.disks, copy.disk, copy.efidisk])
-    return copy if sdk.known(copy.disks, copy.disk, copy.efidisk) else None
-
-
-def _open(item: object) -> None:
-    if isinstance(item, sdk.Object):
-        # A nested disk must have a size, so an unknown one is not left open.
-        names = ("format",) if isinstance(item, Disk) else ("format", "size", "efitype", "pre_enrolled_keys")
-        vars(item).update({name: None for name in names if getattr(item, name, None) is sdk.UNKNOWN})
-    for inner in item if isinstance(item, list) else vars(item).values() if isinstance(item, sdk.Object) else ():
-        _open(inner)
-
-
 def _check_settings(vm: VmArguments, source: _Source) -> None:
     """Check the drives and the machine type against the template.
 
     An unknown size or machine is most likely the template's, but may be one that only the apply tells.
     """
     try:
-        if copy := _with_open_disks(vm):
+        if copy := vm.with_open_drives():
             drive_changes(copy, None, source.config)
-        if sdk.known(vm.pci, vm.pcis):
+        if sdk.known(vm.pci, vm.pcis, vm.hostpci):
             check_machine(vm, vm.machine if sdk.known(vm.machine) else "", source.config)
     except sdk.Error as problem:
         raise _not_ready(problem) from None

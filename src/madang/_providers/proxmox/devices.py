@@ -1,7 +1,7 @@
-"""Network cards, serial ports, the display and PCI devices: each block, and its setting on the server."""
+"""Network cards, serial ports, the display and PCI and random devices: each block, and its setting on the server."""
 
 import re
-from typing import Any, Final
+from typing import Any, Final, Literal
 
 from madang import sdk
 from madang._providers.proxmox.blocks import blocks, numbered
@@ -26,6 +26,7 @@ _PCI: Final[Table] = {
     "rombar": ("rombar", True),
     "mdev": ("mdev", ""),
 }
+_RNG: Final[Table] = {"limit": ("max_bytes", 1024), "period": ("period", 0)}
 _PCI_IDS: Final = ("vendor_id", "device_id", "sub_vendor_id", "sub_device_id")
 
 
@@ -107,7 +108,7 @@ def _pci_id() -> Any:
 
 class PciDevice(sdk.Object):
     mapping_id: str = sdk.field(default="", description="The name of a resource mapping.")
-    raw_id: str = sdk.field(default="", description="Only for a device that is there already: no token may set one.")
+    raw_id: str = sdk.field(default="", description='Its address, as in "0000:01:00". Only root@pam may set one.')
     pcie: bool = False
     primary_gpu: bool = False
     rombar: bool = True
@@ -131,23 +132,48 @@ class Pci(PciDevice):
     id: int
 
 
+class HostPci(sdk.Object):
+    """The block of Telmate's early releases. Its position is its slot."""
+
+    host: str
+    rombar: int = 1
+    pcie: int = 0
+
+    def as_device(self) -> PciDevice:
+        return PciDevice(raw_id=self.host, rombar=bool(self.rombar), pcie=bool(self.pcie))
+
+    def read_from(self, text: str) -> None:
+        (found := PciDevice()).read_from(text)
+        self.host, self.rombar, self.pcie = found.raw_id, int(found.rombar), int(found.pcie)
+
+    def render(self, text: str) -> str:
+        found = parse(text, "host")
+        wanted = merged(
+            self.as_device(), {name: _PCI[name] for name in ("mapping_id", "raw_id", "rombar", "pcie")}, found
+        )
+        return text if wanted == found else join(wanted, "host")
+
+
 class PciSlot(sdk.Object):
     mapping: list[PciDevice] = blocks()
     raw: list[PciDevice] = blocks()
 
 
 Pcis: Any = numbered("Pcis", "pci", 16, PciSlot)
-Device = NetworkCard | Serial | Vga | PciDevice
 
 
-class Cpu(sdk.Object):
-    type: str = "host"
-    cores: int = 1
-    sockets: int = 1
-    vcores: int = 0
-    numa: bool = False
-    limit: float = 0.0
-    units: int = 0
+class Rng(sdk.Object):
+    source: Literal["/dev/urandom", "/dev/random", "/dev/hwrng"] = "/dev/urandom"
+    limit: int = sdk.field(default=1024, description="The bytes that the guest may read in a period. 0: any number.")
+    period: int = sdk.field(default=0, description="In milliseconds. 0: the server's default.")
+
+    def read_from(self, text: str) -> None:
+        read_into(self, {**_RNG, "source": ("source", "/dev/urandom")}, parse(text, "source"))
+
+    def render(self, text: str) -> str:
+        found = parse(text, "source")
+        wanted = merged(self, _RNG, found) | {"source": self.source}
+        return text if wanted == found else join(wanted, "source")
 
 
 class StartupShutdown(sdk.Object):

@@ -16,7 +16,7 @@ class DriveChanges:
     settings: dict[str, str] = field(default_factory=dict)
     moves: list[dict[str, object]] = field(default_factory=list)
     sizes: dict[str, str] = field(default_factory=dict)
-    moves_cloud_init: bool = False
+    needs_stop: str = ""  # what can be done only while the VM is stopped
 
 
 def drive_changes(vm: VmArguments, prior: VmArguments | None, config: Properties) -> DriveChanges:
@@ -25,9 +25,8 @@ def drive_changes(vm: VmArguments, prior: VmArguments | None, config: Properties
     attached = {
         slot: found for slot in {*wanted, *filter(SLOT.fullmatch, config)} if (found := AttachedDrive.at(config, slot))
     }
-    if vm.disks or vm.disk:
-        dropped = before.keys() - wanted.keys()
-        changes.detach = {slot for slot in dropped & attached.keys() if attached[slot].kind == before[slot].kind}
+    dropped = (slot for slot in (before.keys() - wanted.keys()) & attached.keys() if vm.detaches(before[slot]))
+    changes.detach = {slot for slot in dropped if attached[slot].kind == before[slot].attached_kind}
     for slot, drive in wanted.items():
         if drive.kind == "ignore" or (slot in before and before[slot].meaning == drive.meaning):
             continue
@@ -36,17 +35,23 @@ def drive_changes(vm: VmArguments, prior: VmArguments | None, config: Properties
             if not (found and found.kind == "cloudinit" and found.storage == drive.block.storage):
                 # A VM can have only one, and the server makes its content anew at each start.
                 others = {name for name, item in attached.items() if item.kind == "cloudinit"}
-                changes.moves_cloud_init = bool(others)
+                if others:
+                    changes.needs_stop = "The cloud-init drive can move"
                 changes.detach |= others | ({slot} & attached.keys())
                 changes.settings[slot] = f"{drive.block.storage}:cloudinit"
             continue
-        if found and found.kind != ("disk" if drive.kind == "efi" else drive.kind):
+        # A disk that was passed through is someone else's, and so is never moved or grown.
+        was_lent = slot in before and before[slot].kind == "passthrough" and drive.kind != "passthrough"
+        if found and (found.kind != drive.attached_kind or was_lent):
             changes.detach.add(slot)
             found = None
         if drive.kind == "cdrom":
-            medium = "cdrom" if drive.block.passthrough else drive.block.iso or "none"
-            if not found or found.volume != medium:
-                changes.settings[slot] = f"{medium},media=cdrom"
+            if not found or found.volume != drive.file:
+                changes.settings[slot] = f"{drive.file},media=cdrom"
+        elif drive.kind == "passthrough":
+            present = found.properties if found and found.volume == drive.file else {}
+            if (properties := _with_options(drive, present | {"file": drive.file})) != present:
+                changes.settings[slot] = join(properties, "file")
         elif found:
             _alter(changes, slot, drive, found)
         else:
@@ -63,6 +68,8 @@ def _with_options(drive: Drive, properties: Properties) -> Properties:
 
 def _allocation(slot: str, drive: Drive) -> str:
     block = drive.block
+    if drive.kind == "tpm":
+        return f"{block.storage}:1,version={block.version}"
     form = {"format": block.format} if block.format else {}
     if drive.kind == "efi":
         kind = {"efitype": block.efitype or "4m", "pre-enrolled-keys": encode(bool(block.pre_enrolled_keys))}
@@ -75,6 +82,14 @@ def _allocation(slot: str, drive: Drive) -> str:
 
 def _alter(changes: DriveChanges, slot: str, drive: Drive, found: AttachedDrive) -> None:
     block = drive.block
+    if drive.kind == "tpm":
+        if block.version != found.tpm_version:
+            detail = f"It is {found.tpm_version}. Remove it in Proxmox first, or set version to that."
+            raise sdk.Error("Cannot change the TPM's version", detail, at=drive.at)
+        if block.storage != found.storage:
+            changes.moves.append({"disk": slot, "storage": block.storage, "delete": 1})
+            changes.needs_stop = "The TPM's state can move"
+        return
     if block.storage != found.storage or (block.format and block.format != found.format):
         # The server removes the old volume only once the copy is whole and in use.
         changes.moves.append({"disk": slot, "storage": block.storage, "format": block.format or None, "delete": 1})

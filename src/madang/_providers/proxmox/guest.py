@@ -23,6 +23,10 @@ def split_id(id_: str) -> tuple[str, int]:
     return found[1] or "", int(found[2])
 
 
+def node_path(node: str) -> str:
+    return f"/nodes/{quote(node, safe='')}"
+
+
 class Guest:
     """A VM on the server, with its settings as last loaded."""
 
@@ -36,11 +40,15 @@ class Guest:
 
     @property
     def path(self) -> str:
-        return f"/nodes/{quote(self.node, safe='')}/qemu/{self.vmid}"
+        return f"{node_path(self.node)}/qemu/{self.vmid}"
 
     @property
     def uuid(self) -> str:
         return parse(self.config.get("smbios1", "")).get("uuid", "").lower()
+
+    @property
+    def is_being_made(self) -> bool:
+        return self.config.get("lock") in ("clone", "create")
 
     def flag(self, key: str) -> bool:
         return bool(decode(self.config.get(key), False))
@@ -71,6 +79,9 @@ class Guest:
     def is_running(self) -> bool:
         return bool(self._status()["status"] != "stopped")
 
+    def is_under_ha(self) -> bool:
+        return _is_under_ha(self._status())
+
     def power(self, action: str, **parameters: object) -> None:
         self.cluster.run("POST", f"{self.path}/status/{action}", parameters)
         # Under HA, the task only files a request.
@@ -80,10 +91,18 @@ class Guest:
                 return
         raise sdk.Error("Proxmox task timed out", f"HA did not {action} VM {self.vmid} in time.")
 
-    def migrate(self, node: str) -> None:
+    def move_disk(self, move: dict[str, object]) -> None:
+        self.cluster.ctx.progress(f"Moving {move['disk']} to {move['storage']}")
+        self.cluster.run("POST", f"{self.path}/move_disk", move)
+        self.load()
+
+    def migrate(self, node: str, storages: dict[str, str]) -> None:
+        """`storages` maps local storages that the other node lacks to those that it has."""
         online = 1 if self.is_running() else None
+        pairs = ",".join(f"{old}:{new}" for old, new in storages.items()) or None
         self.cluster.ctx.progress(f"Migrating from {self.node} to {node}")
-        self.cluster.run("POST", f"{self.path}/migrate", {"target": node, "online": online, "with-local-disks": online})
+        parameters: dict[str, object] = {"online": online, "with-local-disks": online, "targetstorage": pairs}
+        self.cluster.run("POST", f"{self.path}/migrate", {"target": node, **parameters})
         for _ in self.cluster.polls(self.cluster.timeout):
             if self.cluster.listed().get(self.vmid, {}).get("node") == node:
                 break
@@ -108,17 +127,24 @@ class Guest:
 
     def destroy(self) -> None:
         check_deletable(self.cluster, self.vmid, self.flag("protection"))
-        status = self._status()
-        if was_running := status["status"] != "stopped":
+        if was_running := self.is_running():
             self.power("stop")
         try:
-            # HA demands the purge. Otherwise it is left out, so that a replacement stays in its backup jobs.
-            self.cluster.run("DELETE", self.path, {"purge": 1 if _is_under_ha(status) else None})
+            self._delete()
         except Refused:
             if was_running:
                 with suppress(ApiError):
                     self.power("start")
             raise
+
+    def _delete(self) -> None:
+        try:
+            self.cluster.run("DELETE", self.path)
+        except Refused as problem:
+            if "HA resources" not in problem.reason:
+                raise
+            # Only HA demands the purge, which also takes the vmid, and so a replacement, out of its backup jobs.
+            self.cluster.run("DELETE", self.path, {"purge": 1})
 
 
 def check_deletable(cluster: Cluster, vmid: int, is_protected: bool) -> None:
@@ -166,18 +192,19 @@ def find(cluster: Cluster, id_: str) -> Guest | None:
 
 @dataclass(frozen=True, slots=True)
 class VmIdentity:
-    """What tells our VM from a later one with its vmid. Every clone gets an SMBIOS UUID of its own."""
+    """What tells our VM from a later one with its vmid. Every new VM gets an SMBIOS UUID of its own."""
 
     id: str
     name: str
     uuid: str
-    confirmed: bool  # False if another provider wrote the state, or the clone was not seen to end
+    confirmed: bool  # False if another provider wrote the state, or its creation was not seen to end
     cluster_fingerprint: str | None
+    next_uuid: str = ""  # one that an apply was about to give it
 
     def find(self, cluster: Cluster) -> Guest | None:
         """Find our VM. None if it is gone, or if another has its vmid. Raises sdk.Error if that cannot be told."""
         guest = find(cluster, self.id)
-        if guest and self.uuid and guest.uuid == self.uuid:
+        if guest and guest.uuid and guest.uuid in (self.uuid, self.next_uuid):
             return guest
         if self.cluster_fingerprint and cluster.fingerprint() not in (None, self.cluster_fingerprint):
             detail = (
@@ -188,7 +215,7 @@ class VmIdentity:
         if guest is None or (self.confirmed and not self.uuid):
             return guest
         name = guest.config.get("name", "")
-        if not self.confirmed and (name == self.name or guest.config.get("lock") == "clone"):
+        if not self.confirmed and (name == self.name or guest.is_being_made):
             return guest
         if self.confirmed and name != self.name:
             detail = (

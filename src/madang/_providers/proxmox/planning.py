@@ -7,16 +7,11 @@ from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.arguments import ADDRESSES, DEFAULT_DESCRIPTION, SPELLINGS, VmArguments
 from madang._providers.proxmox.drives import Drive
 from madang._providers.proxmox.guest import split_id
-from madang._providers.proxmox.options import CLOUD_INIT, MASK, OPTIONS
+from madang._providers.proxmox.options import MASK, OPTIONS
 from madang._providers.proxmox.properties import size_in_bytes
+from madang._providers.proxmox.restarts import MAY_NEED_RESTART, changed, restart_causes
 
 _ORIGIN: Final = ("clone", "clone_id", "full_clone")
-_READ_AT_START: Final = (
-    *("agent", "qemu_os", "bios", "machine", "args", "boot", "bootdisk", "kvm", "scsihw", "hotplug"),
-    *("cores", "sockets", "vcpus", "numa", "cpu_type", "memory", "serial", "vga", "efidisk", "pci", "pcis"),
-    *CLOUD_INIT,
-)
-_MAY_NEED_RESTART: Final = (*_READ_AT_START, "balloon", "tablet", "cpu", "network", "disks", "disk", "vm_state")
 _ADDRESS_SOURCES: Final = (
     *("vm_state", "ipconfig0", "cicustom", "network", "agent", "define_connection_info", "skip_ipv4", "skip_ipv6"),
 )
@@ -28,39 +23,72 @@ def plan(vm: VmArguments, ctx: Context, prior: VmArguments | None) -> None:
     _pair_networks(vm, ctx.config, prior)
     _pair_drives(vm, ctx.config, prior)
     if prior is None:
-        if sdk.known(vm.clone, vm.clone_id) and not (vm.clone or vm.clone_id):
-            ctx.error("Nothing to clone", "Set clone or clone_id: this provider makes VMs by cloning.", at="clone")
-        _check_raw_devices(vm, ctx, None)
+        vm.imported = False
+        _check_bootable(vm, ctx)
         return
     for name, option in OPTIONS.items():
         if sdk.known(value := getattr(vm, name)) and option.satisfies(getattr(prior, name), value):
             setattr(vm, name, getattr(prior, name))
+    if prior.cipassword == MASK and ctx.config.cipassword is None:
+        vm.cipassword = MASK  # An imported VM keeps the password that nobody can read.
     for name in ("network", "serial", "pci"):
         _keep_order(vm, prior, name)
     if _is_replaced(vm, ctx, prior):
         return
-    _check_raw_devices(vm, ctx, prior)
+    _plan_uuid(vm, ctx.config, prior)
     _check_drives(vm, ctx, prior)
-    if sdk.known(vm.network) and prior.network and not vm.network and prior.was_imported():
+    if sdk.known(vm.network) and prior.network and not vm.network and prior.imported:
         ctx.warn("Network cards stay", "An imported VM with no network block keeps its cards. They are only forgotten.")
-    if not sdk.known(vm.target_node, vm.target_nodes) or prior.current_node not in (vm.target_node, *vm.target_nodes):
+    if migrates := not sdk.known(vm.target_node, vm.target_nodes) or prior.current_node not in vm.nodes():
         vm.id = vm.current_node = sdk.UNKNOWN
-    if _changed(vm, prior, *_ADDRESS_SOURCES):
+    if changed(vm, prior, *_ADDRESS_SOURCES):
         for name in ADDRESSES:
             setattr(vm, name, sdk.UNKNOWN)
+    _plan_restart(vm, ctx, prior, migrates)
+
+
+def _plan_restart(vm: VmArguments, ctx: Context, prior: VmArguments, migrates: bool) -> None:
     is_automatic = not sdk.known(vm.automatic_reboot) or vm.automatic_reboot
     is_overdue = prior.reboot_required and is_automatic
-    if is_overdue or _changed(vm, prior, *_MAY_NEED_RESTART):
+    if is_overdue or changed(vm, prior, *MAY_NEED_RESTART, "vm_state"):
         vm.reboot_required = sdk.UNKNOWN
-    causes = [name for name in _changed(vm, prior, *_READ_AT_START) if getattr(prior, name) != MASK]
-    causes = causes or (["an earlier change"] if is_overdue else [])
-    if causes and prior.vm_state != "stopped" and not _changed(vm, prior, "vm_state"):
-        then = "the apply reboots it" if is_automatic else "it waits for your reboot, as automatic_reboot is false"
-        ctx.warn("Reboot needed", f"Unless the running VM can take {', '.join(causes)} as it is, {then}.")
+    if prior.vm_state == "stopped" or (sdk.known(vm.vm_state) and vm.vm_state == "stopped"):
+        return
+    causes = list(restart_causes(vm, prior))
+    if migrates and (prior.pci_devices() or any(it.address or it.mapping_id for it in prior.usb_devices().values())):
+        causes.append("the node")
+        if not is_automatic and sdk.known(vm.target_node, vm.target_nodes, vm.vm_state):
+            detail = 'With a PCI or USB device it can migrate only then. Set automatic_reboot, or vm_state = "stopped".'
+            ctx.error("VM must be stopped", detail)
+    if causes or is_overdue:
+        what = f"the change of {', '.join(causes)}" if causes else "an earlier change"
+        outcome = "It takes effect when you reboot the VM through Proxmox."
+        if is_automatic:
+            outcome = "The apply reboots it. To put that off, set automatic_reboot = false."
+        ctx.warn("Restart needed", f'"{prior.name}" is running, and {what} needs a restart. {outcome}')
 
 
-def _changed(vm: VmArguments, prior: VmArguments, *names: str) -> list[str]:
-    return [name for name in names if not sdk.known(getattr(vm, name)) or getattr(vm, name) != getattr(prior, name)]
+def _check_bootable(vm: VmArguments, ctx: Context) -> None:
+    media = (vm.clone, vm.clone_id, vm.iso, vm.disks, vm.disk, vm.network, vm.pci, vm.pcis, vm.hostpci, vm.usb, vm.usbs)
+    if sdk.known(*media) and not any(media):
+        ctx.error("Nothing to boot from", "Set clone or clone_id, or give the VM a drive or a network card.")
+
+
+def _plan_uuid(vm: VmArguments, config: VmArguments, prior: VmArguments) -> None:
+    """The VM keeps its SMBIOS UUID, unless the block names another."""
+    if not sdk.known(config.smbios):
+        vm.smbios_uuid = sdk.UNKNOWN
+    elif config.smbios and config.smbios[0].uuid:
+        vm.smbios_uuid = config.smbios[0].uuid.lower()
+
+
+def _default_power(config: VmArguments, prior: VmArguments | None) -> Any:
+    """The vm_state of a VM that sets none."""
+    if not sdk.known(config.hastate, config.oncreate):
+        return sdk.UNKNOWN
+    if config.hastate in ("started", "enabled", "stopped", "disabled"):
+        return "running" if config.hastate in ("started", "enabled") else "stopped"
+    return "running" if config.oncreate is not False else prior.vm_state if prior else "stopped"
 
 
 def _reconcile(vm: VmArguments, config: VmArguments, prior: VmArguments | None, name: str) -> None:
@@ -74,6 +102,8 @@ def _reconcile(vm: VmArguments, config: VmArguments, prior: VmArguments | None, 
     written = [item for item in written if item is not None]
     if written:
         value = written[-1]
+    elif name == "vm_state":
+        value = _default_power(config, prior)
     if prior is not None and sdk.known(value):
         old = getattr(prior, name)
         # Both are written only if ignore_changes has put one in. "started" means only the first start.
@@ -109,7 +139,7 @@ def _pair_networks(vm: VmArguments, config: VmArguments, prior: VmArguments | No
 
 def _pair_drives(vm: VmArguments, config: VmArguments, prior: VmArguments | None) -> None:
     """Plan the sizes and formats that are not configured. They stay as they are in that slot, unless the disk moves."""
-    if not sdk.known(config.disks, config.disk, config.efidisk):
+    if not config.has_known_drives():
         for name in ("disks", "disk", "efidisk"):
             _reopen(getattr(vm, name), getattr(config, name))
         return
@@ -120,7 +150,7 @@ def _pair_drives(vm: VmArguments, config: VmArguments, prior: VmArguments | None
             if getattr(written[slot].block, name) is None:
                 stays = twin and (name == "size" or drive.kind == "cdrom" or _storage(twin) == _storage(drive.block))
                 setattr(drive.block, name, getattr(twin, name, "") if stays else sdk.UNKNOWN)
-    is_comparable = prior and sdk.known(vm.disk, vm.disks, vm.efidisk) and len(vm.disk) == len(prior.disk)
+    is_comparable = prior and vm.has_known_drives() and len(vm.disk) == len(prior.disk)
     if prior and is_comparable and _meanings(vm.drives()) == _meanings(before):
         vm.disk = prior.disk
 
@@ -146,31 +176,19 @@ def _reopen(planned: Any, written: Any) -> None:
 def _is_replaced(vm: VmArguments, ctx: Context, prior: VmArguments) -> bool:
     if sdk.known(vm.vmid) and vm.vmid in (0, split_id(prior.id)[1]):
         vm.vmid = prior.vmid
-    if prior.was_imported():
+    if prior.imported:
         # The server does not say what it was cloned from, and that is no reason to destroy it.
         for name in _ORIGIN:
             setattr(vm, name, getattr(prior, name))
-    causes = _changed(vm, prior, "vmid", *_ORIGIN)
-    if not prior.was_imported() or prior.force_recreate_on_change_of:
-        causes += _changed(vm, prior, "force_recreate_on_change_of")
+    causes = changed(vm, prior, "vmid", *_ORIGIN)
+    if not prior.imported or prior.force_recreate_on_change_of:
+        causes += changed(vm, prior, "force_recreate_on_change_of")
     ctx.replace(*causes)
     return bool(causes)
 
 
-def _check_raw_devices(vm: VmArguments, ctx: Context, prior: VmArguments | None) -> None:
-    before = prior.pci_devices() if prior else {}
-    for key, device in vm.pci_devices().items() if sdk.known(vm.pci, vm.pcis) else ():
-        if device.raw_id and (key not in before or before[key].render("") != device.render("")):
-            ctx.error(
-                "PCI device needs a resource mapping",
-                f"Proxmox lets no API token pass through {device.raw_id} by its address. Give it a name under "
-                "Datacenter > Resource Mappings, and use that as mapping_id.",
-                at="pci" if vm.pci else "pcis",
-            )
-
-
 def _check_drives(vm: VmArguments, ctx: Context, prior: VmArguments) -> None:
-    if not sdk.known(ctx.config.disks, ctx.config.disk, ctx.config.efidisk):
+    if not ctx.config.has_known_drives():
         return
     after = vm.drives()
     if (prior.disks or prior.disk) and not (vm.disks or vm.disk):
@@ -181,6 +199,9 @@ def _check_drives(vm: VmArguments, ctx: Context, prior: VmArguments) -> None:
             if any(getattr(old.block, name) != getattr(new.block, name) for name in ("efitype", "pre_enrolled_keys")):
                 detail = "Its type and keys are fixed once it is made. Remove it in Proxmox first, or replace the VM."
                 ctx.error("Cannot change the EFI disk", detail, at=new.at)
+        elif old.kind == "tpm" and new and old.block.version != new.block.version:
+            detail = "It is fixed once the TPM is made. Remove the TPM in Proxmox first, or replace the VM."
+            ctx.error("Cannot change the TPM's version", detail, at=new.at)
         elif old.kind == "disk" and new and new.kind == "disk":
             if sdk.known(new.block.size) and size_in_bytes(new.block.size) < size_in_bytes(old.block.size or ""):
                 detail = f"{slot} has {old.block.size}, and a disk can only grow. Set its size to at least that."

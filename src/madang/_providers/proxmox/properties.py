@@ -55,6 +55,18 @@ def merged(block: object, table: Table, properties: Properties) -> Properties:
     return result
 
 
+def is_host_device(key: str, text: str) -> bool:
+    """Whether a setting passes through a PCI or USB device of the node."""
+    return (
+        bool(text and re.fullmatch(r"(hostpci|usb)\d+", key)) and parse(text, "host").get("host", "").lower() != "spice"
+    )
+
+
+def is_raw_device(key: str, text: str) -> bool:
+    """Whether it does so by the device's address, and not by a resource mapping."""
+    return is_host_device(key, text) and "host" in parse(text, "host")
+
+
 def size_in_bytes(text: str, unit: int = _UNITS["G"]) -> int:
     """A size in bytes, or 0 if it is no size.
 

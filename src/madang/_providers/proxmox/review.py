@@ -1,13 +1,16 @@
 """Checks of a whole plan against the cluster, so that they fail before a replacement has deleted anything."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from madang import sdk
 from madang._providers.proxmox.api import Context, Refused
-from madang._providers.proxmox.clone_checks import CloneChecks, MissingPrivilege, NotReady
 from madang._providers.proxmox.cluster import Cluster
-from madang._providers.proxmox.guest import check_deletable, split_id
-from madang._providers.proxmox.properties import parse
+from madang._providers.proxmox.creation_checks import CreationChecks, MissingPrivilege, NotReady
+from madang._providers.proxmox.guest import check_deletable, find, split_id
+from madang._providers.proxmox.high_availability import check_group
+from madang._providers.proxmox.pci_claims import check_claims
+from madang._providers.proxmox.restarts import changed
+from madang._providers.proxmox.root_only import root_only_changes
 from madang._providers.proxmox.template import VmTemplate
 from madang._providers.proxmox.vm import VmQemu
 
@@ -22,7 +25,12 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     _check_deletions(ctx, changes, cluster := Cluster(ctx))
     if any(change.action in _MAKING for change in changes):
         _check_new_vms(ctx, changes, cluster)
-    _check_mappings(ctx, changes)
+    check_claims(ctx, changes, cluster)
+    for change in changes:
+        if change.action != "no-op" and isinstance(vm := change.after, VmQemu):
+            prior = change.before if change.action == "update" and isinstance(change.before, VmQemu) else None
+            for problem in _setting_problems(vm, prior, cluster):
+                ctx.error(problem.summary, problem.detail, at=problem.at, resource=change)
 
 
 def _existing_id(change: sdk.Change) -> int | None:
@@ -50,7 +58,7 @@ def _check_other_addresses(ctx: Context, changes: Sequence[sdk.Change]) -> None:
         staying.setdefault(_existing_id(other), []).append(other)
     for change in going:
         vmid = _existing_id(change)
-        for other in staying.get(vmid, ()):
+        for other in staying.get(vmid, ()) if vmid else ():
             uuids = {getattr(item.before, "smbios_uuid", None) or None for item in (change, other)}
             if other in changes or None in uuids or len(uuids) == 1:
                 detail = f"VM {vmid} is also in the state as {other.address}. Use `state rm` on one of the two."
@@ -67,7 +75,7 @@ def _check_deletions(ctx: Context, changes: Sequence[sdk.Change], cluster: Clust
 
 
 def _check_new_vms(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster) -> None:
-    checks = CloneChecks(cluster, changes)
+    checks = CreationChecks(cluster, changes)
     staying = {vmid: entry for vmid, entry in checks.listed.items() if vmid not in checks.freed}
     for change in changes:
         if change.action not in _MAKING or not isinstance(new := change.after, VmQemu | VmTemplate):
@@ -92,35 +100,23 @@ def _check_new_vms(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster
             (ctx.warn if may_pass else ctx.error)(problem.summary, problem.detail, at=problem.at, resource=change)
 
 
-def _check_mappings(ctx: Context, changes: Sequence[sdk.Change]) -> None:
-    uses = [
-        (change, vm, device)
-        for change in changes
-        if isinstance(vm := change.after, VmQemu) and sdk.known(vm.pci, vm.pcis, vm.target_node, vm.vm_state)
-        for device in vm.pci_devices().values()
-        if device.mapping_id
-    ]
-    if all(change.action == "no-op" for change, _, _ in uses):
-        return
-    try:
-        mappings = {entry["id"]: entry.get("map") for entry in Cluster(ctx).get("/cluster/mapping/pci")}
-    except Refused as problem:
-        ctx.warn("Resource mappings not checked", problem.detail)
-        return
-    holders: dict[tuple[str, str], list[str]] = {}
-    for change, vm, device in uses:
-        name, node, at = device.mapping_id, vm.target_node, "pci" if vm.pci else "pcis"
-        if name not in mappings:
-            detail = f'The token sees no PCI mapping "{name}". Make it under Datacenter, and grant Mapping.Use on it.'
-            ctx.error("Resource mapping not found", detail, at=at, resource=change)
-        elif node and mappings[name] is not None:
-            count = sum(parse(entry).get("node") == node for entry in mappings[name])
-            users = holders.setdefault((name, node), [])
-            if vm.vm_state != "stopped" and not device.mdev:
-                users.append(change.address)
-            if not count or len(users) > count:
-                detail = (
-                    f'The mapping "{name}" has {count} on {node}, for {", ".join(users) or change.address}. '
-                    'Add a device to it, or set vm_state = "stopped" on a VM that shares one.'
-                )
-                ctx.error("Too few devices in the mapping", detail, at=at, resource=change)
+def _setting_problems(vm: VmQemu, prior: VmQemu | None, cluster: Cluster) -> Iterator[sdk.Error]:
+    """What the server would refuse of a VM's settings. `prior` is None for a new VM."""
+    if prior and not cluster.api.is_root and _may_need_root(vm, prior) and (guest := find(cluster, prior.id)):
+        yield from root_only_changes(vm, prior, guest.config)
+    wanted = {it.mapping_id for it in vm.usb_devices().values()} - {""} if sdk.known(vm.usb, vm.usbs) else set()
+    if wanted and (entries := cluster.ask("/cluster/mapping/usb")) is not None:
+        for name in sorted(wanted - {entry["id"] for entry in entries}):
+            detail = f'The token sees no USB mapping "{name}". Make it under Datacenter, and grant Mapping.Use.'
+            yield sdk.Error("Resource mapping not found", detail)
+    if sdk.known(vm.hagroup) and vm.hagroup and not (prior and prior.hagroup == vm.hagroup):
+        try:
+            check_group(cluster, vm.hagroup)
+        except Refused as problem:
+            cluster.ctx.warn("HA group not checked", problem.detail)
+        except sdk.Error as problem:
+            yield problem
+
+
+def _may_need_root(vm: VmQemu, prior: VmQemu) -> bool:
+    return bool(changed(vm, prior, "pci", "pcis", "hostpci", "usb", "usbs", "serial", "cpu", "args", "disks", "disk"))

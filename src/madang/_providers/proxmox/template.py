@@ -9,7 +9,7 @@ from urllib.parse import quote
 from madang import sdk
 from madang._providers.proxmox.api import ApiError, Context
 from madang._providers.proxmox.cluster import Cluster
-from madang._providers.proxmox.guest import Guest, VmIdentity
+from madang._providers.proxmox.guest import Guest, VmIdentity, node_path
 from madang._providers.proxmox.options import OPTIONS
 from madang._providers.proxmox.validation import name_problems
 
@@ -53,7 +53,7 @@ class VmTemplate(sdk.Resource):
             ctx.error("Invalid argument", f"{at} {reason}", at=at)
 
     def create(self, ctx: Context) -> None:
-        cluster, node = Cluster(ctx), f"/nodes/{quote(self.target_node, safe='')}"
+        cluster, node = Cluster(ctx), node_path(self.target_node)
         self.cluster_fingerprint = cluster.fingerprint()
         # With a name of its own, the download can neither overwrite nor remove anyone's file.
         storage, name = f"{node}/storage/{self.image_storage}", f"madang-{secrets.token_hex(8)}.{self.image_format}"

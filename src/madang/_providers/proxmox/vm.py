@@ -5,19 +5,22 @@ from typing import Any, Self
 
 from madang import sdk
 from madang._base.durations import seconds_in
-from madang._providers.proxmox import applying, planning, refreshing, validation
+from madang._providers.proxmox import applying, handover, planning, refreshing, validation
 from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.arguments import VmArguments
-from madang._providers.proxmox.clone_checks import CloneChecks
+from madang._providers.proxmox.blank import make_blank
 from madang._providers.proxmox.cloning import clone
 from madang._providers.proxmox.cluster import Cluster
-from madang._providers.proxmox.guest import Guest, find, split_id
+from madang._providers.proxmox.creation_checks import CreationChecks
+from madang._providers.proxmox.guest import Guest, check_deletable, find, split_id
+from madang._providers.proxmox.high_availability import HaResource
 from madang._providers.proxmox.ip_addresses import set_addresses
-from madang._providers.proxmox.telmate import upgrade_telmate_state
+from madang._providers.proxmox.migration import migrate
+from madang._providers.proxmox.stored import upgrade_stored_vm
 
 
 class VmQemu(VmArguments, sdk.Resource):
-    """A VM that is cloned from a template."""
+    """A VM that is cloned from a template, or made with blank disks."""
 
     def validate(self, ctx: Context) -> None:
         validation.validate(self, ctx)
@@ -33,11 +36,17 @@ class VmQemu(VmArguments, sdk.Resource):
 
         cluster = self._cluster(ctx, "create")
         self.cluster_fingerprint = cluster.fingerprint()
-        guest = clone(self, cluster, record)
+        guest = (clone if self.clone or self.clone_id else make_blank)(self, cluster, record)
         record(guest.load())
+        if guest.node not in self.nodes():
+            migrate(self, None, guest, self.node_for(guest.vmid))
+            record(guest)
         applying.configure(self, None, guest)
+        record(guest)
         if running := self.vm_state != "stopped":
-            guest.power("start")
+            handover.start(self, guest)
+        if self.hastate:
+            HaResource(cluster, guest.vmid).set(self.hastate, self.hagroup, "")
         self.reboot_required = False
         self._finish(ctx, guest, running)
 
@@ -51,47 +60,62 @@ class VmQemu(VmArguments, sdk.Resource):
         if entry := cluster.listed().get(guest.vmid):
             # The list names a pool only to a token with Pool.Audit on it.
             self.pool = entry.get("pool") or (self.pool if self.pool and not cluster.sees_pool(self.pool) else "")
+        if self.hastate:
+            vars(self)["hastate"], self.hagroup = HaResource(cluster, guest.vmid).read(self.hagroup)
         self.reboot_required = bool(self.reboot_required and running and guest.pending())
         set_addresses(self, guest, running)
         return self
 
     def update(self, ctx: Context, prior: Self) -> None:
         cluster = self._cluster(ctx, "update")
-        if (guest := prior.identity().find(cluster)) is None:
-            raise sdk.Error("VM is gone", f"{prior.id} has been deleted since the plan was made. Plan again.")
-        if self.id is None and guest.node not in (self.target_node, *self.target_nodes):
-            guest.migrate(self.target_node or min(self.target_nodes))
-        if self.pool != prior.pool:
-            cluster.change_pool(guest.vmid, prior.pool, self.pool)
-        was_running = guest.is_running()
-        if self.reboot_required is None:
-            # After a failure, the next refresh then looks for changes that were made but wait for their reboot.
-            ctx.record(replace(prior, reboot_required=True))
-        changed = applying.configure(self, prior, guest)
-        running = self._set_power(ctx, prior, guest, changed, was_running)
+        with cluster.api.turn_of(split_id(prior.id)[1]):
+            if (guest := prior.identity().find(cluster)) is None:
+                raise sdk.Error("VM is gone", f"{prior.id} has been deleted since the plan was made. Plan again.")
+            resource = HaResource(cluster, guest.vmid)
+            if prior.hastate and not self.hastate:
+                resource.remove(prior.hagroup)
+            # Unless the plan changes that, the VM stays running or stopped as it is found.
+            running = guest.is_running() if self.vm_state == prior.vm_state else self.vm_state != "stopped"
+            needs_start = self._set_power(ctx, prior, guest, self._change(ctx, prior, guest), running)
+        if needs_start:
+            handover.start(self, guest)
+        if self.hastate and (self.hastate, self.hagroup) != (prior.hastate, prior.hagroup):
+            resource.set(self.hastate, self.hagroup, prior.hagroup)
         self._finish(ctx, guest, running)
+        if self.reboot_required and not prior.reboot_required and ctx.config.automatic_reboot_severity == "error":
+            ctx.record(self)
+            raise sdk.Error("Reboot required", 'The change is made, and automatic_reboot_severity is "error".')
 
-    def _set_power(self, ctx: Context, prior: Self, guest: Guest, changed: set[str], was_running: bool) -> bool:
-        """Start, stop or reboot the VM, and return whether it now runs.
+    def _change(self, ctx: Context, prior: Self, guest: Guest) -> set[str]:
+        """Give the VM its node, pool and settings, and return the keys of the settings that changed."""
+        if self.reboot_required is None:
+            # After a failure, the next refresh then looks for changes that were made but wait for their reboot, and
+            # knows the VM by either UUID.
+            ctx.record(replace(prior, reboot_required=True, smbios=self.smbios or prior.smbios))
+        if self.id is None and guest.node not in self.nodes():
+            migrate(self, prior, guest, self.nodes()[0])
+        if self.pool != prior.pool:
+            guest.cluster.change_pool(guest.vmid, prior.pool, self.pool)
+        return applying.configure(self, prior, guest)
 
-        Unless the plan changes that, it stays as found.
-        """
-        should_run = was_running if self.vm_state == prior.vm_state else self.vm_state != "stopped"
+    def _set_power(self, ctx: Context, prior: Self, guest: Guest, changed: set[str], should_run: bool) -> bool:
+        """Stop or reboot the VM, and return whether it has yet to be started."""
         is_running, is_waiting = guest.is_running(), False
-        if should_run and not is_running:
-            guest.power("start")
-        elif is_running and not should_run:
+        if is_running and not should_run:
             applying.shut_down(guest)
         elif is_running and self.reboot_required is None and applying.needs_reboot(guest, prior, changed):
-            if self.automatic_reboot:
-                applying.reboot(guest)
-            else:
+            if not self.automatic_reboot:
                 is_waiting = True
                 detail = f"VM {guest.vmid} takes the change when you reboot it through Proxmox, not from inside."
                 ctx.warn("Reboot required", detail)
+            elif handover.givers_to(self, guest):
+                applying.shut_down(guest)
+                is_running = False
+            else:
+                applying.reboot(guest)
         if self.reboot_required is None:
             self.reboot_required = is_waiting
-        return should_run
+        return should_run and not is_running
 
     def _finish(self, ctx: Context, guest: Guest, running: bool) -> None:
         if self.ssh_host is None:
@@ -99,15 +123,20 @@ class VmQemu(VmArguments, sdk.Resource):
         refreshing.fill_in(self, guest, running)
 
     def delete(self, ctx: Context) -> None:
-        if guest := self.identity().find(self._cluster(ctx, "delete")):
-            self._check_successor(ctx, guest.cluster)
-            guest.destroy()
+        cluster = self._cluster(ctx, "delete")
+        with cluster.api.turn_of(split_id(self.id)[1]):
+            if guest := self.identity().find(cluster):
+                self._check_successor(ctx, cluster)
+                check_deletable(cluster, guest.vmid, guest.flag("protection"))
+                if self.hastate:
+                    HaResource(cluster, guest.vmid).remove(self.hagroup)
+                guest.destroy()
 
     def _check_successor(self, ctx: Context, cluster: Cluster) -> None:
         """Check again that the replacement can be made: the cluster and the token may have changed since the plan."""
         for change in ctx.changes:
             if change.address == ctx.address and change.action == "replace" and isinstance(change.after, VmArguments):
-                for objection in CloneChecks(cluster, ctx.changes).objections(change.after):
+                for objection in CreationChecks(cluster, ctx.changes).objections(change.after):
                     raise objection
 
     def import_id(self, ctx: Context, id: str) -> None:
@@ -121,9 +150,12 @@ class VmQemu(VmArguments, sdk.Resource):
         self.id = guest.id
         refreshing.add_imported_blocks(self, guest)
 
+    def generate_config(self, ctx: Context) -> None:
+        refreshing.drop_repetition(self)
+
     @classmethod
     def upgrade(cls, stored: dict[str, Any], version: int) -> dict[str, Any]:
-        return upgrade_telmate_state(stored)
+        return upgrade_stored_vm(stored)
 
     def _cluster(self, ctx: Context, action: str) -> Cluster:
         limit = self.timeouts and (getattr(self.timeouts, action) or self.timeouts.default)

@@ -29,6 +29,11 @@ class Project(InProcess):
         slot = '{} {{\ndisk {{\nstorage = "{}"\nsize = {}\n}}\n}}\n'
         return DISKS % "".join(slot.format(name, storage, size) for name, size in sizes.items())
 
+    def as_root(self, pve):
+        pve.passwords["root@pam"] = "root's secret"
+        self.environment |= {"PM_API_TOKEN_ID": "", "PM_USER": "root@pam", "PM_PASS": "root's secret"}
+        return self
+
     def applied(self, *flags, status=0):
         """All that it printed, on one line."""
         result = self.apply(*flags, status=status)

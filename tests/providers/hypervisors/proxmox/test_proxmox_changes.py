@@ -60,7 +60,7 @@ def test_only_what_needs_a_reboot_gets_one(project, pve):
     vm.pending["sockets"] = "1"  # Someone else's.
     live = {"tags": '"new"', "desc": '"new"', "name": '"renamed"', "onboot": "true", "startup": '"order=1"'}
     blocks = (CARD.replace("vmbr0", "vmbr1"), project.disks(scsi0=9, scsi1=1))
-    assert "Reboot" not in project.vm(*blocks, **live).applied()
+    assert "Restart" not in project.vm(*blocks, **live).applied()
     assert (vm.boots, vm.config["tags"], vm.config["name"], vm.config["onboot"]) == (1, "new", "renamed", "1")
 
     assert "Reboot required" in project.vm(*blocks, **live, cores=2, automatic_reboot="false").applied()
@@ -89,6 +89,7 @@ def test_a_reboot_is_not_lost_when_a_later_step_fails(project, pve):
 
 
 def test_the_blocks_of_later_releases(project, pve):
+    pve.volumes.add("local:iso/tools.iso")
     blocks = (
         'cpu {\ncores = 3\ntype = "x86-64-v2-AES"\nlimit = 2\n}',
         "startup_shutdown { order = 3 }",
@@ -113,7 +114,7 @@ def test_the_blocks_of_later_releases(project, pve):
         "scsi0": "local:100/vm-100-disk-1.qcow2,discard=on,replicate=0,size=10G",
         "ide0": "local-lvm:vm-100-cloudinit,media=cdrom",
         "ide2": None,
-        "sata1": "local:iso/tools.iso,media=cdrom",
+        "sata1": "local:iso/tools.iso,media=cdrom,size=1G",
         "efidisk0": "local-lvm:vm-100-disk-0,efitype=4m,pre-enrolled-keys=0,size=1M",
         "serial0": "socket",
         "serial1": "socket",
@@ -270,6 +271,8 @@ def test_a_tasks_log_is_shown_without_the_secrets_of_a_url(project):
 
 @pytest.mark.parametrize("written", [{}, {"boot": '"order=scsi0;net0"', "bootdisk": '"scsi0"'}])
 def test_a_cd_drive_leaves_the_boot_order_alone(project, pve, written):
+    pve.volumes.add("local:iso/a.iso")
+
     def with_cds(*slots):
         blocks = (f'disk {{\nslot = "{slot}"\ntype = "cdrom"\niso = "local:iso/a.iso"\n}}' for slot in slots)
         project.vm(*blocks, **written).apply()

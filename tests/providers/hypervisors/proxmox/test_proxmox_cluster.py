@@ -6,9 +6,8 @@ from urllib.parse import unquote
 
 import pytest
 
-from tests.support.proxmox.cluster import OPTIONAL_PRIVILEGES
 from tests.support.proxmox.example import EXAMPLE, KEY, PASSWORD, copy_example
-from tests.support.proxmox.server import TOKEN_SECRET
+from tests.support.proxmox.users import OPTIONAL_PRIVILEGES, TOKEN_SECRET
 
 
 @pytest.fixture

@@ -27,8 +27,8 @@ def vm(project, pve):
 @pytest.mark.parametrize(
     ("template", "arguments", "message"),
     [
-        ({}, {"target_node": '"pve2"'}, "Cannot clone to another node"),
-        ({}, {"target_node": None, "target_nodes": '["pve2"]'}, "Cannot clone to another node"),
+        ({}, {"target_node": '"pve2"', "full_clone": "false"}, "A linked clone cannot migrate"),
+        ({"storage": "thick"}, {"target_node": None, "target_nodes": '["pve2"]'}, "a storage that pve2 has"),
         ({"storage": "ceph", "ide0": "local:iso/a.iso,media=cdrom"}, {"target_node": '"pve2"'}, 'ide0 on "local"'),
         ({"storage": "ceph", "ide0": "hidden:iso/a.iso,media=cdrom"}, {"target_node": '"pve2"'}, "Datastore.Audit"),
         ({}, {"target_node": '"pve9"'}, 'no node "pve9"'),
@@ -44,6 +44,7 @@ def vm(project, pve):
 )
 def test_a_clone_that_would_be_refused_fails_the_plan(project, pve, vm, template, arguments, message):
     pve.storages |= {"thick": "lvm", "hidden": "dir"}
+    pve.storage_nodes["thick"] = {"pve"}
     pve.hidden_storages.add("hidden")
     pve.add_template(9001, "other", **template)
     assert message in project.vm(**{"clone": '"other"'} | arguments).refused("plan")
@@ -54,6 +55,10 @@ def test_so_does_a_setting_that_the_new_vm_could_not_take(project, pve, vm):
     cases = {
         "Cannot shrink": project.disks(scsi0=1),
         "Storage not available": project.disks("nowhere", scsi0=8),
+        "ISO not found": 'iso = "local:iso/none.iso"',
+        "Only root@pam": 'cpu { affinity = "0-3" }',
+        "no USB mapping": 'usb { mapping_id = "stick" }',
+        "HA group not found": 'hastate = "started"\nhagroup = "none"',
         "Disk needs a size": 'disk {\nslot = "scsi1"\nstorage = "ceph"\n}',
         'needs machine = "q35"': 'pci {\nid = 0\nmapping_id = "gpu"\npcie = true\n}',
     }
@@ -65,7 +70,7 @@ def test_so_does_a_setting_that_the_new_vm_could_not_take(project, pve, vm):
     "origin", [{"clone": "proxmox_vm_template.t.name"}, {"clone_id": "proxmox_vm_template.t.vmid"}]
 )
 def test_a_template_that_the_plan_makes_is_checked_too(project, pve, vm, origin):
-    project.write(TEMPLATE, "t.tf").vm(**{"clone": None, "target_node": '"pve2"'} | origin)
+    project.write(TEMPLATE, "t.tf").vm(**{"clone": None, "target_node": '"pve2"', "full_clone": "false"} | origin)
     assert "Cannot clone to another node" in project.refused("plan")
 
 
@@ -81,8 +86,8 @@ def test_a_token_that_could_not_make_the_vm_can_plan_and_cannot_delete_it(projec
 
 def test_what_changed_since_the_plan_is_seen_before_the_deletion(project, pve, vm):
     project.run("plan", REPLACE, "-out=saved")
-    pve.vms[9000].node = "pve2"
-    assert "Cannot clone to another node" in project.refused("apply", "saved")
+    pve.vms[9000].config["lock"] = "backup"
+    assert "Template is locked" in project.refused("apply", "saved")
 
 
 def test_a_clone_reaches_another_node_from_shared_storage_or_from_a_template_there(project, pve):
@@ -99,7 +104,7 @@ def test_a_clone_reaches_another_node_from_shared_storage_or_from_a_template_the
 @pytest.mark.parametrize("under_ha", [False, True])
 def test_a_vm_with_a_replication_job_is_not_even_stopped(project, pve, vm, under_ha):
     project.run("plan", "-destroy", "-out=saved")
-    pve.replication_jobs["200-0"], vm.under_ha = 200, under_ha
+    pve.replication_jobs["200-0"], vm.ha = 200, {"state": "started"} if under_ha else None
     for words in (["plan", "-destroy"], ["plan", REPLACE], ["apply", "saved"]):
         assert "first remove 200-0" in project.refused(*words)
 

@@ -20,13 +20,37 @@ def _released(project, pve):
     project.write((FOLDER / "main.tf").read_text()).write((FOLDER / "state.json").read_text(), "terraform.tfstate")
 
 
+def _is_within(old, new):
+    """Whether each value is still there. Objects may have gained attributes."""
+    if isinstance(old, dict):
+        return all(key in new and _is_within(value, new[key]) for key, value in old.items())
+    return len(old) == len(new) and all(map(_is_within, old, new)) if isinstance(old, list) else old == new
+
+
 def test_it_plans_no_change_and_keeps_every_value(project, pve):
     before = project.objects()
     project.assert_settled("-refresh=false")
     project.assert_settled()
     project.apply()
-    assert [at for at, item in before.items() if not item["attributes"].items() <= project.attributes(at).items()] == []
+    assert [at for at, item in before.items() if not _is_within(item["attributes"], project.attributes(at))] == []
     assert len(before) == 3 and pve.changes() == []
+
+
+def test_what_it_left_alone_is_still_left_alone(project, pve):
+    """It told those who came from Telmate to remove hastate, and kept the stored value."""
+    project.write(
+        project.read("terraform.tfstate").replace('"hastate": ""', '"hastate": "started"'), "terraform.tfstate"
+    )
+    assert '"hastate": "started"' in project.read("terraform.tfstate")
+    vm, by_hand = (
+        pve.vms[200],
+        {"affinity": "0-1", "cpu": "host,flags=+aes", "usb0": "host=1-2", "rng0": "/dev/urandom"},
+    )
+    vm.config |= by_hand
+    vm.ha = {"state": "started"}
+    project.assert_settled()
+    project.write(project.read("main.tf").replace("cores       = var.cores", "cpu { cores = 2 }")).apply()
+    assert vm.under_ha and by_hand.items() <= vm.config.items()
 
 
 def test_it_is_updated(project, pve):

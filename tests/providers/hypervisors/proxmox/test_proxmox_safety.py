@@ -4,7 +4,7 @@ from copy import deepcopy
 
 import pytest
 
-from tests.support.proxmox.server import TOKEN_SECRET
+from tests.support.proxmox.users import TOKEN_SECRET
 
 LOCKED = "can't lock file '/var/lock/qemu-server/lock-200.conf' - got timeout"
 
@@ -137,7 +137,7 @@ def test_a_vmid_passes_to_another_address_but_a_vm_with_two_is_not_deleted(proje
 def test_no_vm_is_deleted_for_a_replacement_that_cannot_be_made(project, pve):
     project.vm().apply()
     assert 'Did you mean "ubuntu-cloud"' in project.vm(clone='"ubuntu-clod"').refused("plan")
-    assert "Nothing to clone" in project.vm(clone=None).refused("plan")
+    assert "Nothing to boot from" in project.vm(clone=None).refused("plan")
     assert project.vm(full_clone="false").actions() == {"proxmox_vm_qemu.a": "delete+create"}
     pve.add_template(9001)
     assert "Ambiguous template" in project.refused("plan")
@@ -147,7 +147,7 @@ def test_protection_stops_a_destroy_before_the_vm_is_stopped(project, pve):
     project.vm(protection="true").apply()
     assert "VM is protected" in project.applied("-destroy", status=1)
     assert pve.vms[200].running
-    pve.vms[200].under_ha = True
+    pve.vms[200].ha = {"state": "started"}
     project.vm().apply()
     project.apply("-destroy")
     assert list(pve.vms) == [9000]
@@ -167,7 +167,7 @@ def test_import_never_replaces_and_refuses_what_is_no_vm(project, pve):
         assert reason in project.refused("import", "proxmox_vm_qemu.a", id_)
     project.run("import", "proxmox_vm_qemu.a", "200")
     output = project.applied()
-    assert "0 added, 1 changed, 0 destroyed" in output and "Reboot" not in output
+    assert "0 added, 1 changed, 0 destroyed" in output and "Restart" not in output
     assert (pve.vms[200].boots, "net0" in pve.vms[200].config) == (1, True)
     project.assert_settled()
 
@@ -188,7 +188,7 @@ def test_secrets_stay_out_of_errors_and_logs(project, pve, tmp_path):
         ({"PM_API_TOKEN_SECRET": f"{TOKEN_SECRET}x"}, "Check pm_api_token_id"),
         ({"PM_API_TOKEN_SECRET": f"{TOKEN_SECRET}\nx"}, "line break"),
         ({"PM_API_TOKEN_ID": f"a@pve!b={TOKEN_SECRET}"}, "user@pve!name"),
-        ({"PM_API_TOKEN_ID": "", "PM_USER": "root@pam", "PM_PASS": "hunter22"}, "pm_password is not supported"),
+        ({"PM_API_TOKEN_ID": "", "PM_USER": "root@pam", "PM_PASS": "hunter22"}, "Check pm_user and pm_password"),
         ({"PM_HTTP_HEADERS": "Cookie: hunter22,x"}, "NAME,VALUE"),
         ({"PM_TLS_INSECURE": "false"}, "set pm_tls_insecure"),
         ({"PM_API_URL": "no address"}, "must be an address"),
@@ -202,8 +202,18 @@ def test_secrets_stay_out_of_errors_and_logs(project, pve, tmp_path):
 
 def test_mistakes_and_unsupported_arguments_are_refused(project):
     cases = {
-        'hastate = "started"': "hastate is not supported",
-        "pxe = true": "pxe is not supported",
+        'hastate = "started"\nvm_state = "stopped"': "Make the two agree",
+        'hagroup = "a"': "hagroup needs hastate",
+        "pxe = true": "pxe needs a network block",
+        'pxe = true\nboot = "order=scsi0"': "pxe needs a card in boot",
+        'iso = "a:iso/b"\ndisk {\nslot = "ide2"\ntype = "cdrom"\n}': "takes the slot ide2",
+        'iso = "a:iso/b,media=disk"': "iso cannot hold a comma",
+        'cpu { affinity = "all" }': "must be cores of the node",
+        'smbios { uuid = "1" }': "must be a UUID",
+        'usb { host = "stick" }': "or a port such as",
+        "usbs {\nusb0 {\ndevice {}\n}\n}": "needs device_id in usb0",
+        'hostpci { host = "0A:00" }': "an address in lower case",
+        'disk {\nslot = "scsi0"\npassthrough = true\ndisk_file = "ceph:20"\n}': "needs a path such as",
         'name = "my_vm"': "must be a DNS name",
         "vmid = 5": "vmid must be from 100",
         'desc = "a"\ndescription = "b"': "description and desc cannot both be set",
@@ -219,5 +229,4 @@ def test_mistakes_and_unsupported_arguments_are_refused(project):
     resource = 'resource "proxmox_vm_qemu" "v{}" {{\ntarget_node = "pve"\n{}\n}}\n'
     text = project.write("".join(resource.format(*case) for case in enumerate(cases))).refused("validate", "-no-color")
     assert [reason for reason in cases.values() if reason not in text] == []
-    text = project.vm("usb { id = 0 }", os_network_config='"x"').refused("validate", "-no-color")
-    assert '"usb"' in text and '"os_network_config"' in text
+    assert "Write a network block" in project.vm(bridge='"vmbr0"').refused("validate", "-no-color")
