@@ -1,16 +1,20 @@
 """The resource libvirt_domain."""
 
-from typing import Final, Self
+from copy import deepcopy
+from typing import Self
 from uuid import uuid4
 from xml.etree.ElementTree import Element
 
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import domain_xml, interfaces, overlays, power, storage
+from madang._providers.libvirt import domain_xml, interfaces, overlays, power, storage, xslt
 from madang._providers.libvirt.compute import definition as compute_definition
 from madang._providers.libvirt.compute import passthrough
 from madang._providers.libvirt.compute import planning as compute_planning
+from madang._providers.libvirt.devices import blanks, custom_xml, interface_plan, reservations
+from madang._providers.libvirt.devices import checks as device_checks
+from madang._providers.libvirt.devices import planning as device_planning
 from madang._providers.libvirt.domain_checks import argument_errors
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, same_machine
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, name_taken, uuid_of, xml_of
@@ -19,8 +23,6 @@ from madang._providers.libvirt.migration import domains as migration
 from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.volume_usage import VolumeUsage, path_of
 from madang._providers.libvirt.xml_elements import attribute, check_text, text_of
-
-_READ_AT_START: Final = ("type", "cloudinit", "console", "graphics", "qemu_agent")
 
 
 class Domain(DomainSchema):
@@ -36,10 +38,14 @@ class Domain(DomainSchema):
         check_text(ctx, self)
         for at, detail in argument_errors(self):
             ctx.error("Invalid argument", detail, at=at)
+        device_checks.warn_of_unused(ctx, self)
+        xslt.check_stylesheet(self.xml)
+        custom_xml.parse_extra(self.extra_xml)
 
     def plan(self, ctx: Context, prior: Self | None) -> None:
         self.persistent, self.restart_required, self.substituted_disks = True, False, None
         self._plan_os(ctx, prior)
+        device_planning.plan(ctx, self, prior)
         compute_planning.plan(ctx, self, prior)
         if prior:
             self._plan_update(ctx, prior)
@@ -58,8 +64,7 @@ class Domain(DomainSchema):
             return
         if objection := overlays.objection_to_substitutes(prior, self):
             raise objection
-        interfaces.inherit_macs(ctx, self, prior)
-        with_host = ctx.configured and bool(prior.disk or prior.hostdevs)
+        with_host = ctx.configured and bool(prior.disk or prior.pci_addresses)
         if with_host and sdk.known(self.hostdevs):
             ctx.connection.planned[self.id] = self
         causes = self._needs_restart_for(ctx, prior)
@@ -67,10 +72,8 @@ class Domain(DomainSchema):
         lost_disk = with_host and self.id in ctx.connection.lost_disks
         stays_on = prior.running and self.running is not False
         restarts = prior.restart_required and self.restart_on_change is not False
-        if causes or restarts or lost_disk or ctx.changed("running") or self._starts_waiting(ctx):
-            self.addresses = sdk.UNKNOWN
-            for item in [] if self.network_interface is sdk.UNKNOWN else self.network_interface:
-                item.addresses = sdk.UNKNOWN
+        if causes or restarts or lost_disk or ctx.changed("running") or interface_plan.is_readdressed(self, prior):
+            interface_plan.forget_addresses(ctx, self)
         if stays_on and self.restart_on_change is not True:
             is_open = causes or ctx.changed("running", "restart_on_change")
             self.restart_required = sdk.UNKNOWN if is_open else prior.restart_required
@@ -80,22 +83,17 @@ class Domain(DomainSchema):
             if self.restart_on_change is not False:
                 outcome = "The apply shuts it down and starts it again. To put that off, set restart_on_change = false."
             ctx.warn("Restart needed", f'"{prior.name}" is running, and {what} needs a restart. {outcome}')
-
-    def _starts_waiting(self, ctx: Context) -> bool:
-        places = range(len(self.network_interface))
-        return ctx.changed(*(f"network_interface[{index}].wait_for_lease" for index in places))
+        if prior.running and (not stays_on or ((causes or restarts) and self.restart_on_change is not False)):
+            device_planning.warn_of_losses(ctx, prior)
 
     def _needs_restart_for(self, ctx: Context, prior: Self) -> list[str]:
-        causes = [*compute_definition.restart_causes(ctx, self, prior), *filter(ctx.changed, _READ_AT_START)]
-        if not sdk.known(self.os, self.boot_device) or self.boot_order != prior.boot_order:
-            causes.append("boot_device")
-        old = [(disk.source, disk.scsi) for disk in prior.disk]
-        if not sdk.known(self.disk) or [(disk.source, disk.scsi) for disk in self.disk] != old:
-            causes.append("disk")
-        return [*causes, "network_interface"] if interfaces.is_rewired(ctx, self, prior) else causes
+        # ctx.changed does not see a block that the plan has filled in.
+        sized = compute_definition.restart_causes(ctx, self, prior)
+        sized = [name for name in sized if name != "cpu" or blanks.differ(self.cpu, prior.cpu)]
+        return [*sized, *device_planning.restart_causes(ctx, self, prior)]
 
     def create(self, ctx: Context) -> None:
-        self.id = str(uuid4())
+        self.id, planned = str(uuid4()), deepcopy(self)
         with on_planned_host(ctx) as host:
             if find(host.api.lookupByName, self.name):
                 raise name_taken("domain", self.name, self.name)
@@ -104,28 +102,42 @@ class Domain(DomainSchema):
             handle = self._define(ctx, host, domain_xml.new_definition(ctx, host, self), None)
             ctx.record(self)
             self.machine = attribute(stored := xml_of(handle), "os/type", "machine")
+            self.emulator = self.emulator or stored.findtext("devices/emulator")
             domain_xml.verify(ctx, host, stored, self, None)
+            reservations.write(ctx, host, self, None)
             self._bring_up(ctx, host, handle)
             interfaces.await_addresses(ctx, handle, self)
+        self._keep_to(planned)
 
     def update(self, ctx: Context, prior: Self) -> None:
-        prior = migration.moved(ctx, self, prior, bool(self._needs_restart_for(ctx, prior)))
+        at_source, prior = prior, migration.moved(ctx, self, prior, bool(self._needs_restart_for(ctx, prior)))
         with on_its_host(ctx, prior) as host:
-            handle = host.api.lookupByUUIDString(self.id)
+            handle, planned = host.api.lookupByUUIDString(self.id), deepcopy(self)
             is_stale = self._needs_restart_for(ctx, prior) or prior.restart_required or self.id in host.lost_disks
             passthrough.await_plans(ctx, host, self)
+            if source := host.source_of(at_source.host):
+                reservations.write(ctx, source, None, at_source)
             with host.lock_of(self.id):
                 handle = self._redefine(ctx, host, handle, prior)
+                if ctx.changed("network_interface", "host"):
+                    reservations.write(ctx, host, self, prior)
                 if not self.running or (is_stale and self.restart_on_change):
                     power.stop(ctx, handle, self.shutdown_timeout)
             self._bring_up(ctx, host, handle)
             if self.restart_required is None:
-                self.restart_required = _runs_on_old_hardware(handle)
+                self.restart_required = _runs_on_old_hardware(handle, self)
             if self.addresses is None:
                 interfaces.await_addresses(ctx, handle, self)
+        self._keep_to(planned)
+
+    def _keep_to(self, planned: Self) -> None:
+        """Put back what the plan gave as known, though the apply has learnt more. The next refresh shows that."""
+        blanks.restore_blanks(self, planned)
+        for item, foreseen in zip(self.network_interface, planned.network_interface, strict=True):
+            item.addresses = item.addresses if foreseen.addresses is None else foreseen.addresses
 
     def _define(self, ctx: Context, host: LibvirtHost, root: Element, prior: Self | None) -> Handle:
-        domain_xml.write(ctx, host, root, self, prior)
+        root = domain_xml.write(ctx, host, root, self, prior)
         with host.defining_lock:
             compute_planning.refuse_faults(ctx, host, self)
             return host.api.defineXML(text_of(root))
@@ -158,15 +170,16 @@ class Domain(DomainSchema):
             if (handle := find(host.api.lookupByUUIDString, self.id)) is None:
                 return sdk.Gone()
             learn_host(host, self)
-            domain_xml.read(host, xml_of(handle, libvirt.VIR_DOMAIN_XML_INACTIVE), self)
+            domain_xml.read(ctx, host, xml_of(handle, libvirt.VIR_DOMAIN_XML_INACTIVE), self)
             self.running, self.autostart = bool(handle.isActive()), bool(handle.autostart())
-            self.persistent, self.restart_required = bool(handle.isPersistent()), _runs_on_old_hardware(handle)
+            self.persistent, self.restart_required = bool(handle.isPersistent()), _runs_on_old_hardware(handle, self)
             interfaces.read_addresses(handle, self)
         return self
 
     def delete(self, ctx: Context) -> None:
         with on_its_host(ctx, self) as host, host.lock_of(self.id):
             if (handle := find(host.api.lookupByUUIDString, self.id)) is None:
+                reservations.write(ctx, host, None, self)
                 return
             self._refuse_rollback(ctx, host)
             power.stop(ctx, handle, self.shutdown_timeout if _leaves_a_disk(ctx, host, handle) else 0)
@@ -174,6 +187,7 @@ class Domain(DomainSchema):
             if not host.is_simulated:
                 flags |= libvirt.VIR_DOMAIN_UNDEFINE_NVRAM | libvirt.VIR_DOMAIN_UNDEFINE_CHECKPOINTS_METADATA
             find(handle.undefineFlags, flags)  # One that had no definition went when it stopped.
+            reservations.write(ctx, host, None, self)
 
     def _refuse_rollback(self, ctx: Context, host: LibvirtHost) -> None:
         """Fail before a replacement deletes a VM whose disks have had a snapshot taken since the plan."""
@@ -187,17 +201,19 @@ class Domain(DomainSchema):
 
     def generate_config(self, ctx: Context) -> None:
         compute_planning.generate_config(self)
+        device_planning.generate_config(self)
 
     def import_id(self, ctx: Context, id: str) -> None:
         with connected(ctx) as host:
             self.id, self.host = uuid_of(id, host.api.lookupByName), host.identity
+        self.origin = "import"
 
 
-def _runs_on_old_hardware(handle: Handle) -> bool:
+def _runs_on_old_hardware(handle: Handle, domain: Domain) -> bool:
     if not handle.isActive():
         return False
     live, defined = xml_of(handle), xml_of(handle, libvirt.VIR_DOMAIN_XML_INACTIVE)
-    return domain_xml.hardware_summary(live) != domain_xml.hardware_summary(defined)
+    return domain_xml.hardware_summary(live, domain) != domain_xml.hardware_summary(defined, domain)
 
 
 def _leaves_a_disk(ctx: Context, host: LibvirtHost, handle: Handle) -> bool:

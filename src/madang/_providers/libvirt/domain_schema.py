@@ -1,11 +1,12 @@
 """The attributes of libvirt_domain."""
 
+import re
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from madang import sdk
 from madang._providers.libvirt.community import advice
-from madang._providers.libvirt.compute.arguments import ComputeArguments
+from madang._providers.libvirt.compute.arguments import ComputeArguments, PciAddress
 from madang._providers.libvirt.devices.arguments import (
     BootDevice,
     DomainConsole,
@@ -25,6 +26,14 @@ from madang._providers.libvirt.xslt import Xml
 class Timeouts(sdk.Object):
     create: str | None = optional('Another way to give wait_timeout, as in "10m".')
 
+    @property
+    def seconds(self) -> float | None:
+        """None if `create` is not set, or is no duration."""
+        parts = re.findall(r"([0-9]+(?:\.[0-9]+)?)(h|ms|m|s)", self.create or "")
+        if not parts or "".join(map("".join, parts)) != self.create:
+            return None
+        return sum(float(count) * {"h": 3600, "m": 60, "s": 1, "ms": 0.001}[unit] for count, unit in parts)
+
 
 class Os(sdk.Object, unsupported=advice.OS):
     """Another way to give these arguments of a domain."""
@@ -38,8 +47,15 @@ class Os(sdk.Object, unsupported=advice.OS):
 
 def same_machine(old: str, new: str) -> bool:
     """Whether two machine types are the same. libvirt stores the version that an alias such as q35 stands for."""
+    if not (old and new):
+        return not new
     short, full = sorted((old, new), key=len)
     return old == new or full.startswith({"q35": "pc-q35-", "pc": "pc-i440fx-"}.get(short, f"{short}-"))
+
+
+def _is_unset(old: str, new: str) -> bool:
+    """An empty string leaves the choice to the provider, as null does."""
+    return not new
 
 
 def _same_lines(old: str, new: str) -> bool:
@@ -52,23 +68,23 @@ class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN)
     To take over an object of dmacvicar's provider, store it with `origin = "dmacvicar"` and no `unmanaged_devices`.
     Its first refresh then records the devices that the object does not name, and leaves them alone from then on.
     Keep its empty strings, and both `network_id` and `network_name`: the state does not say which the configuration
-    has, and a plan keeps either. Only drop a console's `target_type` if that is empty.
+    has, and a plan keeps either. Only a console's empty strings must go.
     """
 
     _OWN_ATTRIBUTES = ("persistent",)
 
     description: str = sdk.field(default="", same=_same_lines)
-    type: str = sdk.computed(optional=True, description="kvm where the host has it, or else qemu.")
-    arch: str = sdk.computed(optional=True, replace=True)
+    type: str = sdk.computed(optional=True, same=_is_unset, description="kvm where the host has it, or else qemu.")
+    arch: str = sdk.computed(optional=True, replace=True, same=_is_unset)
     machine: str | None = sdk.computed(optional=True, replace=True, same=same_machine)
     firmware: str = sdk.computed(
         optional=True,
         replace=True,
-        same=lambda old, new: {old, new} == {"efi", "uefi"},
+        same=lambda old, new: not new or {old, new} == {"efi", "uefi"},
         description='"bios", "efi", or the path of a UEFI image.',
     )
     os: Os | None = None
-    emulator: str | None = sdk.computed(optional=True, description="The path of QEMU on the host.")
+    emulator: str | None = sdk.computed(optional=True, same=_is_unset, description="The path of QEMU on the host.")
     secure_boot: bool | None = optional("Whether UEFI starts only signed code.")
     nvram: Nvram | None = sdk.field(default=None, block=True, fill=True)
     boot_device: list[BootDevice] = sdk.field(default_factory=list, block=True)
@@ -77,7 +93,7 @@ class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN)
     cmdline: list[dict[str, str]] | None = optional('The kernel\'s arguments. Those with no value go under "_".')
     coreos_ignition: str | None = optional("The id of a libvirt_ignition.")
     fw_cfg_name: str = sdk.field(default="opt/com.coreos/config", description="Where the guest looks for Ignition.")
-    metadata: str | None = optional("Any text, which is stored with the VM.")
+    metadata: str | None = sdk.field(default=None, fill=True, same=_same_lines, description="Text to store with it.")
     disk: list[DomainDisk] = sdk.field(default_factory=list, block=True)
     cloudinit: str | None = optional("The id of a libvirt_cloudinit_disk.")
     network_interface: list[Interface] = sdk.field(default_factory=list, block=True)
@@ -109,6 +125,23 @@ class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN)
         if isinstance(single := stored.get("boot_device"), dict):
             stored["boot_device"] = [single]
         return super().upgrade(stored, version)
+
+    @property
+    def is_new_to_state(self) -> bool:
+        """Whether it has been imported or taken over, and not yet refreshed."""
+        return self.origin is not None and self.unmanaged_devices is None
+
+    @property
+    def pci_addresses(self) -> list[PciAddress]:
+        """The known addresses of its hostdevs and its SR-IOV functions."""
+        items = () if self.network_interface is sdk.UNKNOWN else self.network_interface
+        texts = (item.sriov for item in items if item is not sdk.UNKNOWN and sdk.known(item.sriov))
+        return [*super().pci_addresses, *filter(None, (PciAddress.parse(text) for text in texts if text))]
+
+    @property
+    def seconds_to_wait(self) -> float:
+        seconds = self.timeouts.seconds if self.timeouts else None
+        return self.wait_timeout if seconds is None else seconds
 
     @property
     def must_stay_up(self) -> bool:

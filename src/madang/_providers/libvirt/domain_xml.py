@@ -1,31 +1,36 @@
 """A domain to and from XML. A change edits libvirt's own definition, so that all else in it stays."""
 
 import re
+from contextlib import nullcontext
 from copy import deepcopy
+from itertools import product
 from typing import Final
 from xml.etree.ElementTree import Element, fromstring
 
-from madang import sdk
 from madang._providers.libvirt import disks, interfaces
 from madang._providers.libvirt.compute import definition as compute
-from madang._providers.libvirt.devices.arguments import BootDevice, DomainConsole, Graphics
+from madang._providers.libvirt.devices import (
+    boot,
+    consoles,
+    custom_xml,
+    displays,
+    filesystems,
+    firmware,
+    reservations,
+    tpm,
+    unmanaged,
+)
+from madang._providers.libvirt.devices.blanks import differ, forget_unplanned, keep_blanks
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.power import AGENT_PORT
-from madang._providers.libvirt.xml_elements import (
-    attribute,
-    child,
-    element,
-    replace_children,
-    require_stored,
-    set_as_found,
-    set_attribute,
-)
+from madang._providers.libvirt.xml_elements import attribute, child, element, replace_children, require_stored
 
-_WRITTEN: Final = (
-    *("type", "description", "disk", "cloudinit", "network_interface", "console", "graphics", "qemu_agent"),
-    *compute.WRITTEN,
-)
+_DEVICES: Final = ("disk", "cloudinit", "network_interface", "console", "graphics", "video", "filesystem", "tpm")
+_WRITTEN: Final = ("type", "description", "metadata", "emulator", "nvram", "qemu_agent", *boot.WRITTEN, *_DEVICES)
+# Those in which an empty value may stand for null.
+DEVICE_ARGUMENTS: Final = ("metadata", "secure_boot", "nvram", "extra_xml", "timeouts", *boot.WRITTEN, *_DEVICES)
+_METADATA: Final = "{urn:madang:libvirt:metadata:1}text"
 _AGENT: Final = f"channel/target[@name='{AGENT_PORT}']/.."
 
 
@@ -43,43 +48,80 @@ def new_definition(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> Ele
             ctx.warn("No KVM", 'The VM is emulated, which is slow. If you mean that, set type = "qemu".')
     if not domain.machine and any(item.text == "q35" for item in guest.iter("machine")):
         domain.machine = "q35"
-    domain.firmware = domain.firmware or "bios"
-    os = element("os", element("type", "hvm", arch=domain.arch, machine=domain.machine))
-    if domain.firmware.startswith("/"):
-        os.append(element("loader", domain.firmware, readonly="yes", type="pflash"))
-    elif domain.firmware != "bios" and not host.is_simulated:
-        os.set("firmware", "efi")
-        # Secure Boot would refuse the unsigned kernel modules of GPU drivers.
-        os.append(element("firmware", element("feature", name="secure-boot", enabled="no")))
+    os = element("os", element("type", "hvm", arch=domain.arch, machine=domain.machine or None))
     features = element("features", element("acpi"), element("apic") if domain.arch in ("x86_64", "i686") else None)
-    return element("domain", element("name", domain.name), element("uuid", domain.id), os, features, element("devices"))
+    root = element("domain", element("name", domain.name), element("uuid", domain.id), os, features, element("devices"))
+    firmware.write_new(host, root, domain)
+    return root
 
 
 def _changes(ctx: Context, host: LibvirtHost, domain: DomainSchema, prior: DomainSchema | None) -> set[str]:
     """The arguments to write: all of them for a new domain."""
-    names = {name for name in _WRITTEN if prior is None or ctx.changed(name)}
-    if prior is None or domain.boot_order != prior.boot_order:
-        names.add("boot_order")
+    if prior is None:
+        return {*_WRITTEN, *compute.WRITTEN, "boot_order"}
+    names = {name for name in _WRITTEN if ctx.changed(name) and differ(getattr(domain, name), getattr(prior, name))}
+    names.update(filter(ctx.changed, compute.WRITTEN), ["boot_order"] if domain.boot_order != prior.boot_order else [])
     return names | ({"disk", "cloudinit"} if domain.id in host.lost_disks else set())
 
 
-def write(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, prior: DomainSchema | None) -> None:
-    """Write the arguments that have changed into the domain's XML."""
+def write(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, prior: DomainSchema | None) -> Element:
+    """The domain's XML, with the arguments that have changed written into it."""
+    if prior is None:
+        _write_arguments(ctx, host, root, domain, None)
+        return custom_xml.customised(root, domain)
+    is_custom = custom_xml.is_used(domain) or custom_xml.is_used(prior)
+    change = custom_xml.Change(root, _sketch(ctx, host, prior), prior) if is_custom else None
+    _write_arguments(ctx, host, root, domain, prior)
+    if change:
+        change.write(root, _sketch(ctx, host, domain), domain)
+    return root
+
+
+def _sketch(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> Element:
+    """The definition that a new VM with these arguments would have, before its custom XML."""
+    root = new_definition(ctx, host, copy := deepcopy(domain))
+    _write_arguments(ctx, host, root, copy, None, is_sketch=True)
+    return root
+
+
+def _write_arguments(
+    ctx: Context,
+    host: LibvirtHost,
+    root: Element,
+    domain: DomainSchema,
+    prior: DomainSchema | None,
+    is_sketch: bool = False,
+) -> None:
     devices, changed = child(root, "devices"), _changes(ctx, host, domain, prior)
     root.set("type", domain.type)
     if "description" in changed:
         child(root, "description").text = domain.description
-    compute.write(ctx, host, root, domain, changed)
-    if "boot_order" in changed:
-        _set_boot_order(root, domain)
+    if "metadata" in changed and (domain.metadata or root.find(f"metadata/{_METADATA}") is not None):
+        notes = child(root, "metadata")
+        replace_children(
+            notes, notes.findall(_METADATA), [element(_METADATA, domain.metadata) if domain.metadata else None]
+        )
+    if "emulator" in changed and domain.emulator:
+        child(devices, "emulator").text = domain.emulator
+    with unmanaged.hostdevs_aside(devices, domain, prior) if "hostdevs" in changed else nullcontext():
+        compute.write(ctx, host, root, domain, changed)
+    if "nvram" in changed:
+        firmware.write_nvram(root, domain)
+    boot.write(host, root, domain, prior, changed)
     if changed & {"disk", "cloudinit"}:
-        disks.write(ctx, host, root, domain, prior)
+        disks.write(None if is_sketch else ctx, host, root, domain, prior)
     if "network_interface" in changed:
-        interfaces.write(host, root, domain)
+        interfaces.write(host, root, domain, prior, is_sketch)
     if "console" in changed:
-        _set_consoles(devices, domain.console)
+        consoles.write(devices, domain, is_new=prior is None)
     if "graphics" in changed:
-        _set_graphics(devices, domain.graphics)
+        displays.write_graphics(devices, domain.graphics, prior.graphics if prior else None)
+    if "video" in changed:
+        displays.write_video(devices, domain.video)
+    if "filesystem" in changed:
+        filesystems.write(root, domain, prior)
+    if "tpm" in changed:
+        tpm.write(devices, domain.tpm)
     if "qemu_agent" in changed and domain.qemu_agent != (devices.find(_AGENT) is not None):
         channel = element("channel", element("target", type="virtio", name=AGENT_PORT), type="unix")
         replace_children(devices, devices.findall(_AGENT), [channel if domain.qemu_agent else None])
@@ -87,114 +129,63 @@ def write(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, 
 
 def verify(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, prior: DomainSchema | None) -> None:
     """Fails unless the definition that libvirt stored has what `write` was to change."""
-    read(host, root, found := deepcopy(domain))
-    # A disk that was attached since the plan comes last.
-    found.disk, found.cloudinit = found.disk[: len(domain.disk)], domain.cloudinit and found.cloudinit
-    planned = deepcopy(domain)
-    planned.description = re.sub(r"\r\n?", "\n", planned.description)
+    planned, found = deepcopy(domain), deepcopy(domain)
+    found.unmanaged_devices = []
+    _read_arguments(ctx, host, root, found)
+    if prior is None or ctx.changed("extra_xml"):
+        custom_xml.require_stored(found)
+    # A device may have been attached since the plan. And where there were two displays, one is left.
+    named = unmanaged.names_in(planned) | (unmanaged.names_in(prior) - {"graphics"} if prior else set())
+    unmanaged.leave_out(found, unmanaged.names_in(found) - named)
+    found.cloudinit = domain.cloudinit and found.cloudinit
+    for side, name in product((planned, found), ("description", "metadata")):
+        setattr(side, name, re.sub(r"\r\n?", "\n", getattr(side, name) or ""))
     for item in (*planned.network_interface, *found.network_interface):
-        item.mac, item.addresses = item.mac.lower(), []
+        item.mac, item.model = item.mac.lower(), None if item.sriov else item.model
+    forget_unplanned(found, planned, _WRITTEN)
+    keep_blanks(found, planned, _WRITTEN)
     compute.make_comparable(planned, found, is_new=prior is None)
     names = _changes(ctx, host, domain, prior) - (set() if domain.names_boot_order else {"boot_order"})
-    require_stored(planned, found, sorted(names))
+    require_stored(planned, found, sorted(names - (set() if domain.emulator else {"emulator"})))
 
 
-def _set_boot_order(root: Element, domain: DomainSchema) -> None:
-    if root.find("devices/*/boot") is None:
-        replace_children(
-            child(root, "os"), root.findall("os/boot"), [element("boot", dev=item) for item in domain.boot_order]
-        )
-    elif domain.names_boot_order:
-        detail = "The VM has a boot order on its devices, and libvirt takes no list beside that. Remove one of the two."
-        raise sdk.Error("Conflicting boot orders", detail, at="boot_device" if domain.boot_device else "os")
+def read(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
+    """Set the domain's attributes from its XML, and from the reservations on its networks."""
+    before = deepcopy(domain)
+    _read_arguments(ctx, host, root, domain)
+    reservations.read(host, domain)
+    unmanaged.set_aside(domain, before)
+    keep_blanks(domain, before, DEVICE_ARGUMENTS)
 
 
-def _set_consoles(devices: Element, wanted: list[DomainConsole]) -> None:
-    old, nodes = devices.findall("console[@type='pty']"), []
-    for item in wanted:
-        same = (node for node in old if attribute(node, "target", "type") == item.target_type and node not in nodes)
-        nodes.append(node := next(same, element("console", element("target", type=item.target_type), type=item.type)))
-        if item.target_port is not None:
-            child(node, "target").set("port", str(item.target_port))
-    if any(attribute(node, "target", "type") == "serial" for node in old if node not in nodes):
-        # A serial console is another name for the first serial port.
-        replace_children(devices, devices.findall("serial[@type='pty']")[:1], ())
-    replace_children(devices, old, nodes)
-
-
-def _displays(devices: Element) -> list[Element]:
-    return [node for node in devices.iterfind("graphics") if node.get("type") in ("vnc", "spice")]
-
-
-def _set_graphics(devices: Element, wanted: Graphics | None) -> None:
-    if wanted is None:
-        replace_children(devices, _displays(devices), ())
-        return
-    if not _displays(devices):
-        devices.append(element("graphics", type=wanted.type))
-    # libvirt passes over the settings that only the other type has.
-    (node := _displays(devices)[0]).set("type", wanted.type)
-    for name in ("listen", "socket"):  # Both repeat the first <listen>.
-        node.attrib.pop(name, None)
-    child(node, "listen").attrib = {"type": wanted.listen_type}
-    if wanted.listen_type == "none":
-        set_attribute(node, "port", None)
-        set_attribute(node, "autoport", None)
-    else:
-        child(node, "listen").set("address", wanted.listen_address)
-        set_attribute(node, "port", wanted.port)
-        node.set("autoport", "no" if wanted.port else "yes")
-
-
-def read(host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
-    """Set the domain's attributes from its XML."""
+def _read_arguments(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
+    domain.type, domain.arch = root.get("type", ""), attribute(root, "os/type", "arch") or ""
+    if custom_xml.is_used(domain):
+        custom_xml.note_missing(root, sketch := _sketch(ctx, host, domain), domain)
+        root = custom_xml.without_custom(root, sketch, domain)
     devices = child(root, "devices")
     domain.name, domain.description = root.findtext("name", ""), root.findtext("description", "")
-    domain.type, domain.arch = root.get("type", ""), attribute(root, "os/type", "arch") or ""
-    domain.machine = attribute(root, "os/type", "machine")
-    if not (host.is_simulated and domain.firmware):
-        loader = root.findtext("os/loader[@type='pflash']")
-        is_named = loader is not None and loader == domain.firmware
-        domain.firmware = (None if is_named else attribute(root, "os", "firmware")) or loader or "bios"
+    domain.machine, domain.emulator = attribute(root, "os/type", "machine"), devices.findtext("emulator")
+    # dmacvicar's provider keeps metadata only in the state.
+    if domain.origin != "dmacvicar":
+        domain.metadata = root.findtext(f"metadata/{_METADATA}")
+    firmware.read(host, root, domain)
     compute.read(host, root, domain)
-    order = [node.get("dev") for node in root.iterfind("os/boot")]
-    if domain.os and domain.os.boot_devices:
-        set_as_found(domain.os, boot_devices=order)
-    elif domain.boot_device or order not in ([], ["hd"]):
-        domain.boot_device = [set_as_found(BootDevice(), dev=order)]
-    disks.read(host, root, domain)
-    interfaces.read(host, root, domain)
-    domain.console = _consoles_in(devices, domain.console)
-    domain.graphics = _graphics_in(next(iter(_displays(devices)), None), domain.graphics or Graphics())
+    for reader in (boot.read, disks.read, interfaces.read):
+        reader(host, root, domain)
+    for device_reader in (consoles.read, displays.read, filesystems.read, tpm.read):
+        device_reader(devices, domain)
     domain.qemu_agent = devices.find(_AGENT) is not None
 
 
-def _consoles_in(devices: Element, known: list[DomainConsole]) -> list[DomainConsole]:
-    """The consoles in the XML. libvirt numbers the ports itself, so only the kinds are compared with `known`."""
-    kinds = [attribute(node, "target", "type") for node in devices.iterfind("console[@type='pty']")]
-    if kinds == [item.target_type for item in known]:
-        return known
-    return [
-        set_as_found(DomainConsole(target_port=0 if kind == "serial" else None), target_type=kind) for kind in kinds
-    ]
-
-
-def _graphics_in(node: Element | None, known: Graphics) -> Graphics | None:
-    if node is None:
-        return None
-    set_as_found(known, type=node.get("type"), listen_type=attribute(node, "listen", "type") or "address")
-    if known.listen_type == "address":
-        known.listen_address = attribute(node, "listen", "address") or "127.0.0.1"
-        known.port = None if node.get("autoport") == "yes" else int(node.get("port", "0"))
-        known.autoport = known.port is None
-    return known
-
-
-def hardware_summary(root: Element) -> object:
+def hardware_summary(root: Element, domain: DomainSchema) -> object:
     """The parts of the XML that tell whether a running domain has the hardware of its definition."""
     sources = root.iterfind("devices/disk[@device='disk']/source")
     return (
         compute.hardware_summary(root),
         {node.get("volume") or node.get("file") or node.get("dev") for node in sources},
         {node.get("address") for node in root.iterfind("devices/interface/mac")},
+        domain.filesystem and {node.get("dir") for node in root.iterfind("devices/filesystem/*[@dir]")},
+        domain.tpm and root.find("devices/tpm") is not None,
+        domain.kernel and [root.findtext(f"os/{name}") for name in ("kernel", "initrd", "cmdline")],
     )

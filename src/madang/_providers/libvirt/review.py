@@ -7,6 +7,7 @@ from madang import sdk
 from madang._providers.libvirt import host_checks, overlays, storage
 from madang._providers.libvirt.cloudinit import CloudinitDisk
 from madang._providers.libvirt.compute import planning as compute
+from madang._providers.libvirt.devices import reservations
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost, connected
 from madang._providers.libvirt.migration import checks as migration
@@ -27,6 +28,7 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
             host_checks.review(ctx, host, changes)
             migration.review(ctx, host, changes)
             compute.review(ctx, host, changes)
+            reservations.review(ctx, changes)
             _check_storage_and_networks(ctx, host, changes)
 
 

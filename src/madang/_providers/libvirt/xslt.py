@@ -30,7 +30,8 @@ def transformed(root: Element, xml: Xml | None) -> Element:
     try:
         result = parse_xml(str(stylesheet(etree.fromstring(text_of(root)))), "The stylesheet's result", _AT)
     except etree.XSLTError as problem:
-        raise sdk.Error("Stylesheet failed", f"{problem}\n\nA stylesheet can reach no file or URL.", at=_AT) from None
+        limit = "\n\nA stylesheet can reach no file or URL." if "denied" in str(stylesheet.error_log) else ""
+        raise sdk.Error("Stylesheet failed", f"{problem}{limit}", at=_AT) from None
     if result.tag != root.tag or any(result.findtext(tag) != root.findtext(tag) for tag in ("name", "uuid")):
         detail = f"Its result must be a <{root.tag}> with the same name and UUID. Copy all that it does not change."
         raise sdk.Error("Stylesheet failed", detail, at=_AT)

@@ -4,7 +4,7 @@ import libvirt
 import pytest
 
 from tests.providers.hypervisors.libvirt.daemon import running_daemon
-from tests.providers.hypervisors.libvirt.projects import Project
+from tests.providers.hypervisors.libvirt.projects import Project, definition, real_domain
 from tests.support.web_server import WebServer, write_certificate
 
 
@@ -49,6 +49,18 @@ def project(tmp_path, environment):
 @pytest.fixture
 def real(project, daemon):
     return project.on(daemon.uri)
+
+
+@pytest.fixture
+def change(real, daemon):
+    """Applies a stopped VM with these lines, and returns its definition."""
+
+    def apply(*lines, beside=""):
+        real.write(beside + real_domain("vm", "running = false", *lines)).apply()
+        real.assert_settled()
+        return definition(daemon.api.lookupByName("vm"))
+
+    return apply
 
 
 @pytest.fixture(scope="session")

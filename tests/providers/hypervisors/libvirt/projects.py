@@ -108,3 +108,7 @@ def stylesheet(templates):
         '<xsl:template match="node()|@*"><xsl:copy><xsl:apply-templates select="node()|@*"/></xsl:copy></xsl:template>'
     )
     return f'<xsl:stylesheet version="1.0" xmlns:xsl="http://www.w3.org/1999/XSL/Transform">{copy}{templates}</xsl:stylesheet>'
+
+
+def block(kind, **arguments):
+    return f"{kind} {{\n" + "".join(f"{name} = {json.dumps(value)}\n" for name, value in arguments.items()) + "}"

@@ -151,7 +151,7 @@ def test_a_logical_pool_and_the_data_sources_on_the_host(project, tmp_path):
         (domain("a", "memory = 99999999"), "memory is in MiB"),
         (domain("a", 'firmware = "ovmf"'), 'firmware is "bios", "efi"'),
         (domain("a", 'arch = "i686"', 'os = { arch = "i686" }'), "also given in os"),
-        (domain("a", "disk {}"), "one of volume_id, file and block_device"),
+        (domain("a", "disk {}"), "one of volume_id, file, block_device and url"),
         (domain("a", "network_interface {}"), "one of network_name, network_id and bridge"),
         (domain("a", 'network_interface {\n bridge = "b"\n mac = "01:00:00:00:00:01"\n}'), "unicast"),
         (domain("a", 'network_interface {\n bridge = "b"\n wait_for_lease = true\n}'), "qemu_agent = true"),

@@ -4,7 +4,6 @@ import re
 from xml.etree.ElementTree import fromstring
 
 import libvirt
-import pytest
 
 from tests.providers.hypervisors.libvirt.projects import MIB, definition, disk, edit, lacking, pool, real_domain, volume
 
@@ -12,18 +11,6 @@ CPU = r"<cpu [^>]*/>"
 LAYOUT = """<cpu mode='maximum' migratable='off'><topology sockets='2' cores='1' threads='2'/>
   <feature policy='disable' name='avx'/><maxphysaddr mode='emulate' bits='46'/>
   <numa><cell id='0' cpus='0-1' memory='131072'/><cell id='1' cpus='2-3' memory='393216'/></numa></cpu>"""
-
-
-@pytest.fixture
-def change(real, daemon):
-    """Applies a stopped VM with these lines, and returns its definition."""
-
-    def apply(*lines, beside=""):
-        real.write(beside + real_domain("vm", "running = false", *lines)).apply()
-        real.assert_settled()
-        return definition(daemon.api.lookupByName("vm"))
-
-    return apply
 
 
 def test_a_display_keeps_its_password(change, daemon):

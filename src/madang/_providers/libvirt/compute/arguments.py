@@ -105,7 +105,7 @@ class ComputeArguments(sdk.Object):
     memory: int = sdk.field(default=512, description="In MiB.")
     unit: Literal["MiB"] = "MiB"
     vcpu: int = 1
-    cpu: DomainCpu | None = sdk.field(default=None, block=True)
+    cpu: DomainCpu | None = sdk.field(default=None, block=True, fill=True)
     hostdevs: list[Hostdev] = sdk.field(default_factory=list)
     # These show what the VM has even if the configuration is silent, so that tuning by hand is no difference.
     mdevs: list[str] | None = sdk.computed(

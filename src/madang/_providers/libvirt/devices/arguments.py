@@ -7,6 +7,8 @@ from madang import sdk
 # The arguments that put an interface on a card of the host, and the macvtap mode of each.
 MACVTAP_MODES: Final = {"vepa": "vepa", "private": "private", "macvtap": "bridge", "passthrough": "passthrough"}
 
+LINKS: Final = ("network_name", "network_id", "bridge", *MACVTAP_MODES, "sriov")
+
 
 def optional(description: str = "") -> Any:
     """An argument for which null and an empty value both mean "not set". A plan keeps whichever the state has."""
@@ -62,8 +64,7 @@ class Interface(sdk.Object):
     @property
     def link(self) -> tuple[str, str]:
         """The argument that says what it is connected to, and its value. The first that is set counts."""
-        names = ("network_name", "network_id", "bridge", *MACVTAP_MODES, "sriov")
-        return next(((name, value) for name in names if (value := getattr(self, name))), ("", ""))
+        return next(((name, value) for name in LINKS if (value := getattr(self, name))), ("", ""))
 
     @property
     def is_on_network(self) -> bool:
