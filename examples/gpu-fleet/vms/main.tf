@@ -72,10 +72,6 @@ resource "libvirt_domain" "vm" {
     wait_for_lease = var.wait_for_address
   }
 
-  console {
-    type = "pty"
-  }
-
   lifecycle {
     precondition {
       condition     = alltrue([for place in each.value.gpus : contains(range(length(local.gpus)), place)])

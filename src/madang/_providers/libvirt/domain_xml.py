@@ -13,6 +13,7 @@ from madang._providers.libvirt.devices import (
     boot,
     consoles,
     custom_xml,
+    disk_settings,
     displays,
     filesystems,
     firmware,
@@ -181,10 +182,12 @@ def _read_arguments(ctx: Context, host: LibvirtHost, root: Element, domain: Doma
 def hardware_summary(root: Element, domain: DomainSchema) -> object:
     """The parts of the XML that tell whether a running domain has the hardware of its definition."""
     sources = root.iterfind("devices/disk[@device='disk']/source")
+    drives = root.iterfind("devices/disk[@device='disk']")
     return (
         compute.hardware_summary(root),
         {node.get("volume") or node.get("file") or node.get("dev") for node in sources},
         {node.get("address") for node in root.iterfind("devices/interface/mac")},
+        {disk_settings.summary(node, domain) for node in drives},
         domain.filesystem and {node.get("dir") for node in root.iterfind("devices/filesystem/*[@dir]")},
         domain.tpm and root.find("devices/tpm") is not None,
         domain.kernel and [root.findtext(f"os/{name}") for name in ("kernel", "initrd", "cmdline")],

@@ -43,6 +43,11 @@ def test_a_guest_boots_and_lets_in_the_cloud_init_key(tmp_path, environment, dae
     assert "status: done" in status, status
     assert ssh("test -d /sys/firmware/efi && sudo id -un && id -Gn").split() == ["root", "ops", "sudo"]
     assert int(ssh("findmnt -bno SIZE /")) > 3.5 * GIB
+    attributes = vms.attributes('libvirt_domain.vm["trainer"]')
+    by_id = f"/dev/disk/by-id/virtio-{attributes['disk'][0]['serial']}"
+    assert ssh(f"readlink -e {by_id}") == "/dev/vda"
+    # The example has no console block.
+    assert "uart:16550A" in ssh("sudo grep ^0: /proc/tty/driver/serial")
     reached("cloud-init done")
     vms.assert_settled()
 
@@ -52,6 +57,7 @@ def test_a_guest_boots_and_lets_in_the_cloud_init_key(tmp_path, environment, dae
     assert "VM switched off" not in vms.set(vms={"trainer": vm | {"disk_gib": 5, "memory": 1024}}).applied()
     wait_until(lambda: ssh("cat note") == "kept", seconds=600)
     assert int(ssh("free -m").split()[7]) > 900
+    assert ssh(f"readlink -e {by_id}") == "/dev/vda"
     reached("restarted cleanly with more memory, and the same disk")
 
     vms.apply("-destroy")

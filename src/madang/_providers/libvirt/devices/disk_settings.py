@@ -102,3 +102,11 @@ def read(node: Element, disk: DomainDisk, reads_all: bool) -> None:
             setattr(disk, name, text or "default")
         else:
             setattr(disk, name, bool(text) if name == "iothread" else int(text or 0))
+
+
+def summary(node: Element, domain: DomainSchema) -> tuple[str | None, ...]:
+    """A drive's values of the modes that some block sets. libvirt may fill in others, and limits can be set live."""
+    names = [
+        name for name in (*MODES, "queues") if any(getattr(disk, name) not in (None, "default") for disk in domain.disk)
+    ]
+    return tuple(attribute(node, "driver", name) for name in names)
