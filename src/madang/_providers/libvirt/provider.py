@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from madang import sdk
 from madang._providers.libvirt.cloudinit import CloudinitDisk
+from madang._providers.libvirt.community.advice import DomainInterfaceAddresses
 from madang._providers.libvirt.compute.gpus import Gpus
 from madang._providers.libvirt.compute.mdev import Mdev
 from madang._providers.libvirt.domain import Domain
@@ -25,6 +26,7 @@ __all__ = [
     "CloudinitDisk",
     "Combustion",
     "Domain",
+    "DomainInterfaceAddresses",
     "Gpus",
     "Ignition",
     "Libvirt",

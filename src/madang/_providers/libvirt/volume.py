@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from os.path import isfile
 from typing import Final, Self
 from xml.etree.ElementTree import Element
 
@@ -204,6 +205,12 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
         return storage.make(host, pool, self.name, _rounded(self.size or base.size), self.format, base, self._edited)
 
     def _copy(self, ctx: Context, host: LibvirtHost, pool: Handle, source: str) -> Handle:
+        if not isfile(ctx.folder / source) and source.startswith("/") and storage.by_id(host, source):
+            detail = (
+                f"{source} is a volume of the host, and a source is a file of this machine. Attach a cloud-init disk "
+                "as it is, with cloudinit = libvirt_cloudinit_disk.seed.id. For an image, write base_volume_id."
+            )
+            raise sdk.Error("Source is on the host", detail, at="source" if self.source else "create")
         with images.fetched(ctx, source, self.checksum) as image:
             if self.format and self.format.replace("iso", "raw") != image.format:
                 detail = f"It is {image.format}, and is not converted. Leave out format."
