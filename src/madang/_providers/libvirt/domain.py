@@ -87,10 +87,7 @@ class Domain(DomainSchema):
             device_planning.warn_of_losses(ctx, prior)
 
     def _needs_restart_for(self, ctx: Context, prior: Self) -> list[str]:
-        # ctx.changed does not see a block that the plan has filled in.
-        sized = compute_definition.restart_causes(ctx, self, prior)
-        sized = [name for name in sized if name != "cpu" or blanks.differ(self.cpu, prior.cpu)]
-        return [*sized, *device_planning.restart_causes(ctx, self, prior)]
+        return [*compute_definition.restart_causes(self, prior), *device_planning.restart_causes(ctx, self, prior)]
 
     def create(self, ctx: Context) -> None:
         self.id, planned = str(uuid4()), deepcopy(self)

@@ -114,7 +114,7 @@ def _write_arguments(
     if "network_interface" in changed:
         interfaces.write(host, root, domain, prior, is_sketch)
     if "console" in changed:
-        consoles.write(devices, domain, is_new=prior is None)
+        consoles.write(devices, domain, prior)
     if "graphics" in changed:
         displays.write_graphics(devices, domain.graphics, prior.graphics if prior else None)
     if "video" in changed:

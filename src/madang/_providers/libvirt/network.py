@@ -12,6 +12,7 @@ import libvirt
 
 from madang import sdk
 from madang._providers.libvirt import network_entries, network_xml
+from madang._providers.libvirt.devices import reservations
 from madang._providers.libvirt.domain_schema import change_of, domain_after
 from madang._providers.libvirt.host import (
     Context,
@@ -118,9 +119,12 @@ class Network(NetworkSchema):
         network_entries.rewrite(root, self.entries, [])
         return root
 
-    def objection_to_replacing(self, host: LibvirtHost, old: "Network") -> sdk.Error | None:
+    def objection_to_replacing(
+        self, host: LibvirtHost, old: "Network", changes: Sequence[sdk.Change]
+    ) -> sdk.Error | None:
         """The error if this network could not take over the definition of the one that it replaces."""
         if sdk.known(self.mode, self.addresses, self.dhcp, self.dns) and (root := old._bequest(host)) is not None:
+            reservations.leave_out_changing(root, changes)
             try:
                 replace(self, id=old.id, name="", bridge=None, domain=None, mtu=None)._write(root)
             except sdk.Error as problem:
@@ -139,6 +143,7 @@ class Network(NetworkSchema):
                 # Under create_before_destroy, the two run side by side.
                 replace_children(root, root.findall("mac"), ())
                 child(root, "bridge").attrib.pop("name", None)
+            reservations.leave_out_changing(root, ctx.changes)
             self._write(root)
             network_entries.rewrite(root, (), self.entries)
             self.host, root = host.identity, transformed(root, self.xml)

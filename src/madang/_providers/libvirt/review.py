@@ -94,7 +94,7 @@ def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequen
             case Network() as network:
                 problem = network.objection_to_deletion(host, changes)
                 if not problem and isinstance(after, Network):
-                    problem = after.objection_to_replacing(host, network)
+                    problem = after.objection_to_replacing(host, network, changes)
         if not problem and isinstance(after, Volume):
             if change in coming:
                 problem = after.objection_to_base(host, leaving, change.action == "create" or len(coming) > 1)

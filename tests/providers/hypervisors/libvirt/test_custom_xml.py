@@ -41,7 +41,7 @@ def test_extra_xml_is_added_checked_repaired_and_taken_out(change, real, daemon)
     assert lacking(change(line), *paths) == []
 
     said = real.write(real_domain("vm", line.replace("<watchdog", "<wachdog"))).plan_error()
-    assert "libvirt's schema refuses this. Check the spelling: <domain><devices><wachdog" in said
+    assert "libvirt's schema refuses <wachdog>" in said
     assert daemon.contents() == ["vm"]
     root = change()
     assert lacking(root, *paths) == paths and not lacking(

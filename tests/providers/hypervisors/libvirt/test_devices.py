@@ -137,6 +137,24 @@ def test_a_virtual_function_is_checked_like_any_pci_device(project, daemon, tmp_
     assert not lacking(root, "devices/interface/driver[@name='vfio']/../source/address[@bus='0x41']")
 
 
+def test_values_that_only_the_apply_tells(real, daemon):
+    late = "terraform_data.x.output"
+    lines = [
+        *(f"extra_xml = {late}.xml", f"kernel = {late}.path", f"cmdline = [{{ a = {late}.name }}]"),
+        *(f"emulator = {late}.blank", f"cloudinit = {late}.blank", f"disk {{ file = {late}.path }}"),
+        f"network_interface {{\n network_name = {late}.blank\n bridge = {late}.name\n mac = {late}.blank\n}}",
+        *(f'dynamic "{kind}" {{\n for_each = {late}.one\n content {{}}\n}}' for kind in ("console", "tpm", "video")),
+    ]
+    for name in "ab":
+        xml = f"<domain><title>{name}</title></domain>"
+        values = block("input =", name=name, path=f"/{name}", blank="", one=[1], xml=xml)
+        text = f'resource "terraform_data" "x" {{\n{values}\n}}\n' + real_domain("vm", "running = false", *lines)
+        assert "Check put off" not in real.write(text).applied()
+        real.assert_settled()
+    paths = ["title[.='b']", "os[kernel='/b'][cmdline='a=b']", "devices/disk[serial]/source[@file='/b']", "devices/tpm"]
+    assert not lacking(definition(daemon.api.lookupByName("vm")), *paths, "devices/interface/source[@bridge='b']")
+
+
 def test_devices_that_were_added_by_hand(change, real, daemon):
     change("graphics {}")
     planned = {

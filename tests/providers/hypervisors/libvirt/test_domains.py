@@ -121,6 +121,11 @@ def test_a_change_says_whether_it_restarts_the_vm(real, daemon):
     assert change("memory = 96")[1] == (2, 96, False)
 
 
+def test_a_setting_that_is_only_taken_out_warns_of_its_restart(real):
+    real.write(real_domain("vm", "memory = 64", 'cpuset = "0"')).apply()
+    assert "the change of cpuset needs a restart" in real.write(real_domain("vm", "memory = 64")).said("plan")
+
+
 def test_a_guest_is_asked_to_shut_down_if_its_disk_stays(real, daemon, tmp_path):
     storage = pool(tmp_path / "pool") + volume("a", f"size = {MIB}")
     real.write(storage + domain("vm", 'type = "qemu"', "shutdown_timeout = 1", disk("a"))).apply()

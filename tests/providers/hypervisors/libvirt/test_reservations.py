@@ -4,7 +4,7 @@ from xml.etree.ElementTree import fromstring
 
 import libvirt
 
-from tests.providers.hypervisors.libvirt.projects import real_domain
+from tests.providers.hypervisors.libvirt.projects import block, real_domain
 
 NETWORK = """resource "libvirt_network" "n" {
   name      = "n"
@@ -71,6 +71,25 @@ def test_reservations_come_change_and_go_with_their_vms(real, daemon):
     daemon.api.lookupByName("a").undefine()
     daemon.api.lookupByName("a").destroy()
     assert applied(vm("a", eleven), vm("b")) == {"192.0.2.9": None, "192.0.2.11": "a"}
+
+
+def test_a_network_and_its_vms_move_to_another_subnet_in_one_apply(real, daemon):
+    text = NETWORK + vm("a", 'addresses = ["192.0.2.5"]') + vm("b", 'hostname = "db"')
+    real.write(text).apply()
+    real.write(text.replace("192.0.2.", "198.51.100.")).apply()
+    real.assert_settled()
+    assert reserved(daemon) == {"198.51.100.5": "a", "198.51.100.254": "db"}
+
+
+def test_a_reservation_follows_its_vm_to_another_host(real, daemon, other):
+    for host in (daemon, other):
+        ip = "<ip address='192.0.2.1' prefix='24'><dhcp><range start='192.0.2.2' end='192.0.2.9'/></dhcp></ip>"
+        host.api.networkDefineXML(f"<network><name>n</name>{ip}</network>").create()
+    text = real_domain("a", "running = false", block("network_interface", network_name="n", addresses=["192.0.2.5"]))
+    real.write(text).apply()
+    real.write(f'provider "libvirt" {{\n uri = "{other.uri}"\n migrate_from = ["{daemon.uri}"]\n}}\n' + text).apply()
+    real.assert_settled()
+    assert (reserved(daemon), reserved(other)) == ({}, {"192.0.2.5": "a"})
 
 
 def test_addresses_that_were_only_seen_are_not_reserved_under_ignore_changes(project):

@@ -4,6 +4,7 @@ from collections.abc import Collection
 from typing import Final
 from xml.etree.ElementTree import Element
 
+from madang import sdk
 from madang._providers.libvirt.compute import cpu_memory, mmio, pci, tuning, tuning_xml
 from madang._providers.libvirt.compute.arguments import ComputeArguments, DomainCpu, Hostdev
 from madang._providers.libvirt.domain_schema import DomainSchema
@@ -15,10 +16,11 @@ WRITTEN: Final = (*_PLAIN, *tuning.SETTINGS)
 _HOSTDEVS: Final = "hostdev[@type='pci']"
 
 
-def restart_causes(ctx: Context, domain: DomainSchema, prior: DomainSchema) -> list[str]:
+def restart_causes(domain: DomainSchema, prior: DomainSchema) -> list[str]:
     """The changed arguments that a running VM takes only at its next start."""
-    retuned = [name for name in tuning.SETTINGS if ctx.changed(name) and tuning.differs(domain, prior, name)]
-    return [*filter(ctx.changed, _PLAIN), *retuned]
+    # Not ctx.changed, which does not see what the plan has filled in or taken out.
+    plain = [name for name in _PLAIN if not sdk.known(new := getattr(domain, name)) or new != getattr(prior, name)]
+    return [*plain, *(name for name in tuning.SETTINGS if tuning.differs(domain, prior, name))]
 
 
 def write(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, changed: Collection[str]) -> None:

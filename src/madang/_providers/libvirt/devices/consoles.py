@@ -33,17 +33,15 @@ def _present(devices: Element) -> list[Element]:
     return [node for node in nodes if attribute(node, "target", "type") in ("serial", "virtio")]
 
 
-def write(devices: Element, domain: DomainSchema, is_new: bool) -> None:
+def write(devices: Element, domain: DomainSchema, prior: DomainSchema | None) -> None:
     """Write the consoles. With no block, those that the VM has stay, and a new VM gets a serial one."""
     if not domain.console:
         # Some cloud images panic as they first boot without it.
-        devices.extend([element("console", element("target", type="serial"), type="pty")] if is_new else [])
+        devices.extend([element("console", element("target", type="serial"), type="pty")] if prior is None else [])
         return
-    kept, nodes = domain.unmanaged_devices or (), []
-    wanted = set(map(unmanaged.name_of, domain.console))
-    old = [
-        node for node in _present(devices) if (name := unmanaged.name_of(_found(node))) in wanted or name not in kept
-    ]
+    # One that the plan did not know of stays.
+    named, nodes = set(map(unmanaged.name_of, [*domain.console, *(prior.console if prior else ())])), []
+    old = [node for node in _present(devices) if unmanaged.name_of(_found(node)) in named]
     # A serial console is another name for the first serial port.
     port = devices.findall("serial")[:1]
     for item in domain.console:

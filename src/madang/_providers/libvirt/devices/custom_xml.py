@@ -146,15 +146,18 @@ def check_schema(host: LibvirtHost, text: str) -> None:
     """Have the host check extra XML against its own schema. Otherwise libvirt drops what it does not know."""
     extra = parse_extra(text)
     if problem := _schema_problem(host, extra):
-        culprit = next((part for part in _parts(extra) if _schema_problem(host, part)), extra)
-        detail = f"libvirt's schema refuses this. Check the spelling:\n\n{text_of(culprit)}\n\n{problem}"
+        # Only its name, since it may hold a password.
+        culprit = next((f"<{tag}>" for tag, part in _parts(extra) if _schema_problem(host, part)), "it")
+        detail = f"libvirt's schema refuses {culprit}. Check its spelling, and all that it holds.\n\n{problem}"
         raise sdk.Error("Invalid extra_xml", detail, at=_AT)
 
 
-def _parts(extra: Element) -> Iterator[Element]:
+def _parts(extra: Element) -> Iterator[tuple[str, Element]]:
     for node in extra:
-        for part in [element("devices", device) for device in node] if node.tag == "devices" else [node]:
-            yield element("domain", part)
+        if node.tag == "devices":
+            yield from ((device.tag, element("domain", element("devices", device))) for device in node)
+        else:
+            yield node.tag, element("domain", node)
 
 
 def _schema_problem(host: LibvirtHost, extra: Element) -> str | None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_interface
+from typing import Self
 from xml.etree.ElementTree import Element
 
 import libvirt
@@ -21,6 +22,18 @@ class Entry:
     mac: str | None
     name: str | None
 
+    @classmethod
+    def of(cls, node: Element) -> Self:
+        return cls(ip_address(node.attrib["ip"]), node.get("mac", "").lower() or None, node.get("name"))
+
+    def is_for(self, domain: DomainSchema, item: Interface) -> bool:
+        if not item.is_on_network:
+            return False
+        if self.mac:
+            return self.mac == item.mac.lower()
+        addresses = item.addresses if item.static or domain.is_new_to_state else None
+        return self.name in (item.hostname, domain.name) and self.ip in map(ip_address, addresses or ())
+
 
 class Dhcp:
     """The DHCP service of one network."""
@@ -28,11 +41,7 @@ class Dhcp:
     def __init__(self, network: Handle) -> None:
         self.network, self.name = network, network.name()
         self.subnets = xml_of(network).findall("ip")
-        self.entries = [
-            Entry(ip_address(node.attrib["ip"]), node.get("mac", "").lower() or None, node.get("name"))
-            for subnet in self.subnets
-            for node in subnet.iterfind("dhcp/host[@ip]")
-        ]
+        self.entries = [Entry.of(node) for subnet in self.subnets for node in subnet.iterfind("dhcp/host[@ip]")]
 
     def subnet_of(self, address: IPv4Address | IPv6Address) -> Element | None:
         for node in self.subnets:
@@ -45,17 +54,7 @@ class Dhcp:
         return (subnet := self.subnet_of(address)) is not None and subnet.find("dhcp") is not None
 
     def entries_of(self, domain: DomainSchema, item: Interface) -> list[Entry]:
-        if not item.is_on_network:
-            return []
-        names, addresses = (
-            (item.hostname, domain.name),
-            set(map(ip_address, item.addresses or () if item.static or domain.is_new_to_state else ())),
-        )
-        return [
-            entry
-            for entry in self.entries
-            if entry.mac == item.mac.lower() or (not entry.mac and entry.name in names and entry.ip in addresses)
-        ]
+        return [entry for entry in self.entries if entry.is_for(domain, item)]
 
     def free_address(self, mac: str, promised: Collection[Entry] = ()) -> IPv4Address | IPv6Address | None:
         """The IPv4 address that this MAC has on lease, or else one that nothing has. None if there is none."""

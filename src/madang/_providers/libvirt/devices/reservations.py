@@ -4,14 +4,17 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from ipaddress import ip_address
+from itertools import product
 from typing import Final
+from xml.etree.ElementTree import Element
 
 from madang import sdk
 from madang._providers.libvirt.devices.arguments import Interface
-from madang._providers.libvirt.devices.blanks import paired
+from madang._providers.libvirt.devices.blanks import differ, paired
 from madang._providers.libvirt.devices.dhcp import Dhcp, Entry
 from madang._providers.libvirt.domain_schema import DomainSchema, domain_after
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, find, xml_if_exists
+from madang._providers.libvirt.xml_elements import replace_children
 
 HOSTNAME: Final = re.compile(r"[A-Za-z][A-Za-z0-9_.-]*")  # libvirt wants a letter first.
 
@@ -101,6 +104,8 @@ def _entries(
         it.name for it in (*dhcp.entries, *promised) if it in promised or (it not in old and it.ip not in addresses)
     }
     name = item.hostname or (domain.name if HOSTNAME.fullmatch(domain.name) and domain.name not in names else None)
+    if not item.hostname and all(Entry(ip, mac, None) in old for ip in addresses):
+        name = None  # The guest has been choosing its own.
     if name is None and any(ip.version == 6 for ip in addresses):
         raise sdk.Error("Missing hostname", "An IPv6 address is reserved for a name. Set hostname.", at=at)
     return [Entry(ip, mac if ip.version == 4 else None, name) for ip in addresses]
@@ -142,6 +147,19 @@ def _keeps(after: DomainSchema | None, rival: Entry, entry: Entry) -> bool:
         elif rival.ip in _reserved(item):
             return True
     return False
+
+
+def leave_out_changing(network: Element, changes: Sequence[sdk.Change]) -> None:
+    """Take out of a replaced network's XML the reservations that the plan's VMs drop or make anew."""
+    for change in changes:
+        before, after = change.before, domain_after(change)
+        if not isinstance(before, DomainSchema) or change.action == "forget":
+            continue
+        if after is None or differ(after.network_interface, before.network_interface):
+            for (_, _, item), dhcp in product(_reserving(before), network.findall("ip/dhcp")):
+                replace_children(
+                    dhcp, [it for it in dhcp.iterfind("host[@ip]") if Entry.of(it).is_for(before, item)], ()
+                )
 
 
 def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
