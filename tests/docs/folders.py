@@ -152,6 +152,10 @@ def proxmox_with_gpu(madang, stack):
     proxmox_with_template(madang.write(requiring("proxmox")), stack).mappings["rtx3090"] = ["pve"]
 
 
+def proxmox_with_iso(madang, stack):
+    proxmox(madang.write(requiring("proxmox")), stack).volumes.add("local:iso/talos.iso")
+
+
 def proxmox_with_image(madang, stack):
     proxmox(madang.write(requiring("proxmox")), stack).images["https://images.example.com/noble.img"] = b"image"
 
@@ -178,6 +182,7 @@ FOLDERS = {
     ("docs/provisioners.md", "Provisioners"): deploy_key,
     ("docs/proxmox.md", "Proxmox VE"): proxmox_with_template,
     ("docs/proxmox.md", "Switching from Telmate's provider"): telmate_state,
+    ("docs/proxmox.md", "Installing from an ISO or the network"): proxmox_with_iso,
     ("docs/proxmox.md", "GPU passthrough"): proxmox_with_gpu,
     ("docs/proxmox.md", "Templates"): proxmox_with_image,
     ("docs/python.md", "Terragrunt trees"): python_module,

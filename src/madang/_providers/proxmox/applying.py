@@ -59,7 +59,8 @@ def _set_boot(guest: Guest, before: Properties, settings: dict[str, str | None])
     The server adds a CD drive to the order, takes a detached drive out, and drops bootdisk with any new order.
     """
     kept = dict(before)
-    if order := parse(kept.get("boot", ""), "legacy").get("order"):
+    order = parse(kept.get("boot", ""), "legacy").get("order")
+    if order and guest.config.get("boot") != kept["boot"]:
         present = [device for device in order.split(";") if device in guest.config]
         kept["boot"] = kept["boot"].replace(order, ";".join(present)) if present else ""
     for key in _BOOT:

@@ -10,7 +10,7 @@ from madang._providers.proxmox.arguments import VmArguments
 from madang._providers.proxmox.cloning import check_machine, clone_storage, source_of
 from madang._providers.proxmox.cluster import Cluster
 from madang._providers.proxmox.drive_changes import drive_changes
-from madang._providers.proxmox.drives import TPM_SLOT, AttachedDrive, stored_drives
+from madang._providers.proxmox.drives import SLOT, TPM_SLOT, AttachedDrive, stored_drives
 from madang._providers.proxmox.guest import node_path, split_id
 from madang._providers.proxmox.options import OPTIONS
 from madang._providers.proxmox.properties import Properties, decode, encode, is_raw_device, parse
@@ -230,17 +230,27 @@ def _origin(vm: VmArguments) -> str:
 
 
 def _check_settings(vm: VmArguments, source: _Source) -> None:
-    """Check the drives and the machine type against the template.
+    """Check the drives, the boot order and the machine type against the template.
 
     An unknown size or machine is most likely the template's, but may be one that only the apply tells.
     """
     try:
         if copy := vm.with_open_drives():
             drive_changes(copy, None, source.config)
+            _check_boot_order(copy, source)
         if sdk.known(vm.pci, vm.pcis, vm.hostpci):
             check_machine(vm, vm.machine if sdk.known(vm.machine) else "", source.config)
     except sdk.Error as problem:
         raise _not_ready(problem) from None
+
+
+def _check_boot_order(vm: VmArguments, source: _Source) -> None:
+    """The server checks the order's devices when it changes a VM, though not when it makes one."""
+    if source.vmid and sdk.known(vm.boot) and vm.boot != source.config.get("boot"):
+        present = {*source.config, *vm.drives()}
+        for slot in parse(vm.boot, "legacy").get("order", "").split(";"):
+            if SLOT.fullmatch(slot) and slot not in present:
+                raise sdk.Error("Invalid argument", f"boot names {slot}, and the VM has no drive there.", at="boot")
 
 
 def _not_ready(problem: sdk.Error) -> NotReady:

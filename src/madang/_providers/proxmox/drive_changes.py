@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from madang import sdk
 from madang._providers.proxmox.arguments import VmArguments
-from madang._providers.proxmox.drives import DISK_OPTIONS, SLOT, AttachedDrive, Drive
+from madang._providers.proxmox.drives import SLOT, AttachedDrive, Drive
 from madang._providers.proxmox.properties import Properties, encode, join, merged, size_in_bytes, size_text
 
 
@@ -60,7 +60,7 @@ def drive_changes(vm: VmArguments, prior: VmArguments | None, config: Properties
 
 
 def _with_options(drive: Drive, properties: Properties) -> Properties:
-    wanted = merged(drive.block, DISK_OPTIONS, properties)
+    wanted = merged(drive.block, drive.options, properties)
     if drive.block.discard != (wanted.get("discard") == "on"):
         wanted["discard"] = "on" if drive.block.discard else "ignore"
     return wanted

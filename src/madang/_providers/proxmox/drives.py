@@ -35,6 +35,10 @@ DISK_OPTIONS: Final[Table] = {
 }
 
 
+def options_lacking_in(slot: str) -> tuple[str, ...]:
+    return ("emulatessd",) if slot.startswith("virtio") else () if slot.startswith("scsi") else ("iothread", "readonly")
+
+
 def _same_size(old: str, new: str) -> bool:
     return size_in_bytes(old) == size_in_bytes(new)
 
@@ -207,6 +211,12 @@ class Drive:
         return str(self.block.disk_file if isinstance(self.block, FlatDisk) else self.block.file)
 
     @property
+    def options(self) -> Table:
+        """The disk options that its bus has."""
+        lacking = options_lacking_in(self.block.slot) if isinstance(self.block, FlatDisk) else ()
+        return {name: option for name, option in DISK_OPTIONS.items() if name not in lacking}
+
+    @property
     def meaning(self) -> tuple[object, ...]:
         """What two drives share if they configure the same thing."""
         block = self.block
@@ -229,7 +239,7 @@ class Drive:
             block.passthrough = found.volume == "cdrom"
             return
         if self.kind in ("disk", "passthrough"):
-            read_into(block, DISK_OPTIONS, found.properties)
+            read_into(block, self.options, found.properties)
             block.discard = found.properties.get("discard") == "on"
         if self.kind == "passthrough":
             setattr(block, "disk_file" if isinstance(block, FlatDisk) else "file", found.volume)

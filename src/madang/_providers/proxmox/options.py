@@ -122,6 +122,6 @@ OPTIONS: Final = {
     "nameserver": Option("nameserver", "", lambda text: " ".join(_words(text))),
     "searchdomain": Option("searchdomain", "", lambda text: " ".join(_words(text))),
     "sshkeys": Option("sshkeys", "", _keys),
-    **{name: Option(name, "", _sorted_properties()) for name in IPCONFIGS},
+    **{name: Option(name, "", _sorted_properties("ip")) for name in IPCONFIGS},
 }
 CPU_OPTIONS: Final = {"limit": Option("cpulimit", 0.0), "units": Option("cpuunits", 0)}

@@ -180,6 +180,8 @@ def _is_replaced(vm: VmArguments, ctx: Context, prior: VmArguments) -> bool:
         # The server does not say what it was cloned from, and that is no reason to destroy it.
         for name in _ORIGIN:
             setattr(vm, name, getattr(prior, name))
+    elif sdk.known(vm.clone, vm.clone_id) and not (vm.clone or vm.clone_id):
+        vm.full_clone = prior.full_clone
     causes = changed(vm, prior, "vmid", *_ORIGIN)
     if not prior.imported or prior.force_recreate_on_change_of:
         causes += changed(vm, prior, "force_recreate_on_change_of")

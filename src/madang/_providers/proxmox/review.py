@@ -11,6 +11,7 @@ from madang._providers.proxmox.high_availability import check_group
 from madang._providers.proxmox.pci_claims import check_claims
 from madang._providers.proxmox.restarts import changed
 from madang._providers.proxmox.root_only import root_only_changes
+from madang._providers.proxmox.server_formats import refused_values
 from madang._providers.proxmox.template import VmTemplate
 from madang._providers.proxmox.vm import VmQemu
 
@@ -102,6 +103,7 @@ def _check_new_vms(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster
 
 def _setting_problems(vm: VmQemu, prior: VmQemu | None, cluster: Cluster) -> Iterator[sdk.Error]:
     """What the server would refuse of a VM's settings. `prior` is None for a new VM."""
+    yield from refused_values(vm, prior)
     if prior and not cluster.api.is_root and _may_need_root(vm, prior) and (guest := find(cluster, prior.id)):
         yield from root_only_changes(vm, prior, guest.config)
     wanted = {it.mapping_id for it in vm.usb_devices().values()} - {""} if sdk.known(vm.usb, vm.usbs) else set()

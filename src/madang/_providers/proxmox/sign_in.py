@@ -31,9 +31,7 @@ class PasswordSignIn:
     def ticket(self, post: Post, *, refused: Ticket | None = None) -> Ticket:
         """The present ticket. It is a new one if that is old, or is the one that the server has just `refused`."""
         with self._turn:
-            if self._ticket is refused:
-                self._ticket = None
-            if self._ticket and time.time() - self._ticket.issued >= RENEW_AFTER:
+            if self._ticket and (self._ticket is refused or time.time() - self._ticket.issued >= RENEW_AFTER):
                 # A ticket serves as the password for its successor, with no second factor.
                 self._ticket = _ticket_in(post({"username": self.user, "password": self._ticket.cookie}))
             # More tries with what the server has refused would only get the user locked out.

@@ -12,7 +12,7 @@ from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.arguments import SHORT_DRIVES, SPELLINGS, VmArguments
 from madang._providers.proxmox.blocks import inside
 from madang._providers.proxmox.devices import MAC
-from madang._providers.proxmox.drives import SLOT
+from madang._providers.proxmox.drives import SLOT, FlatDisk, options_lacking_in
 from madang._providers.proxmox.options import IPCONFIGS
 from madang._providers.proxmox.properties import parse, size_in_bytes
 from madang._providers.proxmox.usb import USB_SLOTS
@@ -52,6 +52,10 @@ def validate(vm: VmArguments, ctx: Context) -> None:
             ctx.error("Invalid argument", f"{at} {reason}", at=at)
     for at, reason in _blocks(vm, ""):
         ctx.error("Invalid block", f"{at} {reason}", at=at)
+    # As in Telmate's provider, so that one dynamic block can serve disks on any bus.
+    for index, disk in enumerate(vm.disk if sdk.known(vm.disk) else ()):
+        for name in _impossible(disk, disk.slot) if disk.type == "disk" else ():
+            ctx.warn("Setting has no effect", f"{name} is not possible in {disk.slot}.", at=f"disk[{index}].{name}")
 
 
 def name_problems(name: str | None, vmid: int | None) -> Problems:
@@ -88,7 +92,11 @@ def _scalars(vm: VmArguments) -> Problems:
     if sdk.known(vm.memory, vm.balloon) and vm.balloon > vm.memory:
         yield "balloon", "cannot be more than memory."
     for name in IPCONFIGS:
-        if _is_set(text := getattr(vm, name)) and not parse(text).keys() <= {"ip", "gw", "ip6", "gw6"}:
+        if (
+            _is_set(text := getattr(vm, name))
+            and text != "dhcp"
+            and not parse(text).keys() <= {"ip", "gw", "ip6", "gw6"}
+        ):
             yield name, 'must be like "ip=192.0.2.5/24,gw=192.0.2.1" or "ip=dhcp". Its keys are ip, gw, ip6 and gw6.'
     for name, text in vars(vm.timeouts).items() if vm.timeouts is not sdk.UNKNOWN and vm.timeouts else ():
         if _is_set(text) and not seconds_in(text):
@@ -184,11 +192,12 @@ def _drives(vm: VmArguments) -> Problems:
             yield f"{at}.storage", "must be set."
         if drive.kind == "disk" and block.size is not None and not size_in_bytes(block.size):
             yield f"{at}.size", 'must be a number of GiB, or have a unit as in "512M", "20G" or "1T".'
-        if drive.kind in ("disk", "passthrough"):
-            lacking = {"iothread": ("ide", "sata"), "readonly": ("ide", "sata"), "emulatessd": ("virtio",)}
-            for name, buses in lacking.items():
-                if getattr(block, name) and slot.startswith(buses):
-                    yield f"{at}.{name}", f"is not possible in {slot}."
+        if drive.kind in ("disk", "passthrough") and not isinstance(block, FlatDisk):
+            yield from ((f"{at}.{name}", f"is not possible in {slot}.") for name in _impossible(block, slot))
+
+
+def _impossible(block: object, slot: str) -> list[str]:
+    return [name for name in options_lacking_in(slot) if getattr(block, name)]
 
 
 def _pci(vm: VmArguments) -> Problems:

@@ -80,6 +80,33 @@ def test_a_vm_is_still_known_when_the_apply_that_changes_its_uuid_fails(project,
     project.assert_settled()
 
 
+def test_values_that_only_the_apply_tells(project, pve):
+    pve.volumes |= {"local:iso/a.iso", "local:iso/b.iso"}
+    pve.mappings, pve.usb_mappings = {"xa": ["pve"], "xb": ["pve"]}, {"xa": ["pve"], "xb": ["pve"]}
+    late = "${terraform_data.x.output}"
+    blocks = (
+        f'smbios {{ serial = "{late}" }}',
+        f'usb {{ mapping_id = "x{late}" }}',
+        f'pci {{\nid = 0\nmapping_id = "x{late}"\n}}',
+        f'cpu {{\nflags {{ aes = "{late}" == "a" ? "on" : "off" }}\n}}',
+        'disk {\nslot = "scsi0"\nstorage = "ceph"\nsize = 1\n}',
+        'tpm_state { storage = "ceph" }',
+    )
+    project.vm(*blocks, clone=None, iso=f'"local:iso/{late}.iso"', hastate=f'"{late}" == "a" ? "" : "started"')
+    for letter in "ab":
+        assert (
+            "put off" not in project.write(f'resource "terraform_data" "x" {{ input = "{letter}" }}', "x.tf").applied()
+        )
+    vm = pve.vms[200]
+    assert (vm.config["hostpci0"], vm.config["cpu"], vm.under_ha, vm.boots) == (
+        "mapping=xb",
+        "host,flags=-aes",
+        True,
+        2,
+    )
+    project.assert_settled()
+
+
 def test_the_plan_warns_of_just_the_changes_that_restart_the_vm(project, pve):
     def disk(slot, more=""):
         return f'disk {{\nslot = "{slot}"\nstorage = "ceph"\nsize = "4G"\n{more}\n}}'

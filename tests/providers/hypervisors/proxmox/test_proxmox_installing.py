@@ -69,10 +69,17 @@ def test_pxe_and_the_short_forms_of_drives(project, pve):
     )
     project.vm(CARD, clone=None, iso='"local:iso/a.iso"', cpu='"max"').apply()
     assert (vm.running, "ide3" in vm.config, vm.config["cpu"], vm.config["boot"]) == (True, False, "max", "order=net0")
-    project.assert_settled()
+    project.write(project.read("main.tf").replace("cpu =", "full_clone = false\ncpu =")).assert_settled()
     vm.config["ide2"] = "none,media=cdrom"
     project.apply()
     assert vm.config["ide2"].startswith("local:iso/a.iso,")
+
+
+def test_loose_forms_that_telmate_lets_pass(project, pve):
+    disk = 'disk {\nslot = "virtio0"\nstorage = "ceph"\nsize = 8\nemulatessd = true\n}'
+    said = project.vm(CARD, disk, clone=None, ipconfig0='"dhcp"', boot='"order=virtio0;ide2"').applied()
+    assert "emulatessd is not possible in virtio0" in said and pve.vms[200].config["ipconfig0"] == "ip=dhcp"
+    project.assert_settled()
 
 
 def test_a_clone_from_local_storage_migrates_and_is_never_lost(project, pve):

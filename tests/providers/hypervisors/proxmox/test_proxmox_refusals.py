@@ -59,11 +59,25 @@ def test_so_does_a_setting_that_the_new_vm_could_not_take(project, pve, vm):
         "Only root@pam": 'cpu { affinity = "0-3" }',
         "no USB mapping": 'usb { mapping_id = "stick" }',
         "HA group not found": 'hastate = "started"\nhagroup = "none"',
+        "boot names ide3": 'boot = "order=scsi0;ide3"',
         "Disk needs a size": 'disk {\nslot = "scsi1"\nstorage = "ceph"\n}',
         'needs machine = "q35"': 'pci {\nid = 0\nmapping_id = "gpu"\npcie = true\n}',
     }
     for message, block in cases.items():
         assert message in project.vm(block, force_recreate_on_change_of='"x"').refused("plan")
+
+
+def test_so_does_a_value_that_the_servers_schema_refuses(project, pve, vm):
+    wrong = {"qemu_os": "ubuntu", "machine": "q53", "boot": "scsi0;net0", "bootdisk": "data", "hotplug": "all"}
+    wrong |= {"tags": "a/b", "cicustom": "a.yml", "ipconfig1": "ip=192.0.2.5", "iso": "a.iso"}
+    blocks = {
+        "network[0].model": 'network { model = "vmbr0" }',
+        "vga[0].type": 'vga { type = "vnc" }',
+        "disk[0].cache": 'disk {\nslot = "scsi0"\nstorage = "ceph"\ncache = "on"\n}',
+    }
+    project.vm(*blocks.values(), **{name: f'"{value}"' for name, value in wrong.items()}).run("validate")
+    said = project.refused("plan")
+    assert [name for name in [*wrong, *blocks] if f"refuse it. {name} must be" not in said] == []
 
 
 @pytest.mark.parametrize(

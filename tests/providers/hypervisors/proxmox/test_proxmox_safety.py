@@ -224,7 +224,7 @@ def test_mistakes_and_unsupported_arguments_are_refused(project):
         'network {\nmodel = "virtio"\nmacaddr = "02:00"\n}': "six pairs",
         "serial { id = 0 }\nserial { id = 0 }": "has the id 0 twice",
         'disk {\nslot = "scsi0"\nstorage = "x"\nsize = "20 gigs"\n}': "must be a number of GiB",
-        'disk {\nslot = "sata0"\nstorage = "x"\niothread = true\n}': "is not possible in sata0",
+        'disks {\nsata {\nsata0 {\npassthrough {\nfile = "/a"\niothread = true\n}\n}\n}\n}': "not possible in sata0",
     }
     resource = 'resource "proxmox_vm_qemu" "v{}" {{\ntarget_node = "pve"\n{}\n}}\n'
     text = project.write("".join(resource.format(*case) for case in enumerate(cases))).refused("validate", "-no-color")

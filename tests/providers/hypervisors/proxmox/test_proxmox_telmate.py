@@ -219,6 +219,21 @@ def test_a_state_carries_over_to_an_empty_plan(project, pve, attributes, blocks)
     assert (vm.boots, project.a["smbios_uuid"]) == (0, UUID)
 
 
+def test_ha_and_devices_carry_over_too(project, pve):
+    more = {"usb1": "mapping=stick", "cpu": "host,flags=+aes", "smbios1": f"base64=1,serial=YQ==,uuid={UUID}"}
+    pve.add_vm(200, "web", running=True, **SERVER | more).ha = {"state": "started"}
+    stored = LATER | {
+        "hastate": "started",
+        "automatic_reboot_severity": "error",
+        "usb": [each("", "device_id host port_id") | {"id": 1, "mapping_id": "stick", "usb3": False}],
+        "smbios": [LATER["smbios"][0] | {"serial": "a"}],
+        "cpu": [LATER["cpu"][0] | {"flags": [{"aes": "on", "pbpe1gb": ""}]}],
+    }
+    blocks = ('usb {\nid = 1\nmapping_id = "stick"\n}', 'smbios { serial = "a" }', 'hastate = "started"')
+    carry_over(project, stored, 'cpu {\ncores = 2\nflags { aes = "on" }\n}', "start_at_node_boot = true", FLAT, *blocks)
+    project.assert_settled()
+
+
 def test_a_vm_that_telmate_imported_is_not_replaced(project, pve):
     pve.add_vm(200, "web", running=True, **SERVER)
     carry_over(project, RC6 | each(None, "clone full_clone vmid"), "cores = 2", "onboot = true", NESTED)

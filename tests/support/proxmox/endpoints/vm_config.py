@@ -36,6 +36,8 @@ def pending(cluster, *, node, vmid):
 def check_changes(cluster, before, changes):
     """None removes a setting."""
     for key, value in changes.items():
+        if not SETTINGS_TABLE.find(key, cluster.version):
+            raise Failure(f"The simulator does not carry out '{key}'", 501)
         if value is not None:
             settings.check_value(key, value)
         check_change(cluster, key, before.get(key), value)
