@@ -38,8 +38,9 @@ def _with_secrets(schema: BlockSchema, value: Value) -> Value:
     """
     if not schema.has_sensitive or not isinstance(value, dict):
         return value
-    fields = value | {name: _nested_secrets(nested, value[name]) for name, nested in schema.nested.items()}
-    secret = (name for name, attribute in schema.attributes.items() if attribute.sensitive)
+    # A saved plan may be older than the schema of a provider that comes with madang.
+    fields = value | {name: _nested_secrets(it, value[name]) for name, it in schema.nested.items() if name in value}
+    secret = (name for name, attribute in schema.attributes.items() if attribute.sensitive and name in value)
     return fields | {name: with_marks(value[name], SENSITIVE) for name in secret}
 
 

@@ -62,3 +62,8 @@ def test_it_is_updated(project, pve):
 def test_it_is_destroyed(project, pve):
     assert "3 destroyed" in project.applied("-destroy")
     assert (pve.vms, pve.volumes) == ({}, set())
+
+
+def test_a_plan_that_it_saved_is_shown(project):
+    shown = " ".join(project.run("show", "-no-color", str(FOLDER / "update.plan")).stdout.split())
+    assert "cores = 1 -> 2" in shown and "0 to add, 1 to change" in shown
