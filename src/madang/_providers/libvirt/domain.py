@@ -8,11 +8,11 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import domain_xml, interfaces, overlays, power, storage, xslt
+from madang._providers.libvirt import domain_xml, power, xslt
 from madang._providers.libvirt.compute import definition as compute_definition
 from madang._providers.libvirt.compute import passthrough
 from madang._providers.libvirt.compute import planning as compute_planning
-from madang._providers.libvirt.devices import blanks, custom_xml, interface_plan, reservations
+from madang._providers.libvirt.devices import blanks, custom_xml, interface_plan, interfaces, reservations
 from madang._providers.libvirt.devices import checks as device_checks
 from madang._providers.libvirt.devices import planning as device_planning
 from madang._providers.libvirt.domain_checks import argument_errors
@@ -21,7 +21,8 @@ from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connect
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
 from madang._providers.libvirt.migration import domains as migration
 from madang._providers.libvirt.resource import LibvirtResource
-from madang._providers.libvirt.volume_usage import VolumeUsage, path_of
+from madang._providers.libvirt.storage import catalog, overlays
+from madang._providers.libvirt.storage.volume_usage import VolumeUsage, path_of
 from madang._providers.libvirt.xml_elements import attribute, check_text, text_of
 
 
@@ -192,7 +193,7 @@ class Domain(DomainSchema):
         if not self.disk or change is None or change.action != "replace":
             return
         if objection := overlays.objection_to_disks(
-            host, VolumeUsage.of(host), change, storage.deleted_paths(ctx.changes)
+            host, VolumeUsage.of(host), change, catalog.deleted_paths(ctx.changes)
         ):
             raise objection
 
@@ -215,6 +216,6 @@ def _runs_on_old_hardware(handle: Handle, domain: Domain) -> bool:
 
 def _leaves_a_disk(ctx: Context, host: LibvirtHost, handle: Handle) -> bool:
     """Whether one of the VM's disks outlives it. Only then does a clean shutdown matter."""
-    paths = storage.deleted_paths(ctx.changes)
+    paths = catalog.deleted_paths(ctx.changes)
     disks = xml_of(handle).iterfind("devices/disk[@device='disk']")
     return any(path_of(host, node.find("source")) not in paths for node in disks)

@@ -7,16 +7,17 @@ from itertools import product
 from typing import Final
 from xml.etree.ElementTree import Element, fromstring
 
-from madang._providers.libvirt import disks, interfaces
 from madang._providers.libvirt.compute import definition as compute
 from madang._providers.libvirt.devices import (
     boot,
     consoles,
     custom_xml,
     disk_settings,
+    disks,
     displays,
     filesystems,
     firmware,
+    interfaces,
     reservations,
     tpm,
     unmanaged,

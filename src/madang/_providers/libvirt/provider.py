@@ -3,24 +3,24 @@
 from collections.abc import Sequence
 
 from madang import sdk
-from madang._providers.libvirt.cloudinit import CloudinitDisk
 from madang._providers.libvirt.community.advice import DomainInterfaceAddresses
 from madang._providers.libvirt.compute.gpus import Gpus
 from madang._providers.libvirt.compute.mdev import Mdev
 from madang._providers.libvirt.domain import Domain
 from madang._providers.libvirt.host import Context, LibvirtHost, LiveMigration
-from madang._providers.libvirt.ignition import Combustion, Ignition
-from madang._providers.libvirt.network import Network
-from madang._providers.libvirt.network_templates import (
+from madang._providers.libvirt.networks.network import Network
+from madang._providers.libvirt.networks.network_templates import (
     NetworkDnsHostTemplate,
     NetworkDnsmasqOptionsTemplate,
     NetworkDnsSrvTemplate,
 )
 from madang._providers.libvirt.node import NodeDeviceInfo, NodeDevices, NodeInfo
-from madang._providers.libvirt.pool import Pool
 from madang._providers.libvirt.review import review
-from madang._providers.libvirt.snapshot import RevertSnapshot, Snapshot
-from madang._providers.libvirt.volume import Volume
+from madang._providers.libvirt.storage.cloudinit import CloudinitDisk
+from madang._providers.libvirt.storage.ignition import Combustion, Ignition
+from madang._providers.libvirt.storage.pool import Pool
+from madang._providers.libvirt.storage.snapshot import RevertSnapshot, Snapshot
+from madang._providers.libvirt.storage.volume import Volume
 
 __all__ = [
     "CloudinitDisk",

@@ -4,19 +4,20 @@ from collections.abc import Sequence
 from functools import cache
 
 from madang import sdk
-from madang._providers.libvirt import host_checks, overlays, storage
-from madang._providers.libvirt.cloudinit import CloudinitDisk
+from madang._providers.libvirt import host_checks
 from madang._providers.libvirt.compute import planning as compute
 from madang._providers.libvirt.devices import reservations
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost, connected
 from madang._providers.libvirt.migration import checks as migration
-from madang._providers.libvirt.network import Network
-from madang._providers.libvirt.pool import Pool
+from madang._providers.libvirt.networks.network import Network
 from madang._providers.libvirt.resource import LibvirtResource
-from madang._providers.libvirt.snapshot import merged_overlays
-from madang._providers.libvirt.volume import Volume
-from madang._providers.libvirt.volume_usage import VolumeUsage
+from madang._providers.libvirt.storage import catalog, overlays
+from madang._providers.libvirt.storage.cloudinit import CloudinitDisk
+from madang._providers.libvirt.storage.pool import Pool
+from madang._providers.libvirt.storage.snapshot import merged_overlays
+from madang._providers.libvirt.storage.volume import Volume
+from madang._providers.libvirt.storage.volume_usage import VolumeUsage
 
 _GOING = ("delete", "replace")
 
@@ -57,7 +58,7 @@ def _check_shared_objects(ctx: Context, changes: Sequence[sdk.Change]) -> None:
 
 
 def _key(resource: LibvirtResource) -> str:
-    return resource.path if isinstance(resource, storage.VolumeResource) else resource.id
+    return resource.path if isinstance(resource, catalog.VolumeResource) else resource.id
 
 
 def _may_share_host(first: LibvirtResource, second: LibvirtResource) -> bool:
@@ -68,8 +69,8 @@ def _may_share_host(first: LibvirtResource, second: LibvirtResource) -> bool:
     if first.host is None or second.host is None:
         return True
     if (
-        isinstance(first, storage.VolumeResource)
-        and isinstance(second, storage.VolumeResource)
+        isinstance(first, catalog.VolumeResource)
+        and isinstance(second, catalog.VolumeResource)
         and first.pool_id != second.pool_id
     ):
         return first.host.is_surely(second.host)
@@ -78,7 +79,7 @@ def _may_share_host(first: LibvirtResource, second: LibvirtResource) -> bool:
 
 def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> None:
     merged = merged_overlays(changes)
-    leaving, usage = storage.deleted_paths(changes) | merged, cache(lambda: VolumeUsage.of(host).without(merged))
+    leaving, usage = catalog.deleted_paths(changes) | merged, cache(lambda: VolumeUsage.of(host).without(merged))
     coming = [item for item in changes if item.action in ("create", "replace") and isinstance(item.after, Volume)]
     for change in changes:
         if isinstance(change.before, LibvirtResource) and host.source_of(change.before.host):

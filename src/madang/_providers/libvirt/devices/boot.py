@@ -7,10 +7,10 @@ from typing import Final
 from xml.etree.ElementTree import Element
 
 from madang import sdk
-from madang._providers.libvirt import storage
 from madang._providers.libvirt.devices.arguments import BootDevice
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import LibvirtHost
+from madang._providers.libvirt.storage import catalog
 from madang._providers.libvirt.xml_elements import child, element, replace_children, set_as_found
 
 WRITTEN: Final = ("kernel", "initrd", "cmdline", "coreos_ignition", "fw_cfg_name")
@@ -30,7 +30,7 @@ def _same_command_line(domain: DomainSchema, text: str) -> bool:
 
 
 def _ignition_path(host: LibvirtHost, ignition_id: str) -> str:
-    return storage.path_of_id(host, re.sub(r";[^/;]*\Z", "", ignition_id))
+    return catalog.path_of_id(host, re.sub(r";[^/;]*\Z", "", ignition_id))
 
 
 def plan(domain: DomainSchema, prior: DomainSchema, config: DomainSchema) -> None:
@@ -50,7 +50,7 @@ def write(
     for name in ("kernel", "initrd", "cmdline"):
         if name in changed:
             value = getattr(domain, name)
-            text = command_line(value) if name == "cmdline" else value and storage.path_of_id(host, value)
+            text = command_line(value) if name == "cmdline" else value and catalog.path_of_id(host, value)
             replace_children(os, os.findall(name), [element(name, text) if text else None])
     if "coreos_ignition" in changed or "fw_cfg_name" in changed:
         if prior and prior.coreos_ignition:
@@ -108,7 +108,7 @@ def read(host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
         domain.boot_device = [set_as_found(BootDevice(), dev=order)]
     for name in ("kernel", "initrd"):
         had, path = getattr(domain, name), root.findtext(f"os/{name}")
-        if (had or reads_all) and path != (had and storage.path_of_id(host, had)):
+        if (had or reads_all) and path != (had and catalog.path_of_id(host, had)):
             setattr(domain, name, path)
     text = root.findtext("os/cmdline", "")
     if (domain.cmdline or reads_all) and not _same_command_line(domain, text):

@@ -6,12 +6,12 @@ from typing import Final
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import disks
 from madang._providers.libvirt.devices import (
     boot,
     consoles,
     custom_xml,
     disk_settings,
+    disks,
     displays,
     filesystems,
     firmware,

@@ -5,13 +5,13 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from xml.etree.ElementTree import fromstring
 
 from madang import sdk
-from madang._providers.libvirt import storage
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, find
 from madang._providers.libvirt.migration import files
 from madang._providers.libvirt.migration.marks import mark_of
 from madang._providers.libvirt.migration.volumes import MovableVolume, base_paths, cannot_move, objection_to_base
 from madang._providers.libvirt.resource import LibvirtResource
+from madang._providers.libvirt.storage import catalog
 from madang._providers.libvirt.xml_elements import attribute
 
 
@@ -75,7 +75,7 @@ def _objection_to_volume(
     for user in files.users_of(source, before.path):
         if change_of(user.UUIDString(), changes) is None:
             return cannot_move(before.name, f'the VM "{user.name()}" has it, and does not move in this plan.')
-    if pool and pool.isActive() and (volume := storage.by_id(source, before.path)):
+    if pool and pool.isActive() and (volume := catalog.by_id(source, before.path)):
         room[after.pool] += volume.info()[2]
         if room[after.pool] > (free := pool.info()[3]):
             reason = (
@@ -99,14 +99,14 @@ def objection_to_domain(
     if reason := next(_obstacles(source, vm, host, domain, coming), None):
         return cannot_move(domain.name, reason)
     for file in files.files_of(source, vm):
-        if (top := file.chain[0]) not in moving and (file.target or not storage.info_at(host, top)):
+        if (top := file.chain[0]) not in moving and (file.target or not catalog.info_at(host, top)):
             reason = (
                 f"{top} would stay behind. Make it a volume resource with the same provider as the VM, "
                 "and refer to its id. A snapshot's overlay must be merged first."
             )
             return cannot_move(domain.name, reason)
         for old, new in base_paths(host, file.chain, moving).items() if top in moving else ():
-            is_awaited = may_appear and not storage.by_id(host, new)
+            is_awaited = may_appear and not catalog.by_id(host, new)
             if not is_awaited and (objection := objection_to_base(domain.name, source, old, host, new)):
                 return objection
     return None
@@ -131,7 +131,7 @@ def _obstacles(
     if find(host.api.lookupByName, domain.name):
         yield f"{host.identity} already has a VM of that name."
     for path in () if mark_of(vm) else files.state_files(vm):
-        if storage.info_at(host, path):
+        if catalog.info_at(host, path):
             yield f"{host.identity} already has {path}. If no VM needs it, delete it."
     arch, machine = attribute(root, "os/type", "arch"), attribute(root, "os/type", "machine")
     guests = fromstring(host.api.getCapabilities()).findall(f"guest/arch[@name='{arch}']")

@@ -12,8 +12,8 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import storage, transfer
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, find, xml_of
+from madang._providers.libvirt.storage import catalog, transfer
 from madang._providers.libvirt.xml_elements import child
 
 _AT_HOLE: Final = -3
@@ -27,7 +27,7 @@ def length_of(volume: Handle) -> int:
 
 
 def make_like(
-    host: LibvirtHost, pool: Handle, like: Handle, size: int, format_: str, base: storage.VolumeInfo | None = None
+    host: LibvirtHost, pool: Handle, like: Handle, size: int, format_: str, base: catalog.VolumeInfo | None = None
 ) -> Handle:
     """An empty volume with the name and the file mode of another host's."""
 
@@ -36,7 +36,7 @@ def make_like(
         child(child(child(root, "target"), "permissions"), "mode").text = mode
         return root
 
-    return storage.make(host, pool, like.name(), size, format_, base, edit=with_mode)
+    return catalog.make(host, pool, like.name(), size, format_, base, edit=with_mode)
 
 
 def copy_volume(
@@ -60,23 +60,23 @@ def copy_volume(
                 shown = time.monotonic()
     if done != length:
         raise sdk.Error("Copy incomplete", f"{volume.path()} has {length} bytes, and {done} arrived.")
-    storage.scan(host, pool, again=True)
+    catalog.scan(host, pool, again=True)
     return copy
 
 
 def copy_file(ctx: Context, source: LibvirtHost, host: LibvirtHost, path: str) -> None:
     """Copy one of libvirt's own files to the same path, if it exists."""
-    with storage.pool_on(source, dirname(path)) as folder:
-        if not (file := folder and storage.in_pool(source, folder, basename(path))):
+    with catalog.pool_on(source, dirname(path)) as folder:
+        if not (file := folder and catalog.in_pool(source, folder, basename(path))):
             return
-        with storage.pool_on(host, dirname(path), build=True) as pool:
+        with catalog.pool_on(host, dirname(path), build=True) as pool:
             assert pool is not None
             copy_volume(ctx, source, file, host, pool)
 
 
 def delete(host: LibvirtHost, path: str) -> None:
-    with host.storage_lock, storage.pool_on(host, dirname(path)) as pool:
-        if file := pool and storage.in_pool(host, pool, basename(path)):
+    with host.storage_lock, catalog.pool_on(host, dirname(path)) as pool:
+        if file := pool and catalog.in_pool(host, pool, basename(path)):
             find(file.delete)
 
 

@@ -9,12 +9,13 @@ from typing import Final, TypeVar
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import cloudinit, power, storage
+from madang._providers.libvirt import power
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, xml_of
 from madang._providers.libvirt.host_checks import objection_to_host, where_it_is
 from madang._providers.libvirt.migration import checks, copying, files, live, volumes
 from madang._providers.libvirt.migration.marks import MoveMark, cut_off, mark_of, set_mark
+from madang._providers.libvirt.storage import catalog, cloudinit
 from madang._providers.libvirt.xml_elements import text_of
 
 D = TypeVar("D", bound=DomainSchema)
@@ -147,12 +148,12 @@ class _Move:
 
     def _copy(self, file: files.DomainFile, paths: Mapping[str, str], is_live: bool) -> None:
         for path, below in reversed(list(zip(file.chain, [*file.chain[1:], None], strict=True))):
-            if path not in self.moving or storage.by_id(self.host, paths[path]):  # Two disks may share a base.
+            if path not in self.moving or catalog.by_id(self.host, paths[path]):  # Two disks may share a base.
                 continue
-            volume, pool = storage.by_id(self.source, path), storage.started_pool(self.host, self.moving[path].pool)
+            volume, pool = catalog.by_id(self.source, path), catalog.started_pool(self.host, self.moving[path].pool)
             base = below and paths.get(below, below)
             if is_live and file.target and path == file.chain[0]:
-                size, info = self.vm.blockInfo(file.target)[0], storage.info_at(self.host, base) if base else None
+                size, info = self.vm.blockInfo(file.target)[0], catalog.info_at(self.host, base) if base else None
                 copying.make_like(self.host, pool, volume, size, file.format, info)
             else:
                 copying.copy_volume(self.ctx, self.source, volume, self.host, pool, base if base != below else None)

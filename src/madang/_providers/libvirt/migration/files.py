@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 
 import libvirt
 
-from madang._providers.libvirt import overlays
 from madang._providers.libvirt.host import Handle, LibvirtHost, xml_of
+from madang._providers.libvirt.storage import overlays
 from madang._providers.libvirt.xml_elements import attribute
 
 _QEMU_ARGUMENTS: Final = ".//{http://libvirt.org/schemas/domain/qemu/1.0}arg"

@@ -9,12 +9,12 @@ from typing import Self
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import storage
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, xml_of
 from madang._providers.libvirt.host_checks import objection_to_host
 from madang._providers.libvirt.host_identity import HostIdentity
 from madang._providers.libvirt.migration import copying, files
 from madang._providers.libvirt.migration.marks import mark_of
+from madang._providers.libvirt.storage import catalog
 
 
 class VolumeOrigin(sdk.Object):
@@ -29,7 +29,7 @@ def cannot_move(name: str, reason: str) -> sdk.Error:
     return sdk.Error("Cannot move to another host", f'"{name}" cannot move: {reason}')
 
 
-class MovableVolume(storage.VolumeResource):
+class MovableVolume(catalog.VolumeResource):
     moving_from: VolumeOrigin | None = sdk.computed(description="Where it is until its VM has arrived.")
 
     def base_on(self, host: LibvirtHost) -> str | None:
@@ -40,7 +40,7 @@ class MovableVolume(storage.VolumeResource):
         if self.moving_from:
             with connected(ctx) as host:
                 self._settle(host, self.moving_from)
-        return storage.refreshed(ctx, self, read_from)
+        return catalog.refreshed(ctx, self, read_from)
 
     def _settle(self, host: LibvirtHost, origin: VolumeOrigin) -> None:
         """Go back to the old host, if that still has the VM."""
@@ -51,7 +51,7 @@ class MovableVolume(storage.VolumeResource):
         if not origin.host.may_be(source.identity):
             detail = f"It may still be on {origin.host}. Add that host to migrate_from, so that the plan can look."
             raise sdk.Error("Move not finished", detail)
-        if storage.info_at(source, origin.path):
+        if catalog.info_at(source, origin.path):
             if not find(source.api.lookupByUUIDString, origin.domain_id) and self.is_on(destination):
                 detail = (
                     f"Its VM is gone, so nothing tells whether its data is on {origin.host} or on {self.host}. "
@@ -83,19 +83,19 @@ class MovableVolume(storage.VolumeResource):
         """Why the volume itself cannot move, whichever VM has it."""
         if objection := objection_to_host(source, prior, None):
             return objection
-        pool, volume = find(host.api.storagePoolLookupByName, self.pool), storage.by_id(source, prior.path)
+        pool, volume = find(host.api.storagePoolLookupByName, self.pool), catalog.by_id(source, prior.path)
         if volume is None:
             return cannot_move(self.name, f"no running pool of {source.identity} has it.")
-        if not all(storage.has_files(it) for it in (pool, volume.storagePoolLookupByVolume()) if it):
+        if not all(catalog.has_files(it) for it in (pool, volume.storagePoolLookupByVolume()) if it):
             return cannot_move(self.name, "only volumes that are files are copied, and one of the two pools has none.")
         users = files.users_of(source, prior.path)
         if len(users) > 1:
             names = ", ".join(sorted(user.name() for user in users))
             return cannot_move(self.name, f"several VMs have it: {names}. Give each host a volume of its own.")
         own = {path for user in users for file in files.files_of(source, user) for path in file.chain}
-        if others := [it.path for it in storage.all_volumes(source) if it.base == prior.path and it.path not in own]:
+        if others := [it.path for it in catalog.all_volumes(source) if it.base == prior.path and it.path not in own]:
             return cannot_move(self.name, f"it is the base of {', '.join(others)}. Give each host a base of its own.")
-        if pool and pool.isActive() and (taken := storage.in_pool(host, pool, self.name)):
+        if pool and pool.isActive() and (taken := catalog.in_pool(host, pool, self.name)):
             mark = users and mark_of(users[0])
             if not mark or mark.copies.get(prior.path) != taken.path() or files.users_of(host, taken.path()):
                 advice = "If the two hosts share their storage, use `virsh migrate` and previous_hosts."
@@ -107,7 +107,7 @@ class MovableVolume(storage.VolumeResource):
         with connected(ctx) as host:
             if (source := host.source_of(prior.host)) is None:
                 return False
-            pool = storage.started_pool(host, self.pool)
+            pool = catalog.started_pool(host, self.pool)
             if objection := self.objection_to_move(source, host, prior):
                 raise objection
             self.pool_id = pool.UUIDString()
@@ -120,7 +120,7 @@ class MovableVolume(storage.VolumeResource):
         return True
 
     def _move_alone(self, ctx: Context, source: LibvirtHost, host: LibvirtHost, prior: Self) -> None:
-        info, moving = storage.info_at(source, prior.path), {prior.path: self}
+        info, moving = catalog.info_at(source, prior.path), {prior.path: self}
         chain = [prior.path, info.base] if info and info.base and getattr(prior, "format", "raw") != "raw" else []
         paths = base_paths(host, chain, moving)
         for old, new in paths.items():
@@ -128,8 +128,8 @@ class MovableVolume(storage.VolumeResource):
                 raise objection
         base = next((new for old, new in paths.items() if new != old), None)
         try:
-            pool = storage.started_pool(host, self.pool)
-            copying.copy_volume(ctx, source, storage.by_id(source, prior.path), host, pool, base)
+            pool = catalog.started_pool(host, self.pool)
+            copying.copy_volume(ctx, source, catalog.by_id(source, prior.path), host, pool, base)
         except BaseException:
             with suppress(libvirt.libvirtError):
                 copying.delete(host, self.path)
@@ -153,12 +153,12 @@ def objection_to_base(
 
     An overlay on another build of its image would be a corrupt disk.
     """
-    ours, theirs = storage.by_id(source, old), storage.by_id(host, new)
+    ours, theirs = catalog.by_id(source, old), catalog.by_id(host, new)
     if not ours or not theirs:
         where, path = (host, new) if ours else (source, old)
         return cannot_move(name, f"no running pool of {where.identity} has its base, {path}.")
     is_same = copying.length_of(ours) == copying.length_of(theirs)
     if not is_same or (ctx and copying.digest_of(ctx, source, ours) != copying.digest_of(ctx, host, theirs)):
         return cannot_move(name, f"its base, {old}, is not the same image as {new} on {host.identity}.")
-    below = storage.info_of(ours).base
-    return objection_to_base(name, source, below, host, storage.info_of(theirs).base or below, ctx) if below else None
+    below = catalog.info_of(ours).base
+    return objection_to_base(name, source, below, host, catalog.info_of(theirs).base or below, ctx) if below else None

@@ -9,11 +9,11 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import images, storage, transfer, volume_usage
 from madang._providers.libvirt.community import advice
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected
 from madang._providers.libvirt.host_checks import on_its_host, on_planned_host
 from madang._providers.libvirt.migration.volumes import MovableVolume, cannot_move
+from madang._providers.libvirt.storage import catalog, images, transfer, volume_usage
 from madang._providers.libvirt.xml_elements import check_text
 from madang._providers.libvirt.xslt import Xml, check_stylesheet, transformed
 
@@ -71,7 +71,7 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
         """
         if self.pool_id or self.format in (None, "raw"):
             return super().is_on(host)
-        info = storage.info_at(host, self.path)
+        info = catalog.info_at(host, self.path)
         return info is not None and info.format == self.format
 
     def validate(self, ctx: Context) -> None:
@@ -96,7 +96,7 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
         if prior is None:
             self.imported = False
             if ctx.config.pool is None and ctx.configured and not ctx.connection.is_simulated:
-                self.pool = storage.default_pool(ctx.connection)
+                self.pool = catalog.default_pool(ctx.connection)
             if all(item is None for item in (*self._origins, ctx.config.size, ctx.config.capacity)):
                 raise sdk.Error("Missing required argument", "A volume needs a size, a source or a base.")
         elif self._has_new_content(ctx, prior):
@@ -147,12 +147,12 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
         needs_pool = self.base_volume_name is not None and self.base_volume_pool is None
         return sdk.known(*(getattr(self, name) for name in _BASE_ARGUMENTS), self.pool if needs_pool else None)
 
-    def _base(self, host: LibvirtHost) -> storage.VolumeInfo | None:
+    def _base(self, host: LibvirtHost) -> catalog.VolumeInfo | None:
         if self.base_volume_name is not None:
-            found = storage.by_name(host, self.base_volume_pool or self.pool, self.base_volume_name)
+            found = catalog.by_name(host, self.base_volume_pool or self.pool, self.base_volume_name)
         else:
-            found = storage.by_id(host, self.backing_store.path if self.backing_store else self.base_volume_id or "")
-        return found and storage.info_of(found)
+            found = catalog.by_id(host, self.backing_store.path if self.backing_store else self.base_volume_id or "")
+        return found and catalog.info_of(found)
 
     def base_on(self, host: LibvirtHost) -> str | None:
         base = self._base(host) if self._names_base and self._knows_base else None
@@ -177,24 +177,24 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
 
     def create(self, ctx: Context) -> None:
         with on_planned_host(ctx) as host:
-            self.pool = self.pool or storage.default_pool(host)
-            pool = storage.pool_for_new(host, self.pool, self.name)
+            self.pool = self.pool or catalog.default_pool(host)
+            pool = catalog.pool_for_new(host, self.pool, self.name)
             if self._source is not None:
                 volume = self._copy(ctx, host, pool, self._source)
             else:
                 volume = self._allocate(ctx, host, pool)
                 self._note(ctx, host, volume)
             self._grow(host, volume)
-            info = storage.info_of(volume)
+            info = catalog.info_of(volume)
             self.size = self.capacity = self.size or info.size
             self.format = self.format or info.format
             host.new_volumes[self.path] = self.format
             volume_usage.note_new_disk(ctx, host, info)
 
     def _allocate(self, ctx: Context, host: LibvirtHost, pool: Handle) -> Handle:
-        self.format = self.format or ("qcow2" if storage.has_files(pool) else "raw")
+        self.format = self.format or ("qcow2" if catalog.has_files(pool) else "raw")
         if not self._names_base:
-            return storage.make(host, pool, self.name, _rounded(self.size), self.format, edit=self._edited)
+            return catalog.make(host, pool, self.name, _rounded(self.size), self.format, edit=self._edited)
         if (base := self._base(host)) is None:
             raise _no_base()
         if self.format == "raw" and not base.is_block:
@@ -202,10 +202,10 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
         if problem := self._lack_of_room(base.size, "base"):
             raise problem
         self.base_path, base = base.path, as_declared(ctx, host, base)
-        return storage.make(host, pool, self.name, _rounded(self.size or base.size), self.format, base, self._edited)
+        return catalog.make(host, pool, self.name, _rounded(self.size or base.size), self.format, base, self._edited)
 
     def _copy(self, ctx: Context, host: LibvirtHost, pool: Handle, source: str) -> Handle:
-        if not isfile(ctx.folder / source) and source.startswith("/") and storage.by_id(host, source):
+        if not isfile(ctx.folder / source) and source.startswith("/") and catalog.by_id(host, source):
             detail = (
                 f"{source} is a volume of the host, and a source is a file of this machine. Attach a cloud-init disk "
                 "as it is, with cloudinit = libvirt_cloudinit_disk.seed.id. For an image, write base_volume_id."
@@ -215,12 +215,12 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
             if self.format and self.format.replace("iso", "raw") != image.format:
                 detail = f"It is {image.format}, and is not converted. Leave out format."
                 raise sdk.Error("Image has another format", detail, at="format")
-            if image.format != "raw" and not storage.has_files(pool):
+            if image.format != "raw" and not catalog.has_files(pool):
                 raise sdk.Error("Image has another format", "This pool takes raw images only.", at="source")
             if problem := self._lack_of_room(image.disk_size, "image"):
                 raise problem
             self.source_checksum = image.checksum
-            volume = storage.make(host, pool, self.name, image.length, "raw", edit=self._edited)
+            volume = catalog.make(host, pool, self.name, image.length, "raw", edit=self._edited)
             self._note(ctx, host, volume)
             transfer.upload(ctx, host, volume, image.length, image.chunks(ctx))
         return volume
@@ -234,24 +234,24 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
         ctx.record(self)
 
     def _grow(self, host: LibvirtHost, volume: Handle) -> None:
-        if not self.size or self.size <= storage.info_of(volume).size or host.is_simulated:
+        if not self.size or self.size <= catalog.info_of(volume).size or host.is_simulated:
             return
         # A running QEMU holds the lock on its disks, so only it can resize them.
         user = next(
             (item for item in volume_usage.attachments(host) if item.is_live and item.chain[0] == self.path), None
         )
-        if user is None or storage.info_of(volume).is_block:
+        if user is None or catalog.info_of(volume).is_block:
             volume.resize(_rounded(self.size))
         if user:
             user.domain.blockResize(user.target, _rounded(self.size), libvirt.VIR_DOMAIN_BLOCK_RESIZE_BYTES)
-        if (size := user.domain.blockInfo(user.target)[0] if user else storage.info_of(volume).size) < self.size:
+        if (size := user.domain.blockInfo(user.target)[0] if user else catalog.info_of(volume).size) < self.size:
             raise sdk.Error("Change did not take effect", f"The volume has {size} bytes after its resize.", at="size")
 
     def read(self, ctx: Context) -> Self | sdk.Gone:
         return self.refreshed(ctx, self._read_from)
 
     def _read_from(self, host: LibvirtHost, volume: Handle) -> None:
-        info = storage.info_of(volume)
+        info = catalog.info_of(volume)
         # The format is not read again: libvirt guesses it from bytes that the guest of a raw disk can write.
         self.format = self.format or info.format
         if self.format != "raw" and (self._names_base or self.base_path):
@@ -267,7 +267,7 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
             )
         if self.size == prior.size:
             return
-        with on_its_host(ctx, self) as host, storage.stored(host, self) as volume:
+        with on_its_host(ctx, self) as host, catalog.stored(host, self) as volume:
             if volume is None:
                 raise sdk.Error("No such volume", f"{self.path} was deleted after the plan was made. Plan again.")
             _refuse_shrinking(prior.size, self.size, "size")
@@ -277,14 +277,14 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
 
     def delete(self, ctx: Context) -> None:
         with on_its_host(ctx, self) as host:
-            with storage.stored(host, self) as volume:
+            with catalog.stored(host, self) as volume:
                 if volume is None:
                     return
                 found = volume_usage.VolumeUsage.of(host)
             if objection := found.objection_to_deletion(self.path, ctx.changes):
                 raise objection
             found.release(ctx, host, self.path)
-            with storage.stored(host, self) as volume:
+            with catalog.stored(host, self) as volume:
                 if volume:
                     volume.delete()
 
@@ -293,16 +293,16 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
 
     def import_id(self, ctx: Context, id: str) -> None:
         with connected(ctx) as host:
-            if (volume := storage.to_import(host, id)) is None:
+            if (volume := catalog.to_import(host, id)) is None:
                 return
-            info = storage.info_of(volume)
+            info = catalog.info_of(volume)
             self.id, self.name = info.key, volume.name()
             self.place(host, volume)
             self.pool, self.imported = volume.storagePoolLookupByVolume().name(), True
             self.base_volume_id = self.base_path = info.base
 
 
-def as_declared(ctx: Context, host: LibvirtHost, info: storage.VolumeInfo) -> storage.VolumeInfo:
+def as_declared(ctx: Context, host: LibvirtHost, info: catalog.VolumeInfo) -> catalog.VolumeInfo:
     """The volume with the format that its resource declares.
 
     A raw volume stays raw. Its guest could write a qcow2 header that names any file of the host as the base.

@@ -6,9 +6,16 @@ from ipaddress import ip_address, ip_interface
 from typing import Literal
 
 from madang import sdk
-from madang._providers.libvirt import network_xml
 from madang._providers.libvirt.community import advice
-from madang._providers.libvirt.network_entries import DnsmasqOption, Entry, Forwarder, HostRecord, Route, SrvRecord
+from madang._providers.libvirt.networks import network_xml
+from madang._providers.libvirt.networks.network_entries import (
+    DnsmasqOption,
+    Entry,
+    Forwarder,
+    HostRecord,
+    Route,
+    SrvRecord,
+)
 from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.xml_elements import check_text, known_items
 from madang._providers.libvirt.xslt import Xml, check_stylesheet

@@ -12,7 +12,7 @@ from typing import Final
 from urllib.parse import unquote, urlsplit
 
 from madang import sdk
-from madang._providers.libvirt.transfer import CHUNK
+from madang._providers.libvirt.storage.transfer import CHUNK
 
 _ALGORITHMS: Final = {64: "sha256", 128: "sha512"}
 # Each format's signature, and where it stands. Anything else is raw.

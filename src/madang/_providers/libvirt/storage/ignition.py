@@ -6,10 +6,10 @@ from os.path import isfile
 from typing import Final, Self
 
 from madang import sdk
-from madang._providers.libvirt import storage, transfer
 from madang._providers.libvirt.host import Context
 from madang._providers.libvirt.host_checks import on_its_host, on_planned_host
 from madang._providers.libvirt.migration.volumes import MovableVolume
+from madang._providers.libvirt.storage import catalog, transfer
 from madang._providers.libvirt.xml_elements import check_text
 
 _MAX_BYTES: Final = 16 << 20
@@ -59,7 +59,7 @@ class _FirstBootFile(MovableVolume):
         self.move(ctx, prior)
 
     def delete(self, ctx: Context) -> None:
-        with on_its_host(ctx, self) as host, storage.stored(host, self) as volume:
+        with on_its_host(ctx, self) as host, catalog.stored(host, self) as volume:
             if volume:
                 volume.delete()
 

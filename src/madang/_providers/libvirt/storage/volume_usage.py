@@ -8,9 +8,10 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import power, storage
+from madang._providers.libvirt import power
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, domain_after
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, xml_if_exists
+from madang._providers.libvirt.storage import catalog
 from madang._providers.libvirt.xml_elements import attribute
 
 COMMIT_ADVICE: Final = (
@@ -34,7 +35,7 @@ def path_of(host: LibvirtHost, source: Element | None) -> str | None:
     if source is None:
         return None
     if source.get("volume"):
-        volume = storage.by_name(host, source.get("pool", ""), source.get("volume", ""))
+        volume = catalog.by_name(host, source.get("pool", ""), source.get("volume", ""))
         return volume and volume.path()
     return source.get("file") or source.get("dev")
 
@@ -63,18 +64,18 @@ def _attached_to(host: LibvirtHost, domain: Handle) -> Iterator[Attachment]:
 class VolumeUsage:
     """All volumes of a host, and the domains that they are attached to."""
 
-    volumes: list[storage.VolumeInfo]
+    volumes: list[catalog.VolumeInfo]
     attachments: list[Attachment]
 
     @classmethod
     def of(cls, host: LibvirtHost) -> "VolumeUsage":
         """Survey the host, following each attached disk down to its last base, also where no pool has it."""
-        volumes: dict[str, storage.VolumeInfo | None] = {item.path: item for item in storage.all_volumes(host)}
+        volumes: dict[str, catalog.VolumeInfo | None] = {item.path: item for item in catalog.all_volumes(host)}
         attached = list(attachments(host))
         for item in (item for item in attached if not item.is_raw):
             for path in item.chain:  # It grows on the way.
                 if path not in volumes:
-                    volumes[path] = storage.info_at(host, path)
+                    volumes[path] = catalog.info_at(host, path)
                 if (info := volumes[path]) and info.base and info.base not in item.chain:
                     item.chain.append(info.base)
         return cls([info for info in volumes.values() if info], attached)
@@ -92,7 +93,7 @@ class VolumeUsage:
 
         A VM sees the size of its topmost overlay, and one that is in the plan has a size of its own.
         """
-        managed = {item.before.path for item in changes if isinstance(item.before, storage.VolumeResource)}
+        managed = {item.before.path for item in changes if isinstance(item.before, catalog.VolumeResource)}
         for item in self.attachments:
             if path in item.chain[1:] and item.chain[item.chain.index(path) - 1] not in managed:
                 detail = (
@@ -153,7 +154,7 @@ class VolumeUsage:
                         power.stop(ctx, item.domain, change.before.shutdown_timeout)
 
 
-def note_new_disk(ctx: Context, host: LibvirtHost, info: storage.VolumeInfo) -> None:
+def note_new_disk(ctx: Context, host: LibvirtHost, info: catalog.VolumeInfo) -> None:
     """Note that domains have lost a disk that is made again. It has its old id, so their updates would miss that."""
     for change in ctx.changes:
         before, after = change.before, domain_after(change)

@@ -11,10 +11,10 @@ import pycdlib
 from pycdlib.pycdlibexception import PyCdlibException
 
 from madang import sdk
-from madang._providers.libvirt import storage, transfer
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected
 from madang._providers.libvirt.host_checks import on_its_host, on_planned_host
 from madang._providers.libvirt.migration.volumes import MovableVolume
+from madang._providers.libvirt.storage import catalog, transfer
 from madang._providers.libvirt.xml_elements import check_text
 
 _LABEL: Final = "cidata"
@@ -35,7 +35,7 @@ def id_of(key: str, texts: list[str]) -> str:
 
 def texts_in(host: LibvirtHost, volume: Handle) -> list[str] | None:
     """The user-data, meta-data and network-config on a volume. None if it is no cloud-init disk."""
-    if host.is_simulated or storage.info_of(volume).size > _MAX_DISK:
+    if host.is_simulated or catalog.info_of(volume).size > _MAX_DISK:
         return None
     iso, texts = pycdlib.PyCdlib(), []
     try:
@@ -120,14 +120,14 @@ class CloudinitDisk(MovableVolume):
         self.user_data, self.meta_data, self.network_config = texts
 
     def delete(self, ctx: Context) -> None:
-        with on_its_host(ctx, self) as host, storage.stored(host, self) as volume:
+        with on_its_host(ctx, self) as host, catalog.stored(host, self) as volume:
             if volume:
                 self._reload(host, volume)  # refuses a disk that has taken its name
                 volume.delete()
 
     def import_id(self, ctx: Context, id: str) -> None:
         with connected(ctx) as host:
-            if (volume := storage.to_import(host, key_of(id))) is None:
+            if (volume := catalog.to_import(host, key_of(id))) is None:
                 return
             self.name, self.pool = volume.name(), volume.storagePoolLookupByVolume().name()
             self.place(host, volume)

@@ -6,13 +6,13 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import cloudinit, overlays, storage
 from madang._providers.libvirt.devices import disk_names, disk_settings, unmanaged, urls
 from madang._providers.libvirt.devices.arguments import DomainDisk
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost, connected, find, xml_of
-from madang._providers.libvirt.volume import as_declared
-from madang._providers.libvirt.volume_usage import path_of
+from madang._providers.libvirt.storage import catalog, cloudinit, overlays
+from madang._providers.libvirt.storage.volume import as_declared
+from madang._providers.libvirt.storage.volume_usage import path_of
 from madang._providers.libvirt.xml_elements import attribute, child, element, replace_children
 
 
@@ -39,7 +39,7 @@ def attached(ctx: Context, domain: DomainSchema | None) -> list[DomainDisk] | No
 def _path(host: LibvirtHost, disk: DomainDisk) -> str:
     if disk.url:
         return urls.canonical(disk.url)
-    return storage.path_of_id(host, disk.volume_id) if disk.volume_id else disk.source
+    return catalog.path_of_id(host, disk.volume_id) if disk.volume_id else disk.source
 
 
 def _seed(domain: DomainSchema) -> list[DomainDisk]:
@@ -82,7 +82,7 @@ def read(host: LibvirtHost, root: Element, domain: DomainSchema) -> None:
             disks.append(disk)
     for path, node in present.items():
         is_url = node.get("type") == "network"
-        volume, is_cd = None if is_url else storage.by_id(host, path), node.get("device") == "cdrom"
+        volume, is_cd = None if is_url else catalog.by_id(host, path), node.get("device") == "cdrom"
         if volume and is_cd and not domain.cloudinit and (texts := cloudinit.texts_in(host, volume)):
             domain.cloudinit = cloudinit.id_of(volume.key(), texts)
         else:
@@ -114,7 +114,7 @@ def write(
     devices, wanted = child(root, "devices"), [*domain.disk, *_seed(domain)]
     present, paths = _present(host, devices), [_path(host, disk) for disk in wanted]
     had = [_path(host, disk) for disk in ([*prior.disk, *_seed(prior)] if prior else ())]
-    found = _take(host, present, paths, storage.deleted_paths(ctx.changes) if ctx else ())
+    found = _take(host, present, paths, catalog.deleted_paths(ctx.changes) if ctx else ())
     twins = dict(zip(had, prior.disk if prior else (), strict=False))
     dropped = _take(host, present, [path for path in had if path not in paths])
     strangers = [path for path, node in present.items() if node.get("device") == "disk"]
@@ -150,12 +150,12 @@ def _move_to_bus(node: Element, bus: str) -> None:
 
 
 def _node(ctx: Context | None, host: LibvirtHost, disk: DomainDisk, is_seed: bool, at: str) -> Element:
-    if ctx and disk.volume_id and not storage.by_id(host, disk.volume_id):
+    if ctx and disk.volume_id and not catalog.by_id(host, disk.volume_id):
         raise sdk.Error("No such volume", f'No running pool has the volume "{disk.volume_id}".', at=at)
     path = _path(host, disk)
-    if not disk.url and (info := storage.info_at(host, path)):
+    if not disk.url and (info := catalog.info_at(host, path)):
         info = as_declared(ctx, host, info) if ctx else info
-        format_, is_block, is_cd = storage.driver_format(info), info.is_block, info.format == "iso"
+        format_, is_block, is_cd = catalog.driver_format(info), info.is_block, info.format == "iso"
     else:
         is_block, is_cd, path = bool(disk.block_device), False, urls.file_of(path) if disk.url else path
         format_ = "qcow2" if path.endswith(".qcow2") else "raw"

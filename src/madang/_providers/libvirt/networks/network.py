@@ -11,7 +11,6 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import network_entries, network_xml
 from madang._providers.libvirt.devices import reservations
 from madang._providers.libvirt.domain_schema import change_of, domain_after
 from madang._providers.libvirt.host import (
@@ -26,8 +25,9 @@ from madang._providers.libvirt.host import (
     xml_of,
 )
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
-from madang._providers.libvirt.network_entries import Entry, HostRecord
-from madang._providers.libvirt.network_schema import Dhcp, Dns, NetworkSchema, same_subnets
+from madang._providers.libvirt.networks import network_entries, network_xml
+from madang._providers.libvirt.networks.network_entries import Entry, HostRecord
+from madang._providers.libvirt.networks.network_schema import Dhcp, Dns, NetworkSchema, same_subnets
 from madang._providers.libvirt.replacement import is_replaced_in_name, replaced_definition
 from madang._providers.libvirt.xml_elements import (
     attribute,

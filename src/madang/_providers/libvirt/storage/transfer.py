@@ -7,7 +7,7 @@ from typing import Final
 import libvirt
 
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost
-from madang._providers.libvirt.storage import VolumeResource, default_pool, make, pool_for_new, scan
+from madang._providers.libvirt.storage.catalog import VolumeResource, default_pool, make, pool_for_new, scan
 
 CHUNK: Final = 256_000  # fits one message of any libvirt's protocol
 

@@ -9,12 +9,12 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import storage
 from madang._providers.libvirt.community import advice
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, name_taken, uuid_of, xml_of
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
 from madang._providers.libvirt.replacement import replaced_definition
 from madang._providers.libvirt.resource import LibvirtResource
+from madang._providers.libvirt.storage import catalog
 from madang._providers.libvirt.xml_elements import check_text, child, element, text_of
 from madang._providers.libvirt.xslt import Xml, check_stylesheet, transformed
 
@@ -57,7 +57,7 @@ class Pool(LibvirtResource, unsupported=advice.POOL):
     active: bool = sdk.computed()
 
     def holds(self, volume: LibvirtResource) -> bool:
-        return isinstance(volume, storage.VolumeResource) and volume.pool == self.name
+        return isinstance(volume, catalog.VolumeResource) and volume.pool == self.name
 
     def is_on(self, host: LibvirtHost) -> bool:
         return find(host.api.storagePoolLookupByUUIDString, self.id) is not None
@@ -146,7 +146,7 @@ class Pool(LibvirtResource, unsupported=advice.POOL):
                 try:
                     pool.delete()  # rmdir, which fails unless the folder is empty
                 except libvirt.libvirtError as problem:
-                    if not storage.is_missing_folder(problem):
+                    if not catalog.is_missing_folder(problem):
                         ctx.warn("Folder left in place", str(problem))
             if is_persistent:
                 pool.undefine()
@@ -161,7 +161,7 @@ class Pool(LibvirtResource, unsupported=advice.POOL):
     def objection_to_deletion(self, host: LibvirtHost, leaving: Collection[str]) -> sdk.Error | None:
         """Why it cannot be deleted once the volumes with the paths in `leaving` are."""
         pool = find(host.api.storagePoolLookupByUUIDString, self.id)
-        volumes = storage.volumes_in(host, pool) if pool else []
+        volumes = catalog.volumes_in(host, pool) if pool else []
         names = {basename(item.path) for item in volumes if item.path not in leaving} - {"lost+found"}
         detail = (
             f'The pool "{self.name}" still holds {", ".join(sorted(names))}. Delete or move them first, '

@@ -9,11 +9,11 @@ from xml.etree.ElementTree import Element, fromstring
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import overlays, storage
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, name_taken, uuid_of, xml_of
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
 from madang._providers.libvirt.resource import LibvirtResource
-from madang._providers.libvirt.volume_usage import path_of
+from madang._providers.libvirt.storage import catalog, overlays
+from madang._providers.libvirt.storage.volume_usage import path_of
 from madang._providers.libvirt.xml_elements import attribute, check_text, child, element, text_of
 
 _MERGES_OVERLAYS: Final = 9_000_000  # the first libvirt that can delete an external snapshot
@@ -194,17 +194,17 @@ def _overlays_in(snapshot: Element) -> dict[str, str]:
     return {node.attrib["name"]: attribute(node, "source", "file") or "" for node in disks}
 
 
-def _base_of(host: LibvirtHost, snapshot: Element, target: str) -> storage.VolumeInfo:
+def _base_of(host: LibvirtHost, snapshot: Element, target: str) -> catalog.VolumeInfo:
     """The file that a disk was when the snapshot was taken, in the format that the VM gave it."""
     (node,) = snapshot.iterfind(f"domain/devices/disk/target[@dev='{target}']/..")
-    if (info := storage.info_at(host, path := path_of(host, node.find("source")) or "")) is None:
+    if (info := catalog.info_at(host, path := path_of(host, node.find("source")) or "")) is None:
         raise sdk.Error("Snapshot is broken", f"Its file {path} is gone.")
     return replace(info, format=attribute(node, "driver", "type") or "raw")
 
 
-def _empty(host: LibvirtHost, path: str, base: storage.VolumeInfo) -> None:
-    with storage.pool_on(host, dirname(path)) as pool:
+def _empty(host: LibvirtHost, path: str, base: catalog.VolumeInfo) -> None:
+    with catalog.pool_on(host, dirname(path)) as pool:
         assert pool is not None
-        if overlay := storage.in_pool(host, pool, basename(path)):
+        if overlay := catalog.in_pool(host, pool, basename(path)):
             overlay.delete()
-        storage.make(host, pool, basename(path), base.size, "qcow2", base)
+        catalog.make(host, pool, basename(path), base.size, "qcow2", base)

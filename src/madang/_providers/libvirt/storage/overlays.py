@@ -6,10 +6,10 @@ from typing import cast
 from xml.etree.ElementTree import Element
 
 from madang import sdk
-from madang._providers.libvirt import storage
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import LibvirtHost
-from madang._providers.libvirt.volume_usage import COMMIT_ADVICE, VolumeUsage, chain_in
+from madang._providers.libvirt.storage import catalog
+from madang._providers.libvirt.storage.volume_usage import COMMIT_ADVICE, VolumeUsage, chain_in
 from madang._providers.libvirt.xml_elements import attribute, child, replace_children
 
 
@@ -17,7 +17,7 @@ def backing_chain(host: LibvirtHost, drive: Element) -> list[str]:
     """The path of a drive's file, then those of its bases. Where the XML ends, the files are asked."""
     chain = chain_in(host, drive)
     while chain and attribute(drive, "driver", "type") != "raw":
-        if (info := storage.info_at(host, chain[-1])) is None or info.base is None or info.base in chain:
+        if (info := catalog.info_at(host, chain[-1])) is None or info.base is None or info.base in chain:
             break
         chain.append(info.base)
     return chain
@@ -81,7 +81,7 @@ def objection_to_disks(
     # An update leaves the domain on the overlays that it has.
     uuid = before.id if isinstance(before, DomainSchema) and change.action == "update" else None
     kept = {path for item in usage.attachments if item.domain.UUIDString() == uuid for path in item.chain}
-    for path in sorted({storage.path_of_id(host, source) for source in new_sources(change)} - kept):
+    for path in sorted({catalog.path_of_id(host, source) for source in new_sources(change)} - kept):
         if path not in leaving and (overlays := usage.overlays_on(path, leaving)):
             detail = (
                 f"{path} is the base of {', '.join(overlays)}. A VM that had it as a disk would miss what was written "

@@ -1,0 +1,1 @@
+"""Pools, their volumes, and snapshots."""
