@@ -156,6 +156,12 @@ def proxmox_with_iso(madang, stack):
     proxmox(madang.write(requiring("proxmox")), stack).volumes.add("local:iso/talos.iso")
 
 
+def proxmox_with_downloads(madang, stack):
+    pve = proxmox(madang.write(requiring("proxmox")), stack)
+    pve.volumes.add("local:vztmpl/debian-13.tar.zst")
+    pve.images |= dict.fromkeys(("https://images.example.com/noble.img", "https://images.example.com/a.iso"), b"image")
+
+
 def proxmox_with_image(madang, stack):
     proxmox(madang.write(requiring("proxmox")), stack).images["https://images.example.com/noble.img"] = b"image"
 
@@ -185,6 +191,8 @@ FOLDERS = {
     ("docs/proxmox.md", "Installing from an ISO or the network"): proxmox_with_iso,
     ("docs/proxmox.md", "GPU passthrough"): proxmox_with_gpu,
     ("docs/proxmox.md", "Templates"): proxmox_with_image,
+    ("docs/proxmox-containers.md", "Containers"): proxmox_with_downloads,
+    ("docs/proxmox-containers.md", "ISOs and cloud images"): proxmox_with_downloads,
     ("docs/python.md", "Terragrunt trees"): python_module,
     ("docs/roots.md", "Which folders are roots"): roots,
     ("docs/roots.md", "Planning before the first apply"): roots,

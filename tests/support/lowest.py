@@ -34,6 +34,7 @@ TESTS = {
         "tests/install/test_connections.py",
         f"{BACKENDS}/test_http.py",
         f"{HYPERVISORS}/proxmox/test_proxmox_released_state.py",
+        f"{HYPERVISORS}/proxmox/test_proxmox_files.py::test_a_vm_from_files_that_the_same_apply_uploads",
     ],
     "kubernetes": [f"{BACKENDS}/test_kubernetes.py"],
     "libvirt-python": [f"{HYPERVISORS}/libvirt/test_domains.py::test_every_resource_passes_the_conformance_kit"],

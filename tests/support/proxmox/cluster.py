@@ -36,6 +36,10 @@ class Vm:
     is_starting: bool = False  # QEMU has a process, and does not answer yet
 
     @property
+    def sid(self):
+        return f"{'ct' if self.kind == 'lxc' else 'vm'}:{self.vmid}"
+
+    @property
     def under_ha(self):
         """pve-ha-manager, HA/Config.pm: vm_is_ha_managed."""
         return bool(self.ha) and self.ha["state"] != "ignored"
@@ -76,6 +80,8 @@ class Cluster(Users):
         self.ha_groups = set()  # in version 8
         self.ha_rules = {}  # in version 9: by name, the resources of each node affinity rule
         self.images = {}  # by URL, the bytes that a node would download; nothing is ever fetched
+        self.files = {}  # by volume id, the bytes and the time of what was uploaded or downloaded
+        self.pool_comments = {}
         self.vms = {}
         self.volumes = set()
         self.unlisted = set()  # vmids that the cluster's list has not caught up with
@@ -172,7 +178,7 @@ class Cluster(Users):
         """pve-guest-common, AbstractConfig.pm: check_lock."""
         vm = self.vm(node, vmid, kind)
         if "lock" in vm.config:
-            raise Failure(f"VM is locked ({vm.config['lock']})")
+            raise Failure(f"{'CT' if kind == 'lxc' else 'VM'} is locked ({vm.config['lock']})")
         return vm
 
     def pause(self, seconds):
@@ -336,7 +342,7 @@ class Cluster(Users):
         """pve-ha-manager, HA/Config.pm: delete_service_from_config. The purge deletes a rule that it leaves empty."""
         vm.ha = None
         if purge:
-            self.ha_rules = {name: rest for name, it in self.ha_rules.items() if (rest := it - {f"vm:{vm.vmid}"})}
+            self.ha_rules = {name: rest for name, it in self.ha_rules.items() if (rest := it - {vm.sid})}
 
 
 def _boot_after(vm, changes):

@@ -18,6 +18,7 @@ from tests.support.proxmox import endpoints  # noqa: F401  It declares them.
 from tests.support.proxmox.cluster import Cluster
 from tests.support.proxmox.failures import Failure
 from tests.support.proxmox.routing import answer
+from tests.support.proxmox.uploads import read_upload
 from tests.support.proxmox.users import TOKEN_ID, TOKEN_SECRET
 from tests.support.web_server import write_certificate
 
@@ -74,7 +75,11 @@ class _Handler(BaseHTTPRequestHandler):
         try:
             if not target.path.startswith("/api2/json/") or (body and self.command in ("GET", "DELETE")):
                 raise Failure("Unexpected request", 501)
-            parameters = dict(parse_qsl(f"{target.query}&{body.decode()}", keep_blank_values=True))
+            parameters = (
+                read_upload(self.headers["Content-Type"], body)
+                if request.endswith("/upload")
+                else dict(parse_qsl(f"{target.query}&{body.decode()}", keep_blank_values=True))
+            )
             with cluster.turn:
                 ticket = cookie and unquote(cookie[1])
                 cluster.authenticate(

@@ -15,7 +15,7 @@ from madang._base.http import is_untrusted
 from madang._providers.proxmox.sign_in import PasswordSignIn, Ticket
 
 _LOCK_TROUBLE: Final = re.compile(
-    r"can't lock file .* got timeout|got lock request timeout|is locked \((clone|create|migrate)\)"
+    r"can't lock file .* got timeout|got lock request timeout|is locked \((clone|create|migrate|disk)\)"
 )
 _RELAY_TROUBLE: Final = (502, 503, 504, 595, 596, 599)  # The last three are a node's failure to reach another.
 _ADVICE: Final = {
@@ -111,11 +111,17 @@ class Api:
         if ticket:
             cookies = (self._client.headers.get("Cookie"), f"PVEAuthCookie={quote(ticket.cookie, safe='')}")
             headers = {"Cookie": "; ".join(filter(None, cookies)), "CSRFPreventionToken": ticket.csrf_token}
-        form = {key: str(value) for key, value in parameters.items() if value is not None}
+        files = {key: value for key, value in parameters.items() if isinstance(value, tuple)}  # as httpx takes them
+        form = {key: str(value) for key, value in parameters.items() if value is not None and key not in files}
         has_body, action = method in ("POST", "PUT"), f"{method} {path}"
         try:
             response = self._client.request(
-                method, path, data=form if has_body else None, params=None if has_body else form, headers=headers
+                method,
+                path,
+                data=form if has_body else None,
+                params=None if has_body else form,
+                headers=headers,
+                files=files or None,
             )
         except httpx.HTTPError as problem:
             detail = f"{action} at {self._client.base_url.netloc.decode()}: {str(problem) or type(problem).__name__}"

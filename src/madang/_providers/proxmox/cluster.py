@@ -153,7 +153,7 @@ class Cluster:
                 raise
             except Refused as problem:
                 # The server reserves no id, so another client may get it first.
-                if wanted or not re.search(rf"VM {vmid}\b.*already exists", problem.reason):
+                if wanted or not re.search(rf"(VM|CT) {vmid}\b.*already exists", problem.reason):
                     raise
             else:
                 record(vmid)

@@ -1,5 +1,6 @@
 """What would make the server refuse a new VM, or its first settings. A replacement deletes the old VM before either."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
@@ -9,10 +10,13 @@ from madang import sdk
 from madang._providers.proxmox.arguments import VmArguments
 from madang._providers.proxmox.cloning import check_machine, clone_storage, source_of
 from madang._providers.proxmox.cluster import Cluster
+from madang._providers.proxmox.containers.arguments import LxcArguments
 from madang._providers.proxmox.drive_changes import drive_changes
 from madang._providers.proxmox.drives import SLOT, TPM_SLOT, AttachedDrive, stored_drives
+from madang._providers.proxmox.files.storage import is_uploaded
 from madang._providers.proxmox.guest import node_path, split_id
 from madang._providers.proxmox.options import OPTIONS
+from madang._providers.proxmox.pool import is_pool_made
 from madang._providers.proxmox.properties import Properties, decode, encode, is_raw_device, parse
 from madang._providers.proxmox.root_only import root_only_changes
 from madang._providers.proxmox.template import VmTemplate
@@ -48,10 +52,12 @@ class CreationChecks:
 
     def __init__(self, cluster: Cluster, changes: Sequence[sdk.Change]) -> None:
         self.listed = cluster.listed()
-        self._cluster = cluster
+        self._cluster, self._changes = cluster, changes
         self._made: list[object] = [item.after for item in changes if item.action in ("create", "replace")]
         going = [item.before for item in changes if item.action in ("delete", "replace")]
-        self.freed = {split_id(item.id)[1] for item in going if isinstance(item, VmArguments | VmTemplate)}
+        self.freed = {
+            split_id(item.id)[1] for item in going if isinstance(item, VmArguments | VmTemplate | LxcArguments)
+        }
 
     def objections(self, vm: VmArguments) -> Iterator[sdk.Error]:
         """The errors that creating this VM would run into."""
@@ -61,7 +67,7 @@ class CreationChecks:
                 for node in [source.node] if source.node in vm.nodes() else vm.nodes():
                     self._check_node(node)
                     self._check_storages(vm, node)
-                    self._check_discs(vm, node)
+                    self._check_files(vm, node)
                     is_migrated |= self._check_reach(vm, source, node)
                 self._check_source(vm, source)
                 _check_settings(vm, source)
@@ -163,16 +169,15 @@ class CreationChecks:
                 detail = f'The token sees no storage "{drive.storage}" on {node} that takes disk images.'
                 raise NotReady("Storage not available", detail, at=drive.at)
 
-    def _check_discs(self, vm: VmArguments, node: str) -> None:
-        """Check that each ISO is there, unless the plan uploads one that may be it."""
-        uploads = [name for item in self._made if (name := getattr(item, "filename", None)) is not None]
-        if (copy := vm.with_open_drives()) is None or not sdk.known(uploads):
-            return
-        for drive in (it for it in copy.drives().values() if it.kind == "cdrom" and ":iso/" in it.file):
-            storage, _, name = drive.file.partition(":iso/")
-            files = self._cluster.ask(f"{node_path(node)}/storage/{quote(storage, safe='')}/content", content="iso")
-            if name not in uploads and drive.file not in [entry["volid"] for entry in files or ()]:
-                raise NotReady("ISO not found", f'The token sees no "{drive.file}" on {node}.', at=drive.at)
+    def _check_files(self, vm: VmArguments, node: str) -> None:
+        """Check that each ISO and cloud image is there, unless the plan uploads one that may be it."""
+        for drive in copy.drives().values() if (copy := vm.with_open_drives()) else ():
+            volume = drive.file if drive.kind == "cdrom" else drive.image
+            if (found := re.match(r"([^:]+):(iso|import)/", volume)) and not is_uploaded(self._changes, volume):
+                path = f"{node_path(node)}/storage/{quote(found[1], safe='')}/content"
+                if volume not in [entry["volid"] for entry in self._cluster.ask(path, content=found[2]) or ()]:
+                    summary = f"{'ISO' if found[2] == 'iso' else 'Image'} not found"
+                    raise NotReady(summary, f'The token sees no "{volume}" on {node}.', at=drive.at)
 
     def _check_source(self, vm: VmArguments, source: _Source) -> None:
         if (lock := source.config.get("lock", "clone")) not in ("clone", "create"):  # Those are waited for.
@@ -192,7 +197,7 @@ class CreationChecks:
 
     def _check_pool(self, vm: VmArguments) -> None:
         is_visible = sdk.known(vm.pool) and vm.pool and self._cluster.may("Pool.Audit", f"/pool/{vm.pool}")
-        if is_visible and not self._cluster.sees_pool(vm.pool):
+        if is_visible and not self._cluster.sees_pool(vm.pool) and not is_pool_made(self._changes, vm.pool):
             raise NotReady("Pool not found", f'The cluster has no pool "{vm.pool}".', at="pool")
 
     def _lacking_privileges(self, vm: VmArguments, source: _Source, is_migrated: bool) -> Iterator[sdk.Error]:
@@ -238,6 +243,8 @@ def _check_settings(vm: VmArguments, source: _Source) -> None:
         if copy := vm.with_open_drives():
             drive_changes(copy, None, source.config)
             _check_boot_order(copy, source)
+            for drive in (it for slot, it in copy.drives().items() if it.image and slot in source.config):
+                raise sdk.Error("Invalid argument", "The template has a disk in the slot of import_from.", at=drive.at)
         if sdk.known(vm.pci, vm.pcis, vm.hostpci):
             check_machine(vm, vm.machine if sdk.known(vm.machine) else "", source.config)
     except sdk.Error as problem:

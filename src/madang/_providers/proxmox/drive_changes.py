@@ -56,6 +56,8 @@ def drive_changes(vm: VmArguments, prior: VmArguments | None, config: Properties
             _alter(changes, slot, drive, found)
         else:
             changes.settings[slot] = _allocation(slot, drive)
+            if drive.image and drive.block.size:
+                changes.sizes[slot] = size_text(size_in_bytes(drive.block.size))
     return changes
 
 
@@ -74,6 +76,8 @@ def _allocation(slot: str, drive: Drive) -> str:
     if drive.kind == "efi":
         kind = {"efitype": block.efitype or "4m", "pre-enrolled-keys": encode(bool(block.pre_enrolled_keys))}
         return join({"file": f"{block.storage}:1", **kind, **form}, "file")
+    if drive.image:
+        return join(_with_options(drive, {"file": f"{block.storage}:0", "import-from": drive.image, **form}), "file")
     if not block.size:
         raise sdk.Error("Disk needs a size", f"There is no disk in {slot} whose size could be kept.", at=drive.at)
     gibibytes = f"{size_in_bytes(block.size) / (1 << 30):.20f}".rstrip("0").rstrip(".")

@@ -78,6 +78,7 @@ class Disk(_DiskOptions):
     format: str = _format()
     storage: str
     size: str = sdk.field(same=_same_size, description="GiB, or a number with K, M, G or T.")
+    import_from: str = sdk.field(default="", description="An image to fill the disk with when it is made.")
 
 
 class CloudInit(sdk.Object):
@@ -106,6 +107,7 @@ class FlatDisk(_DiskOptions):
     iso: str = ""
     passthrough: bool = False
     disk_file: str = ""
+    import_from: str = ""
 
 
 class TpmState(sdk.Object):
@@ -209,6 +211,11 @@ class Drive:
         if self.kind == "cdrom":
             return "cdrom" if self.block.passthrough else self.block.iso or "none"
         return str(self.block.disk_file if isinstance(self.block, FlatDisk) else self.block.file)
+
+    @property
+    def image(self) -> str:
+        """What a new disk is filled with. Empty if it is blank."""
+        return self.block.import_from if self.kind == "disk" else ""
 
     @property
     def options(self) -> Table:

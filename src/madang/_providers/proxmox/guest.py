@@ -11,7 +11,7 @@ from madang._providers.proxmox.api import ApiError, Refused
 from madang._providers.proxmox.cluster import Cluster
 from madang._providers.proxmox.properties import Properties, decode, encode, parse
 
-_ID: Final = re.compile(r"(?:([^/]+)/qemu/)?(\d+)")
+_ID: Final = re.compile(r"(?:([^/]+)/(?:qemu|lxc)/)?(\d+)")
 RESTART_PATIENCE = 15
 _NO_SUCH_VM: Final = re.compile(r"\.conf' does not exist")
 
@@ -30,17 +30,19 @@ def node_path(node: str) -> str:
 class Guest:
     """A VM on the server, with its settings as last loaded."""
 
+    kind = "qemu"
+
     def __init__(self, cluster: Cluster, node: str, vmid: int) -> None:
         self.cluster, self.node, self.vmid = cluster, node, vmid
         self.config: Properties = {}  # with the changes that wait for a restart
 
     @property
     def id(self) -> str:
-        return f"{self.node}/qemu/{self.vmid}"
+        return f"{self.node}/{self.kind}/{self.vmid}"
 
     @property
     def path(self) -> str:
-        return f"{node_path(self.node)}/qemu/{self.vmid}"
+        return f"{node_path(self.node)}/{self.kind}/{self.vmid}"
 
     @property
     def uuid(self) -> str:
@@ -166,19 +168,19 @@ def _is_under_ha(status: dict[str, Any]) -> bool:
     return bool((status.get("ha") or {}).get("managed"))
 
 
-def find(cluster: Cluster, id_: str) -> Guest | None:
+def find(cluster: Cluster, id_: str, sort: type[Guest] = Guest) -> Guest | None:
     """Find a VM by id, wherever it has migrated to. None only if the server has said that there is no such VM."""
     node, vmid = split_id(id_)
     if not node and not (node := cluster.listed().get(vmid, {}).get("node", "")):
         return None
     try:
-        return Guest(cluster, node, vmid).load()
+        return sort(cluster, node, vmid).load()
     except ApiError as problem:
         entry = cluster.listed().get(vmid)
-        if entry and entry.get("type", "qemu") != "qemu":
+        if entry and entry.get("type", "qemu") != sort.kind:
             return None
         if entry and entry["node"] != node:
-            return Guest(cluster, entry["node"], vmid).load()
+            return sort(cluster, entry["node"], vmid).load()
         if not isinstance(problem, Refused):
             raise
         is_missing = bool(_NO_SUCH_VM.search(problem.reason))

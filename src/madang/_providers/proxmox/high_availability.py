@@ -16,8 +16,8 @@ Rule = dict[str, Any]
 class HaResource:
     """What HA knows of one VM."""
 
-    def __init__(self, cluster: Cluster, vmid: int) -> None:
-        self._cluster, self._sid = cluster, f"vm:{vmid}"
+    def __init__(self, cluster: Cluster, vmid: int, kind: str = "vm") -> None:
+        self._cluster, self._sid = cluster, f"{kind}:{vmid}"
 
     def read(self, group: str) -> tuple[str, str]:
         """The requested state and the group, or empty strings. The group is looked up only if there was one."""

@@ -205,6 +205,8 @@ def _check_drives(vm: VmArguments, ctx: Context, prior: VmArguments) -> None:
             detail = "It is fixed once the TPM is made. Remove the TPM in Proxmox first, or replace the VM."
             ctx.error("Cannot change the TPM's version", detail, at=new.at)
         elif old.kind == "disk" and new and new.kind == "disk":
+            if old.image and new.image not in ("", old.image):
+                ctx.warn("Disk keeps its data", "import_from fills only a new disk. See -replace.", at=new.at)
             if sdk.known(new.block.size) and size_in_bytes(new.block.size) < size_in_bytes(old.block.size or ""):
                 detail = f"{slot} has {old.block.size}, and a disk can only grow. Set its size to at least that."
                 ctx.error("Cannot shrink a disk", detail, at=f"{new.at}.size")

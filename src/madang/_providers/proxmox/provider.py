@@ -10,12 +10,17 @@ from madang import sdk
 from madang._base.proxies import proxy_for
 from madang._base.trust import tls_context
 from madang._providers.proxmox.api import Api, Context
+from madang._providers.proxmox.containers.disk import LxcDisk
+from madang._providers.proxmox.containers.lxc import Lxc
+from madang._providers.proxmox.files.cloud_init_disk import CloudInitDisk
+from madang._providers.proxmox.files.images import StorageFile, StorageIso
+from madang._providers.proxmox.pool import Pool
 from madang._providers.proxmox.review import review
 from madang._providers.proxmox.sign_in import PasswordSignIn
 from madang._providers.proxmox.template import VmTemplate
 from madang._providers.proxmox.vm import VmQemu
 
-__all__ = ["Proxmox", "VmQemu", "VmTemplate"]
+__all__ = ["CloudInitDisk", "Lxc", "LxcDisk", "Pool", "Proxmox", "StorageFile", "StorageIso", "VmQemu", "VmTemplate"]
 
 _TOKEN_ID: Final = re.compile(r"[!-~]+@[\w.-]+![\w.-]+", re.ASCII)
 _USER: Final = re.compile(r"[^\s:/]+@[A-Za-z][\w.-]+")

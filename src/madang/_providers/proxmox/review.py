@@ -5,7 +5,10 @@ from collections.abc import Iterator, Sequence
 from madang import sdk
 from madang._providers.proxmox.api import Context, Refused
 from madang._providers.proxmox.cluster import Cluster
+from madang._providers.proxmox.containers.checks import review_containers
+from madang._providers.proxmox.containers.lxc import Lxc
 from madang._providers.proxmox.creation_checks import CreationChecks, MissingPrivilege, NotReady
+from madang._providers.proxmox.files.review import review_files
 from madang._providers.proxmox.guest import check_deletable, find, split_id
 from madang._providers.proxmox.high_availability import check_group
 from madang._providers.proxmox.pci_claims import check_claims
@@ -27,6 +30,8 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     if any(change.action in _MAKING for change in changes):
         _check_new_vms(ctx, changes, cluster)
     check_claims(ctx, changes, cluster)
+    review_containers(ctx, changes, cluster)
+    review_files(ctx, changes, cluster)
     for change in changes:
         if change.action != "no-op" and isinstance(vm := change.after, VmQemu):
             prior = change.before if change.action == "update" and isinstance(change.before, VmQemu) else None
@@ -35,13 +40,13 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
 
 
 def _existing_id(change: sdk.Change) -> int | None:
-    return split_id(change.before.id)[1] if isinstance(change.before, VmQemu | VmTemplate) else None
+    return split_id(change.before.id)[1] if isinstance(change.before, VmQemu | VmTemplate | Lxc) else None
 
 
 def _check_shared_ids(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     owners: dict[int, str] = {}
     for change in changes:
-        if isinstance(change.after, VmQemu | VmTemplate):
+        if isinstance(change.after, VmQemu | VmTemplate | Lxc):
             vmid = change.after.vmid if change.action in _MAKING else _existing_id(change)
             if sdk.known(vmid) and vmid and (owner := owners.setdefault(vmid, change.address)) != change.address:
                 ctx.error("vmid given twice", f"{owner} has {vmid} too.", at="vmid", resource=change)
@@ -60,17 +65,22 @@ def _check_other_addresses(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     for change in going:
         vmid = _existing_id(change)
         for other in staying.get(vmid, ()) if vmid else ():
-            uuids = {getattr(item.before, "smbios_uuid", None) or None for item in (change, other)}
+            uuids = {_mark(item.before) for item in (change, other)}
             if other in changes or None in uuids or len(uuids) == 1:
                 detail = f"VM {vmid} is also in the state as {other.address}. Use `state rm` on one of the two."
                 ctx.error("Would delete a VM that is still in use", detail, resource=change)
+
+
+def _mark(guest: object) -> str | None:
+    """What tells a guest from one with its vmid on another cluster. A container has no UUID."""
+    return getattr(guest, "cluster_fingerprint" if isinstance(guest, Lxc) else "smbios_uuid", None) or None
 
 
 def _check_deletions(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster) -> None:
     for change in changes:
         if change.action in _GOING and (vmid := _existing_id(change)):
             try:
-                check_deletable(cluster, vmid, isinstance(change.before, VmQemu) and change.before.protection)
+                check_deletable(cluster, vmid, getattr(change.before, "protection", False))
             except sdk.Error as problem:
                 ctx.error(problem.summary, problem.detail, resource=change)
 
@@ -79,13 +89,13 @@ def _check_new_vms(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster
     checks = CreationChecks(cluster, changes)
     staying = {vmid: entry for vmid, entry in checks.listed.items() if vmid not in checks.freed}
     for change in changes:
-        if change.action not in _MAKING or not isinstance(new := change.after, VmQemu | VmTemplate):
+        if change.action not in _MAKING or not isinstance(new := change.after, VmQemu | VmTemplate | Lxc):
             continue
         if sdk.known(new.vmid) and new.vmid in staying and cluster.is_free(new.vmid) is not True:
             entry = staying[new.vmid]
             detail = (
                 f'{new.vmid} is "{entry.get("name", "")}" on {entry["node"]}, which is never taken over. '
-                f"Choose another vmid or, to manage that VM, import {entry['node']}/qemu/{new.vmid}."
+                f"Choose another vmid or, to manage that VM, import {entry['node']}/{entry['type']}/{new.vmid}."
             )
             ctx.error("vmid already exists", detail, at="vmid", resource=change)
         if not isinstance(new, VmQemu):

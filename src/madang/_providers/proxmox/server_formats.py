@@ -44,6 +44,7 @@ _FORMATS: Final = {
     "drive.asyncio": _one_of("native|threads|io_uring"),
     "drive.wwn": (r"0x[\da-fA-F]{16}", '"0x" and 16 hexadecimal digits'),
     "drive.serial": (r"[-%\w.!~*'()]{1,60}", "at most 60 letters, digits and _ - ."),
+    "drive.import_from": (r"[\w.-]+:(?!iso/|vztmpl/)[^,]+|/[^,]+", 'like "local:import/NAME.qcow2"'),
     "drive.iso": (r"none|[\w.-]+:.+|/.+", 'like "local:iso/NAME.iso"'),
 }
 

@@ -21,7 +21,7 @@ _EDITING = "delete=<pve-configid-list>&text:..4096 digest=text:..64"
 
 
 def _vm(cluster, sid):
-    if (vm := cluster.vms.get(int(sid.removeprefix("vm:")))) is None:
+    if (vm := cluster.vms.get(int(sid.rpartition(":")[2]))) is None or sid not in (vm.sid, str(vm.vmid)):
         raise Failure(f"unable to find configuration file for VM {sid}")
     return vm
 
@@ -39,7 +39,7 @@ def _refuse_groups(cluster):
 
 @endpoint("GET /cluster/ha/resources", "type=ct|vm", needs="Sys.Audit", source=f"{_RESOURCES}: index")
 def resources(cluster):
-    return [{"sid": f"vm:{vm.vmid}", "type": "vm"} | vm.ha for vm in cluster.vms.values() if vm.ha]
+    return [{"sid": vm.sid, "type": vm.sid[:2]} | vm.ha for vm in cluster.vms.values() if vm.ha]
 
 
 @endpoint("POST /cluster/ha/resources", f"{_SETTINGS} type=ct|vm", needs="Sys.Console", source=f"{_RESOURCES}: create")
@@ -116,7 +116,7 @@ def change_rule(cluster, *, rule, type, resources, digest=None):
         raise Failure(f"update HA rules failed: HA rule '{rule}' does not exist")
     if not members:
         raise Failure("update HA rules failed: no resources were specified")
-    if unmanaged := members - {f"vm:{vm.vmid}" for vm in cluster.vms.values() if vm.ha}:
+    if unmanaged := members - {vm.sid for vm in cluster.vms.values() if vm.ha}:
         raise Failure(f"update HA rules failed: cannot use unmanaged resource(s) {', '.join(unmanaged)}.")
     if any(members & others for name, others in cluster.ha_rules.items() if name != rule):
         raise Failure(f"Rule '{rule}' is invalid.", 400, {"resources": "already in another node affinity rule"})

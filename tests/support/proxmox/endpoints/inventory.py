@@ -49,6 +49,11 @@ def replication_jobs(cluster):
     return [{"id": name, "guest": vmid, "type": "local"} for name, vmid in cluster.replication_jobs.items()]
 
 
+@endpoint("GET /version", source="pve-manager, API2.pm: version")
+def version(cluster):
+    return {"release": {8: "8.4", 9: "9.1"}[cluster.version]}
+
+
 @endpoint("GET /nodes", source="pve-manager, API2/Nodes.pm: index")
 def nodes(cluster):
     return [{"node": node, "status": "online"} for node in cluster.nodes]

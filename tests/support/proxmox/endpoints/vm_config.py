@@ -30,7 +30,10 @@ def config(cluster, *, node, vmid, current="0"):
 def pending(cluster, *, node, vmid):
     vm = cluster.vm(node, vmid)
     waiting = {key: {"delete": 1} if value is None else {"pending": value} for key, value in vm.pending.items()}
-    return [{"key": key} | waiting.get(key, {}) for key in vm.config | vm.pending]
+    return [
+        {"key": key} | ({"value": vm.config[key]} if key in vm.config else {}) | waiting.get(key, {})
+        for key in vm.config | vm.pending
+    ]
 
 
 def check_changes(cluster, before, changes):

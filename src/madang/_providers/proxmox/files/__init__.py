@@ -1,0 +1,1 @@
+"""ISOs, cloud images, OS templates and cloud-init disks on a storage."""
