@@ -21,6 +21,15 @@ locals {
   cluster_module = "existing-cluster"
   kubeconfig     = get_env("HOMELAB_KUBECONFIG", "${get_terragrunt_dir()}/kubeconfig")
 
+  # With true, and cluster_module = "talos", the VMs get blank disks and boot from this ISO. No template is needed.
+  boot_from_iso = false
+  iso = {
+    url      = "https://factory.talos.dev/image/376567988ad370138ad8b2698212367b8edcb69b5fd68c80be1f2ec7d603b4ba/v1.11.2/nocloud-amd64.iso"
+    filename = "talos-1.11.2-nocloud.iso"
+    storage  = "local"
+    checksum = null
+  }
+
   # Keep these out of your DHCP server's range. Argo CD gets the first.
   load_balancer_range = { start = "192.0.2.200", stop = "192.0.2.220" }
 

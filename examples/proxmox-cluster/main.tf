@@ -66,3 +66,15 @@ resource "proxmox_vm_qemu" "node" {
 output "addresses" {
   value = { for name, vm in proxmox_vm_qemu.node : name => vm.default_ipv4_address }
 }
+
+output "ansible_inventory" {
+  description = "One group for each role. Save it with `madang output -json ansible_inventory > inventory.json`."
+  value = {
+    all = {
+      vars = { ansible_user = var.user }
+      children = { for role in keys(var.sizes) : replace(role, "/\\W/", "_") => {
+        hosts = { for name, vm in var.vms : name => { ansible_host = vm.ip } if vm.role == role }
+      } }
+    }
+  }
+}

@@ -16,4 +16,5 @@ inputs = {
   lan      = include.root.locals.site.lan
   nodes    = include.root.locals.site.nodes
   ssh_keys = include.root.locals.site.ssh_keys
+  iso      = include.root.locals.site.boot_from_iso ? include.root.locals.site.iso : null
 }

@@ -10,6 +10,12 @@ variable "ssh_keys" {
   type = list(string)
 }
 
+variable "iso" {
+  description = "An installer to boot from, in place of a clone of the template."
+  type        = object({ url = string, filename = string, storage = string, checksum = optional(string) })
+  default     = null
+}
+
 variable "nodes" {
   type = map(object({
     vmid      = number
@@ -27,6 +33,21 @@ variable "nodes" {
   }
 }
 
+resource "proxmox_storage_iso" "installer" {
+  count = var.iso == null ? 0 : 1
+
+  pve_node = var.proxmox.node
+  storage  = var.iso.storage
+  filename = var.iso.filename
+  url      = var.iso.url
+  checksum = var.iso.checksum
+
+  # The VMs must have the next release in their drives before this one can go.
+  lifecycle {
+    create_before_destroy = true
+  }
+}
+
 resource "proxmox_vm_qemu" "node" {
   for_each = var.nodes
 
@@ -34,13 +55,15 @@ resource "proxmox_vm_qemu" "node" {
   vmid        = each.value.vmid
   tags        = "k8s;${each.value.role}"
   target_node = var.proxmox.node
-  clone       = var.proxmox.template
+  clone       = var.iso == null ? var.proxmox.template : null
   onboot      = true
 
   cores  = each.value.cores
   memory = each.value.memory
   scsihw = "virtio-scsi-single"
-  boot   = "order=scsi0"
+
+  # The disk comes first, so the installer runs only while it is blank.
+  boot = var.iso == null ? "order=scsi0" : "order=scsi0;ide0"
 
   network {
     id     = 0
@@ -50,6 +73,14 @@ resource "proxmox_vm_qemu" "node" {
 
   disks {
     ide {
+      dynamic "ide0" {
+        for_each = proxmox_storage_iso.installer[*].id
+        content {
+          cdrom {
+            iso = ide0.value
+          }
+        }
+      }
       ide2 {
         cloudinit {
           storage = var.proxmox.storage

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 import pytest
 
+from tests.support.ansible import read_inventory
 from tests.support.proxmox.example import EXAMPLE, KEY, PASSWORD, copy_example
 from tests.support.proxmox.users import OPTIONAL_PRIVILEGES, TOKEN_SECRET
 
@@ -18,7 +19,7 @@ def example(project, pve):
 
 
 @pytest.mark.parametrize("pve", [8], indirect=True)
-def test_life_of_the_cluster_with_the_fewest_privileges(example, pve):
+def test_life_of_the_cluster_with_the_fewest_privileges(example, pve, tmp_path):
     pve.privileges -= OPTIONAL_PRIVILEGES
     volumes = set(pve.volumes)
     output = example.applied()
@@ -29,6 +30,9 @@ def test_life_of_the_cluster_with_the_fewest_privileges(example, pve):
     assert worker["scsi0"] == "local-zfs:base-9000-disk-0/vm-821-disk-0,iothread=1,replicate=0,size=40G"
     assert (unquote(worker["sshkeys"]), worker["cipassword"]) == (KEY + "\n", PASSWORD)
     assert example.outputs()["addresses"]["control-2"] == "192.0.2.12"
+    groups, variables = read_inventory(example.outputs()["ansible_inventory"], tmp_path)
+    assert (groups["control_plane"], len(groups["worker"])) == (["control-1", "control-2", "control-3"], 6)
+    assert variables["worker-2"] == {"ansible_host": "192.0.2.22", "ansible_user": "ubuntu"}
     example.assert_settled()
 
     example.write(
