@@ -104,6 +104,7 @@ class CallContext:
     address: str | None = None
     say: Callable[[str], None] = lambda _: None  # shows the user a line; only for the loop's thread
     changes: Callable[[], Sequence[PlannedChange]] = tuple  # of this configuration, in the plan being applied
+    ignored: Sequence[Path] = ()  # what ignore_changes names; the empty path stands for all
 
 
 class Provider(Protocol):

@@ -100,7 +100,11 @@ class ObjectClient:
     def provider_in_context(self) -> Provider:
         """The provider, told which object the next call is about."""
         changes = partial(self.run.applying, self.provider_address) if self.run.applying else tuple
-        return self.provider.with_context(CallContext(str(self.address), self._say, changes))
+        ignored: list[Path] = []
+        if self.info:
+            lifecycle = self.info.block.lifecycle
+            ignored = [()] if lifecycle.ignore_all else [path for path, _ in lifecycle.ignore_changes]
+        return self.provider.with_context(CallContext(str(self.address), self._say, changes, ignored))
 
     def _say(self, text: str) -> None:
         self.outlet.emit(Notice(f"{self.address}: {text}"))

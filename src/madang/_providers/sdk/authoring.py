@@ -13,7 +13,7 @@ from threading import Event, get_ident
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, Literal, Protocol, Self, dataclass_transform
 
 from madang._base.diagnostics import Diagnostic, error, warning
-from madang._language.values.paths import Step
+from madang._language.values.paths import Step, step_key
 from madang._providers.protocol import CallContext, PlannedChange
 from madang._providers.sdk.errors import Error
 from madang._providers.sdk.fields import field
@@ -288,8 +288,19 @@ class Context(Generic[C]):
         return self._call.changes_of(self._call.others)
 
     def changed(self, *attributes: str) -> bool:
-        """In plan and update: whether any of them differs from the prior object's, or is unknown."""
+        """In plan and update: whether any of them differs from the prior object's, or is unknown.
+
+        It compares the object as the method got it, and does not see what the method has set since.
+        """
         return any(map(self._call.differs, attributes))
+
+    def ignores(self, attribute: str) -> bool:
+        """Whether ignore_changes covers it, so that `config` has the prior value. An exported plugin is not told."""
+        keys, *ignored = (
+            [str(step_key(step)) for step in path]
+            for path in (self._call.path_of(attribute), *self._call.call_context.ignored)
+        )
+        return any(keys[: len(prefix)] == prefix for prefix in ignored)
 
     def replace(self, *attributes: str) -> None:
         """In plan: replace the object if any of them has changed."""
