@@ -1,5 +1,6 @@
 """The resources libvirt_ignition and libvirt_combustion."""
 
+import codecs
 import hashlib
 import json
 from os.path import isfile
@@ -28,8 +29,11 @@ class _FirstBootFile(MovableVolume):
                 data = file.read(_MAX_BYTES + 1)
         if not 0 < len(data) <= _MAX_BYTES:
             raise sdk.Error("Invalid content", f"It must have from 1 byte to {_MAX_BYTES >> 20} MiB.", at="content")
-        # The guest's readers take no byte order mark.
-        return data.removeprefix(b"\xef\xbb\xbf")
+        if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+            raise sdk.Error("Invalid content", "The file is UTF-16. Save it as UTF-8.", at="content")
+        # The guest's readers take no byte order mark, and its shell no line that ends in CRLF.
+        data = data.removeprefix(codecs.BOM_UTF8)
+        return data.replace(b"\r\n", b"\n") if data.partition(b"\n")[0].endswith(b"\r") else data
 
     def _check(self, data: bytes) -> None:
         """Raise if the guest could not use it."""
@@ -69,7 +73,7 @@ class Ignition(_FirstBootFile):
 
     def _check(self, data: bytes) -> None:
         try:
-            is_object = isinstance(json.loads(data), dict)
+            is_object = isinstance(json.loads(data.decode()), dict)
         except (ValueError, RecursionError):
             is_object = False
         if not is_object:
