@@ -8,12 +8,12 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
-from madang._providers.libvirt import domain_xml, power, xslt
+from madang._providers.libvirt import blanks, domain_xml, power, xslt
 from madang._providers.libvirt.compute import definition as compute_definition
 from madang._providers.libvirt.compute import passthrough
 from madang._providers.libvirt.compute import planning as compute_planning
-from madang._providers.libvirt.devices import blanks, custom_xml, interface_plan, interfaces, reservations
 from madang._providers.libvirt.devices import checks as device_checks
+from madang._providers.libvirt.devices import custom_xml, interface_plan, interfaces, reservations
 from madang._providers.libvirt.devices import planning as device_planning
 from madang._providers.libvirt.domain_checks import argument_errors
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, same_machine
@@ -61,11 +61,11 @@ class Domain(DomainSchema):
                 ctx.replace(name)
 
     def _plan_update(self, ctx: Context, prior: Self) -> None:
-        if ctx.changed("arch", "machine", "firmware"):
+        if self.replaces(prior):
             return
         if objection := overlays.objection_to_substitutes(prior, self):
             raise objection
-        with_host = ctx.configured and bool(prior.disk or prior.pci_addresses)
+        with_host = ctx.configured and bool(prior.disk or prior.kernel or passthrough.held_by(prior))
         if with_host and sdk.known(self.hostdevs):
             ctx.connection.planned[self.id] = self
         causes = self._needs_restart_for(ctx, prior)
@@ -88,6 +88,7 @@ class Domain(DomainSchema):
             device_planning.warn_of_losses(ctx, prior)
 
     def _needs_restart_for(self, ctx: Context, prior: Self) -> list[str]:
+        prior = migration.as_moved(ctx, prior)
         return [*compute_definition.restart_causes(self, prior), *device_planning.restart_causes(ctx, self, prior)]
 
     def create(self, ctx: Context) -> None:
@@ -108,13 +109,11 @@ class Domain(DomainSchema):
         self._keep_to(planned)
 
     def update(self, ctx: Context, prior: Self) -> None:
-        at_source, prior = prior, migration.moved(ctx, self, prior, bool(self._needs_restart_for(ctx, prior)))
+        prior = migration.moved(ctx, self, prior, bool(self._needs_restart_for(ctx, prior)))
         with on_its_host(ctx, prior) as host:
             handle, planned = host.api.lookupByUUIDString(self.id), deepcopy(self)
             is_stale = self._needs_restart_for(ctx, prior) or prior.restart_required or self.id in host.lost_disks
             passthrough.await_plans(ctx, host, self)
-            if source := host.source_of(at_source.host):
-                reservations.write(ctx, source, None, at_source)
             with host.lock_of(self.id):
                 handle = self._redefine(ctx, host, handle, prior)
                 if ctx.changed("network_interface", "host"):

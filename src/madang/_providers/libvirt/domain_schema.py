@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from madang import sdk
+from madang._providers.libvirt.blanks import optional
 from madang._providers.libvirt.community import advice
 from madang._providers.libvirt.compute.arguments import ComputeArguments, PciAddress
 from madang._providers.libvirt.devices.arguments import (
@@ -17,7 +18,6 @@ from madang._providers.libvirt.devices.arguments import (
     Nvram,
     Tpm,
     Video,
-    optional,
 )
 from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.xslt import Xml
@@ -125,6 +125,11 @@ class DomainSchema(ComputeArguments, LibvirtResource, unsupported=advice.DOMAIN)
         if isinstance(single := stored.get("boot_device"), dict):
             stored["boot_device"] = [single]
         return super().upgrade(stored, version)
+
+    def replaces(self, prior: Self) -> bool:
+        """Whether the planned VM cannot be made of `prior`. Unlike ctx.changed, this sees what `os` has set."""
+        names = ("arch", "machine", "firmware")
+        return any(not sdk.known(new := getattr(self, name)) or new != getattr(prior, name) for name in names)
 
     @property
     def is_new_to_state(self) -> bool:

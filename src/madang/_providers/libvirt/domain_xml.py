@@ -7,7 +7,9 @@ from itertools import product
 from typing import Final
 from xml.etree.ElementTree import Element, fromstring
 
+from madang._providers.libvirt.blanks import differ, forget_unplanned, keep_blanks
 from madang._providers.libvirt.compute import definition as compute
+from madang._providers.libvirt.compute import mmio, pci
 from madang._providers.libvirt.devices import (
     boot,
     consoles,
@@ -22,7 +24,6 @@ from madang._providers.libvirt.devices import (
     tpm,
     unmanaged,
 )
-from madang._providers.libvirt.devices.blanks import differ, forget_unplanned, keep_blanks
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, LibvirtHost
 from madang._providers.libvirt.power import AGENT_PORT
@@ -68,14 +69,16 @@ def _changes(ctx: Context, host: LibvirtHost, domain: DomainSchema, prior: Domai
 
 def write(ctx: Context, host: LibvirtHost, root: Element, domain: DomainSchema, prior: DomainSchema | None) -> Element:
     """The domain's XML, with the arguments that have changed written into it."""
-    if prior is None:
-        _write_arguments(ctx, host, root, domain, None)
-        return custom_xml.customised(root, domain)
     is_custom = custom_xml.is_used(domain) or custom_xml.is_used(prior)
-    change = custom_xml.Change(root, _sketch(ctx, host, prior), prior) if is_custom else None
+    change = custom_xml.Change(root, _sketch(ctx, host, prior), prior) if prior and is_custom else None
     _write_arguments(ctx, host, root, domain, prior)
-    if change:
+    had = pci.devices_in(root)
+    if prior is None:
+        root = custom_xml.customised(root, domain)
+    elif change:
         change.write(root, _sketch(ctx, host, domain), domain)
+    if pci.devices_in(root) - had:
+        mmio.widen(host, root)
     return root
 
 

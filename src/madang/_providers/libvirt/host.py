@@ -57,7 +57,8 @@ class LibvirtHost:
     # By id: objects whose host the state did not know until this run, and the XML of deleted pools and networks.
     newly_placed: set[str] = field(default_factory=set)
     deleted_definitions: dict[str, Element] = field(default_factory=dict)
-    # By their old host's URI and their path there, the volumes that wait for their VM's move.
+    # By their old host's URI and their path there: moving volumes' new paths, and those that wait for their VM.
+    planned_paths: dict[tuple[str, str], str] = field(default_factory=dict)
     arriving: dict[tuple[str, str], Any] = field(default_factory=dict)
     digests: dict[str, str] = field(default_factory=dict)  # of base images, by path
     _domain_locks: dict[str, RLock] = field(default_factory=dict)
@@ -85,6 +86,14 @@ class LibvirtHost:
             return None
         if (uri := next((uri for uri in sorted(self.migrate_from) if destination_of(uri) == place.uri), None)) is None:
             return None
+        return self._other(uri)
+
+    def sources(self) -> Iterator["LibvirtHost"]:
+        """The connections to all other hosts from which this one takes VMs."""
+        uris = (uri for uri in sorted(self.migrate_from) if destination_of(uri) != destination_of(self.uri))
+        return filter(None, map(self._other, uris))
+
+    def _other(self, uri: str) -> "LibvirtHost | None":
         with self._connecting_lock:
             if uri not in self._sources:
                 self._sources[uri] = LibvirtHost.open(uri, ())

@@ -12,12 +12,11 @@ from madang._providers.libvirt.host import Context, LibvirtHost, connected
 from madang._providers.libvirt.migration import checks as migration
 from madang._providers.libvirt.networks.network import Network
 from madang._providers.libvirt.resource import LibvirtResource
-from madang._providers.libvirt.storage import catalog, overlays
+from madang._providers.libvirt.storage import catalog, overlays, snapshot
 from madang._providers.libvirt.storage.cloudinit import CloudinitDisk
 from madang._providers.libvirt.storage.pool import Pool
-from madang._providers.libvirt.storage.snapshot import merged_overlays
 from madang._providers.libvirt.storage.volume import Volume
-from madang._providers.libvirt.storage.volume_usage import VolumeUsage
+from madang._providers.libvirt.storage.volume_usage import VolumeUsage, objection_to_losing_boot_file
 
 _GOING = ("delete", "replace")
 
@@ -78,7 +77,7 @@ def _may_share_host(first: LibvirtResource, second: LibvirtResource) -> bool:
 
 
 def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> None:
-    merged = merged_overlays(changes)
+    merged = snapshot.merged_overlays(changes)
     leaving, usage = catalog.deleted_paths(changes) | merged, cache(lambda: VolumeUsage.of(host).without(merged))
     coming = [item for item in changes if item.action in ("create", "replace") and isinstance(item.after, Volume)]
     for change in changes:
@@ -96,6 +95,8 @@ def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequen
                 problem = network.objection_to_deletion(host, changes)
                 if not problem and isinstance(after, Network):
                     problem = after.objection_to_replacing(host, network, changes)
+        if not problem and change.action == "delete" and isinstance(change.before, catalog.VolumeResource):
+            problem = objection_to_losing_boot_file(host, change.before.path, changes)
         if not problem and isinstance(after, Volume):
             if change in coming:
                 problem = after.objection_to_base(host, leaving, change.action == "create" or len(coming) > 1)
@@ -103,5 +104,9 @@ def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequen
                 problem = usage().objection_to_growth(after.path, changes)
         if isinstance(after, DomainSchema) and (change.action == "replace" or overlays.new_sources(change)):
             problem = overlays.objection_to_disks(host, usage(), change, leaving)
+        if not problem and isinstance(after, DomainSchema) and change.action == "update":
+            problem = snapshot.objection_to_rearranging(host, change, [*changes, *ctx.others])
+        if isinstance(after, snapshot.Snapshot) and change.action in ("create", "replace"):
+            problem = after.objection_to_mixing(host, changes)
         if problem:
             ctx.error(problem.summary, problem.detail, at=problem.at, resource=change)

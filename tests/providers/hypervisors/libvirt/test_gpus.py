@@ -9,10 +9,14 @@ import pytest
 from madang._providers.libvirt.compute import pci
 from tests.providers.hypervisors.libvirt import gpu_host
 from tests.providers.hypervisors.libvirt.gpu_host import buses
-from tests.providers.hypervisors.libvirt.projects import domain, hostdevs
+from tests.providers.hypervisors.libvirt.projects import block, domain, hostdevs, stylesheet
 
 CARD = (0x27, (0x27, 1))
 PATIENT = "restart_on_change = false"
+_HOSTDEV = "<hostdev mode='subsystem' type='pci'><source><address bus='0x41' slot='0' function='0'/></source></hostdev>"
+BY_EXTRA_XML = f'extra_xml = "<domain><devices>{_HOSTDEV}</devices></domain>"'
+_TEMPLATE = f"<xsl:template match='devices'><xsl:copy><xsl:apply-templates/>{_HOSTDEV}</xsl:copy></xsl:template>"
+BY_XSLT = block("xml", xslt=stylesheet(_TEMPLATE))
 
 
 @pytest.fixture
@@ -83,6 +87,9 @@ def test_the_driver_is_read_from_a_devices_description():
             domain("a", hostdevs(0x27)),
             ["IOMMU group incomplete", "0000:27:00.1", "addr = { domain = 0, bus = 39, slot = 0, function = 1 }"],
         ),
+        ({}, domain("a", BY_XSLT) + domain("b", BY_EXTRA_XML), ["GPU given to two VMs", "libvirt_domain.a"]),
+        ({"legacy": 0x41}, domain("a", BY_XSLT), ["GPU given to two VMs", '"legacy"']),
+        ({"legacy": 0xC2}, domain("a", BY_XSLT.replace("0x41", "0xc1")), ["IOMMU group split between VMs"]),
         ({"iommu": False}, domain("a", hostdevs(*CARD)), ["IOMMU is off", "VT-d", "intel_iommu=on"]),
         ({}, domain("a", hostdevs(0x26, *CARD)), ["PCI bridge given to a VM"]),
         ({}, domain("a", hostdevs(0x41, 0x41)), ["listed twice"]),
@@ -129,6 +136,13 @@ def test_a_gpu_moves_to_a_vm_that_the_giver_depends_on(host, project):
     project.write(domain("a") + domain("b", hostdevs(0x41), after)).apply()
     project.write(domain("a", hostdevs(0x41)) + domain("b", after)).apply()
     assert running_with(host) == {"a": [0x41], "b": []}
+
+
+def test_a_gpu_from_a_stylesheet_is_held_and_handed_over_like_any_other(host, project):
+    project.write(domain("a", BY_XSLT)).apply()
+    assert "GPU given to two VMs" in project.write(domain("a", BY_XSLT) + domain("b", hostdevs(0x41))).plan_error()
+    project.write(domain("a", hostdevs(0xA1)) + domain("b", BY_XSLT)).apply()
+    assert running_with(host) == {"a": [0xA1], "b": [0x41]}
 
 
 def test_a_vm_that_may_not_restart_keeps_its_gpu(host, project):

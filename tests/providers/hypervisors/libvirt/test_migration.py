@@ -8,7 +8,7 @@ import pytest
 
 from madang._providers.libvirt.migration import copying, domains
 from tests.providers.hypervisors.libvirt.daemon import IMAGES
-from tests.providers.hypervisors.libvirt.projects import EXAMPLE, MIB, Project, definition
+from tests.providers.hypervisors.libvirt.projects import EXAMPLE, MIB, Project, definition, real_domain
 from tests.support.ansible import read_inventory
 
 LEFT, RIGHT = f"{IMAGES}/left", f"{IMAGES}/right"
@@ -89,7 +89,7 @@ def test_a_running_vm_moves_without_stopping(fleet, daemon, other):
     daemon.link_to(other, "100.64.0.1/30", "100.64.0.2/30")
 
     def live(**settings):
-        right = {"uri": other.uri, "pool_path": LEFT, "live_migration": settings or None}
+        right = {"uri": other.uri, "pool_path": RIGHT, "live_migration": settings or None}
         return fleet.set(hosts={"left": {"uri": daemon.uri, "pool_path": LEFT}, "right": right})
 
     live().write('resource "libvirt_domain" "vm" { restart_on_change = false }', "z_override.tf").apply()
@@ -97,12 +97,12 @@ def test_a_running_vm_moves_without_stopping(fleet, daemon, other):
     running = vm.ID()
     assert "it would have to stop, since the provider has no live_migration" in on(fleet, "right").plan_error()
     assert "ca-cert.pem" in live(address="100.64.0.2").apply_error()  # The daemons have no certificates.
-    assert (vm.ID(), other.contents(), files(other, LEFT)) == (running, ["fleet"], ["base.qcow2"])
+    assert (vm.ID(), other.contents(), files(other, RIGHT)) == (running, ["fleet"], ["base.qcow2"])
     assert "Restart needed" not in live(address="100.64.0.2", tls=False).applied()
     assert other.api.lookupByName("web").state() == [libvirt.VIR_DOMAIN_RUNNING, libvirt.VIR_DOMAIN_RUNNING_MIGRATED]
     assert (daemon.contents(), files(daemon, LEFT)) == (["fleet"], ["base.qcow2"])
     fleet.assert_settled()
-    assert_has_its_data(other, LEFT)
+    assert_has_its_data(other, RIGHT)
 
 
 def test_a_move_that_fails_or_is_cut_off_loses_nothing(fleet, daemon, other, monkeypatch):
@@ -133,7 +133,8 @@ def test_a_move_that_fails_or_is_cut_off_loses_nothing(fleet, daemon, other, mon
         patch.setattr(domains, "_delete_original", fail)
         fleet.apply_error()
     assert ROOT in files(daemon, LEFT) and daemon.contents() == ["fleet"]
-    assert "0 added, 1 changed, 0 destroyed" in fleet.applied()
+    assert "VM has moved" in on(fleet, "left").plan_error()
+    assert "0 added, 1 changed, 0 destroyed" in on(fleet, "right").applied()
     assert files(daemon, LEFT) == ["base.qcow2"]
     fleet.assert_settled()
     assert_has_its_data(other, RIGHT)
@@ -181,8 +182,31 @@ def test_a_volume_that_no_vm_has_moves_alone_and_stays_sparse(real, daemon, othe
     placed(daemon).apply()
     with daemon.file(path := f"{IMAGES}/default/data").open("r+b") as file:
         file.seek(100 * MIB), file.write(b"kept")
+    grown = placed(other).read("main.tf").replace(f"size   = {512 * MIB}", f"capacity = {600 * MIB}")
+    assert "its size changes too" in real.write(grown).plan_error()
     assert "1 changed" in placed(other).applied()
     with other.file(path).open("rb") as file:
         assert (file.seek(100 * MIB), file.read(4), file.seek(0, 2))[1:] == (b"kept", 512 * MIB)
     assert other.file(path).stat().st_blocks * 512 < MIB and not daemon.file(path).exists()
     real.assert_settled()
+
+
+def test_several_vms_swap_hosts_with_their_uefi_variables(real, daemon, other):
+    hosts = {"a": daemon, "b": other}
+
+    def placed(places):
+        text = "".join(
+            f'provider "libvirt" {{\n alias = "{name}"\n uri = "{host.uri}"\n'
+            f'migrate_from = ["{daemon.uri}", "{other.uri}"]\n}}\n'
+            for name, host in hosts.items()
+        )
+        lines = ('firmware = "efi"', "running = false")
+        vms = (real_domain(f"vm{at}", f"provider = libvirt.{place}", *lines) for at, place in enumerate(places))
+        return real.write(text + "".join(vms))
+
+    placed("aaabbb").apply()
+    for at, place in enumerate("aaabbb"):
+        hosts[place].file(NVRAM.replace("web", f"vm{at}")).write_text(f"of {at}")
+    placed("bbbaaa").apply()
+    found = [hosts[place].file(NVRAM.replace("web", f"vm{at}")).read_text() for at, place in enumerate("bbbaaa")]
+    assert found == [f"of {at}" for at in range(6)] and len(daemon.contents()) == len(other.contents()) == 6

@@ -3,6 +3,7 @@
 from xml.etree.ElementTree import fromstring
 
 import libvirt
+import pytest
 
 from tests.providers.hypervisors.libvirt.projects import block, real_domain
 
@@ -87,16 +88,17 @@ def test_a_reservation_follows_its_vm_to_another_host(real, daemon, other):
         host.api.networkDefineXML(f"<network><name>n</name>{ip}</network>").create()
     text = real_domain("a", "running = false", block("network_interface", network_name="n", addresses=["192.0.2.5"]))
     real.write(text).apply()
-    real.write(f'provider "libvirt" {{\n uri = "{other.uri}"\n migrate_from = ["{daemon.uri}"]\n}}\n' + text).apply()
+    real.write(f'provider "libvirt" {{\n uri = "{other.uri}"\n migrate_from = ["{daemon.uri}"]\n}}\n', "provider.tf")
+    assert "has no subnet with 203.0.113.5" in real.write(text.replace("192.0.2", "203.0.113")).plan_error()
+    real.write(text).apply()
     real.assert_settled()
     assert (reserved(daemon), reserved(other)) == ({}, {"192.0.2.5": "a"})
 
 
-def test_addresses_that_were_only_seen_are_not_reserved_under_ignore_changes(project):
+@pytest.mark.parametrize("ignored", ["[network_interface]", "[network_interface[0].addresses]", "all"])
+def test_addresses_that_were_only_seen_are_not_reserved_under_ignore_changes(project, ignored):
     api = libvirt.open("test:///default")  # The test driver, whose guests have addresses at once.
-    project.on("test:///default").write(
-        NETWORK + vm("a", more="lifecycle { ignore_changes = [network_interface] }")
-    ).apply()
+    project.on("test:///default").write(NETWORK + vm("a", more=f"lifecycle {{ ignore_changes = {ignored} }}")).apply()
     assert project.attributes("libvirt_domain.a")["network_interface"][0]["addresses"]
     project.assert_settled()
     project.apply("-destroy")

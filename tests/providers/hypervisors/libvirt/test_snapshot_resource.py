@@ -79,3 +79,32 @@ def test_a_stopped_vms_snapshot_is_imported_and_goes_with_it(real, daemon, kind)
     on_its_disk(daemon, "read -q -P 0 0 1k")
     real.apply("-destroy")
     assert daemon.contents() == []
+
+
+def test_what_would_leave_a_snapshot_that_cannot_be_deleted_is_refused(real, daemon):
+    def written(*disks, more=""):
+        volumes = "".join(volume(name, f"size = {MIB}") for name in "abc")
+        vm = real_domain("vm", "running = false", *disks)
+        return real.write(pool(POOL) + volumes + vm + snapshot("one") + more)
+
+    two = snapshot("two", "depends_on = [libvirt_snapshot.one]")
+    written(disk("a"), disk("b"), more=two).apply()
+    for disks in ([disk("a")], [disk("b"), disk("a")], [disk("c"), disk("a"), disk("b")]):
+        assert "by the name of its device" in written(*disks, more=two).plan_error()
+    assert "of the other type" in written(disk("a"), disk("b"), more=snapshot("i", 'type = "internal"')).plan_error()
+
+    # The older one goes, from under the newer, while the VM is stopped.
+    on_its_disk(daemon, "write -q -P 1 0 1k")
+    kept = written(disk("a"), disk("c"), disk("b")).read("main.tf").replace(snapshot("one"), snapshot("two"))
+    real.write(kept).apply()
+    assert files(daemon) == ["a", "b", "c", "vm-vda.two.qcow2", "vm-vdb.two.qcow2"]
+    on_its_disk(daemon, "read -q -P 1 0 1k")
+
+
+def test_a_revert_drops_saved_memory_and_never_goes_under_an_overlay(real, daemon):
+    real.write(machine("memory = 64") + snapshot("s", 'type = "internal"')).apply()
+    (vm := daemon.api.lookupByName("vm")).managedSave()
+    real.apply("-invoke=action.libvirt_revert_snapshot.s")
+    assert not vm.hasManagedSaveImage()
+    daemon.virsh("snapshot-create-as vm later --disk-only --no-metadata")
+    assert "Not the newest snapshot" in real.apply_error("-invoke=action.libvirt_revert_snapshot.s")

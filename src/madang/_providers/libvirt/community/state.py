@@ -6,6 +6,8 @@ from typing import Any, Final, TypeAlias
 from madang import sdk
 
 Stored: TypeAlias = dict[str, Any]
+# Arguments of volumes and networks whose empty values stay, since a configuration may have them too.
+_MAY_BE_BLANK: Final = ("base_volume_id", "base_volume_name", "base_volume_pool", "source", "domain")
 
 
 def converted(kind: str, stored: Stored) -> Stored:
@@ -16,7 +18,10 @@ def converted(kind: str, stored: Stored) -> Stored:
             "Remove it with `madang state rm`, and import it."
         )
         raise sdk.Error("State of another provider", detail)
-    return _domain(stored) if kind == "domain" else _CONVERTERS[kind](_without_blanks(stored))
+    if kind == "domain":
+        return _domain(stored)
+    blanks = {name: stored[name] for name in _MAY_BE_BLANK if stored.get(name) == ""}
+    return _CONVERTERS[kind](_without_blanks(stored)) | blanks
 
 
 def _without_blanks(value: Any) -> Any:
@@ -48,7 +53,7 @@ def _file(stored: Stored) -> Stored:
 def _network(stored: Stored) -> Stored:
     for record in _single(stored, "dns").get("srvs") or ():
         record.update({name: int(record[name]) for name in ("port", "weight", "priority") if record.get(name)})
-    return stored | {"mtu": stored.get("mtu") or None, "active": True, "taken_over": True}
+    return stored | {"active": True, "taken_over": True}
 
 
 def _domain(stored: Stored) -> Stored:

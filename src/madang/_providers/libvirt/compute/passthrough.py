@@ -5,12 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
 
+import libvirt
+
 from madang import sdk
 from madang._providers.libvirt import power
 from madang._providers.libvirt.compute import pci
 from madang._providers.libvirt.compute.arguments import DeviceId, PciAddress
+from madang._providers.libvirt.devices import custom_xml
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, domain_after
-from madang._providers.libvirt.host import Context, LibvirtHost
+from madang._providers.libvirt.host import Context, LibvirtHost, find, xml_if_exists
 
 _PATIENCE_SECONDS: Final = 30
 _IOMMU_REMEDY: Final = (
@@ -26,32 +29,54 @@ class _Claim:
     remedy: str
 
 
+def held_by(domain: DomainSchema) -> set[DeviceId]:
+    """All known devices of a planned domain: also those that its custom XML adds, and those that it came with."""
+    names = domain.unmanaged_devices if sdk.known(domain.unmanaged_devices) else None
+    unmanaged = (PciAddress.parse(it.removeprefix("hostdevs ")) for it in names or () if it.startswith("hostdevs "))
+    return {*domain.device_ids, *pci.devices_in(custom_xml.preview(domain)), *filter(None, unmanaged)}
+
+
+def _knows_all(domain: DomainSchema) -> bool:
+    return domain.knows_devices and sdk.known(domain.extra_xml, domain.xml)
+
+
+def _unnamed_gains(host: LibvirtHost, domain: DomainSchema) -> set[DeviceId]:
+    """The devices that it gets in another way than by an argument. Those that it has already are not checked again."""
+    unnamed = held_by(domain) - domain.device_ids
+    if unnamed and sdk.known(domain.id) and (handle := find(host.api.lookupByUUIDString, domain.id)):
+        return unnamed - pci.devices_in(xml_if_exists(handle, libvirt.VIR_DOMAIN_XML_INACTIVE))
+    return unnamed
+
+
 def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> None:
     """Check the devices of a whole plan: that they exist, and that each goes to one VM, with its IOMMU group."""
-    wanting = [(item, item.after) for item in changes if isinstance(item.after, DomainSchema) and item.after.device_ids]
+    wanting = [(item, item.after) for item in changes if isinstance(item.after, DomainSchema) and held_by(item.after)]
     if not wanting:
         return
     devices, kept = pci.inventory(host), kept_by_domains(host, changes)
     # Of two VMs, the later is told of a clash. That should be the one whose configuration names the device.
     wanting.sort(key=lambda pair: pair[1].manages("mdevs") or not pair[1].mdev_uuids)
+    wanting.sort(key=lambda pair: held_by(pair[1]) == pair[1].device_ids | _unnamed_gains(host, pair[1]))
     planned = [_planned_claim(change.address, domain) for change, domain in wanting]
     for index, (change, domain) in enumerate(wanting):
         rivals = [claim for uuid, claim in kept.items() if not sdk.known(domain.id) or uuid != domain.id]
-        for fault in _faults(domain, devices, rivals + planned[:index], planned[index + 1 :], is_moving(host, change)):
+        earlier, later = rivals + planned[:index], planned[index + 1 :]
+        for fault in _faults(host, domain, devices, earlier, later, is_moving(host, change)):
             ctx.error(fault.summary, fault.detail, at=fault.at, resource=change)
 
 
 def review_alone(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
     """Check one domain's devices, without regard to other domains."""
-    for fault in _faults(domain, pci.inventory(host), []):
+    for fault in _faults(host, domain, pci.inventory(host), []):
         ctx.error(fault.summary, fault.detail, at=fault.at)
 
 
 def refuse_faults(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
     """Check a domain's devices against the host as it is now. The review misses values that were unknown."""
-    if domain.device_ids:
+    if held_by(domain):
         claims = kept_by_domains(host, ctx.changes, with_plans=True)
-        for fault in _faults(domain, pci.inventory(host), [claims[uuid] for uuid in claims if uuid != domain.id]):
+        rivals = [claim for uuid, claim in claims.items() if uuid != domain.id]
+        for fault in _faults(host, domain, pci.inventory(host), rivals):
             raise fault
 
 
@@ -62,18 +87,18 @@ def await_plans(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
     """
     deadline = time.monotonic() + _PATIENCE_SECONDS
     for holder, change, devices in _changing_holders(ctx, host, domain):
-        while devices.overlap(domain.device_ids, holder.defined) and time.monotonic() < deadline:
-            if (after := latest_plan(host, change)) is None or after.knows_devices:
+        while devices.overlap(held_by(domain), holder.defined) and time.monotonic() < deadline:
+            if (after := latest_plan(host, change)) is None or _knows_all(after):
                 break
             ctx.sleep(0.05)
 
 
 def take_over(ctx: Context, host: LibvirtHost, domain: DomainSchema) -> None:
     """Stops the VMs that the plan takes these devices from. Their own changes, in any order, start them again."""
-    wanted = domain.device_ids
+    wanted = held_by(domain)
     for holder, change, devices in _changing_holders(ctx, host, domain):
         after = latest_plan(host, change)
-        if after and (after.must_stay_up or not after.knows_devices or devices.overlap(wanted, after.device_ids)):
+        if after and (after.must_stay_up or not _knows_all(after) or devices.overlap(wanted, held_by(after))):
             continue
         if devices.overlap(wanted, holder.live) and isinstance(change.before, DomainSchema):
             with host.lock_of(change.before.id):
@@ -86,7 +111,7 @@ def _changing_holders(
 ) -> Iterator[tuple[pci.Holder, sdk.Change, pci.Inventory]]:
     """The other domains that have devices and that the plan changes."""
     devices = None
-    for holder in pci.holders(host) if domain.device_ids else ():
+    for holder in pci.holders(host) if held_by(domain) else ():
         change = change_of(uuid := holder.handle.UUIDString(), ctx.changes)
         if uuid != domain.id and change and change.action != "no-op":
             yield holder, change, (devices := devices or pci.inventory(host))
@@ -104,7 +129,7 @@ def latest_plan(host: LibvirtHost, change: sdk.Change) -> DomainSchema | None:
 
 
 def _planned_claim(who: str, domain: DomainSchema) -> _Claim:
-    return _Claim(who, frozenset(domain.device_ids), "Remove it from one of the two.")
+    return _Claim(who, frozenset(held_by(domain)), "Remove it from one of the two.")
 
 
 def kept_by_domains(host: LibvirtHost, changes: Sequence[sdk.Change], *, with_plans: bool = False) -> dict[str, _Claim]:
@@ -121,17 +146,18 @@ def kept_by_domains(host: LibvirtHost, changes: Sequence[sdk.Change], *, with_pl
             remedy = "It holds the device until it stops. Stop it, or set its restart_on_change = true."
             if isinstance(before := change.before, DomainSchema) and after.running is not False:
                 # Nothing restarts a VM for a mediated device that was attached only to the running guest.
-                hotplugged = {item for item in holder.live if isinstance(item, str)} - before.device_ids
+                hotplugged = {item for item in holder.live if isinstance(item, str)} - held_by(before)
                 if hotplugged and not before.restart_required:
                     addresses, remedy = addresses | hotplugged, "Detach it from that domain, or stop the domain."
             if with_plans:
-                addresses |= frozenset(after.device_ids) if after.knows_devices else holder.defined
+                addresses |= frozenset(held_by(after)) if _knows_all(after) else holder.defined
                 remedy = "Remove it from that domain, and apply that first."
             claims[uuid] = _Claim(who, addresses, remedy)
     return claims
 
 
 def _faults(
+    host: LibvirtHost,
     domain: DomainSchema,
     devices: pci.Inventory,
     rivals: list[_Claim],
@@ -142,7 +168,7 @@ def _faults(
 
     A clash with a claim in `later` is reported when that one's turn comes.
     """
-    own, groups = set(domain.pci_addresses), set()
+    own, gained, groups = held_by(domain), _unnamed_gains(host, domain), set()
     for address in domain.pci_addresses:
         if (device := devices.pci.get(address)) is None:
             yield sdk.Error("PCI device not found", _absence(address, devices), at="hostdevs")
@@ -161,6 +187,13 @@ def _faults(
                 rest = devices.iommu_group_of(device) - own
                 for fault in _group_faults(device, rest, devices, rivals, later, sdk.known(domain.hostdevs)):
                     yield sdk.Error(*fault, at="hostdevs")
+    # Custom XML is also the way around the other checks, so its devices must only be free.
+    for item in sorted(gained, key=str):
+        yield from _clashes(item, domain, devices, rivals)
+        if isinstance(found := devices.get(item), pci.HostDevice) and found.group not in groups:
+            groups.add(found.group)
+            for fault in _group_faults(found, devices.iommu_group_of(found) - own, devices, rivals, later, False):
+                yield sdk.Error(*fault)
     # One that was added by hand may be made only as the VM starts, by a hook.
     for uuid in domain.mdev_uuids if moves or domain.manages("mdevs") else ():
         if uuid in devices.mdevs:

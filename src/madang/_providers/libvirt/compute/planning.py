@@ -33,7 +33,7 @@ def _hostdev_errors(domain: DomainSchema) -> Iterator[tuple[str, str]]:
 
 
 def plan(ctx: Context, domain: DomainSchema, prior: DomainSchema | None) -> None:
-    is_replaced = prior is not None and ctx.changed("arch", "machine", "firmware")
+    is_replaced = prior is not None and domain.replaces(prior)
     tuning_plan.plan(ctx, domain, None if is_replaced else prior)
     if not ctx.configured:
         return
@@ -44,7 +44,7 @@ def plan(ctx: Context, domain: DomainSchema, prior: DomainSchema | None) -> None
     if ctx.address is None:
         # An exported plugin gets no review, and cannot see what the plan does to other domains.
         with connected(ctx) as host:
-            if domain.device_ids:
+            if passthrough.held_by(domain):
                 passthrough.review_alone(ctx, host, domain)
             capacity.review_alone(ctx, host, domain, prior)
 

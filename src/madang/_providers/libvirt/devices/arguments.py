@@ -1,18 +1,14 @@
 """The blocks of libvirt_domain that describe its devices."""
 
-from typing import Any, Final, Literal
+from typing import Final, Literal
 
 from madang import sdk
+from madang._providers.libvirt.blanks import optional
 
 # The arguments that put an interface on a card of the host, and the macvtap mode of each.
 MACVTAP_MODES: Final = {"vepa": "vepa", "private": "private", "macvtap": "bridge", "passthrough": "passthrough"}
 
 LINKS: Final = ("network_name", "network_id", "bridge", *MACVTAP_MODES, "sriov")
-
-
-def optional(description: str = "") -> Any:
-    """An argument for which null and an empty value both mean "not set". A plan keeps whichever the state has."""
-    return sdk.field(default=None, fill=True, description=description)
 
 
 class DomainDisk(sdk.Object):

@@ -7,10 +7,10 @@ from ipaddress import ip_address
 from typing import Final, TypeAlias
 
 from madang import sdk
+from madang._providers.libvirt.blanks import paired
 from madang._providers.libvirt.compute.arguments import PciAddress
 from madang._providers.libvirt.devices import disk_settings, urls
 from madang._providers.libvirt.devices.arguments import LINKS, DomainDisk, Interface
-from madang._providers.libvirt.devices.blanks import paired
 from madang._providers.libvirt.devices.reservations import HOSTNAME
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context

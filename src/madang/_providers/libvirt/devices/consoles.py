@@ -5,9 +5,9 @@ from typing import Final
 from xml.etree.ElementTree import Element
 
 from madang import sdk
+from madang._providers.libvirt.blanks import differ, paired
 from madang._providers.libvirt.devices import unmanaged
 from madang._providers.libvirt.devices.arguments import DomainConsole
-from madang._providers.libvirt.devices.blanks import differ, paired
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.xml_elements import attribute, child, element, replace_children, set_as_found
 

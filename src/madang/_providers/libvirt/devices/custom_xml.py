@@ -84,6 +84,13 @@ def _as_applied(sketch: Element, domain: DomainSchema) -> Element:
         return _with_extra(sketch, domain)
 
 
+def preview(domain: DomainSchema) -> Element:
+    """What the custom XML makes of a bare definition. A plan cannot have a sketch, since that needs all values."""
+    name = domain.name if sdk.known(domain.name) else "unknown"
+    root = element("domain", element("name", name), element("os"), element("features"), element("devices"))
+    return _as_applied(root, domain) if sdk.known(domain.extra_xml, domain.xml) and is_used(domain) else root
+
+
 class Change:
     """Takes a stored definition from the custom XML of one sketch to that of another."""
 

@@ -53,6 +53,11 @@ class Dhcp:
     def serves(self, address: IPv4Address | IPv6Address) -> bool:
         return (subnet := self.subnet_of(address)) is not None and subnet.find("dhcp") is not None
 
+    def outside(self, addresses: Collection[IPv4Address | IPv6Address]) -> list[IPv4Address | IPv6Address]:
+        """Those that are in none of its subnets. A network with no DHCP reserves nothing, and so takes any."""
+        has_dhcp = any(subnet.find("dhcp") is not None for subnet in self.subnets)
+        return [ip for ip in addresses if has_dhcp and self.subnet_of(ip) is None]
+
     def entries_of(self, domain: DomainSchema, item: Interface) -> list[Entry]:
         return [entry for entry in self.entries if entry.is_for(domain, item)]
 

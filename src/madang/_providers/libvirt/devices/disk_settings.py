@@ -8,8 +8,8 @@ from typing import Final
 from xml.etree.ElementTree import Element
 
 from madang import sdk
+from madang._providers.libvirt.blanks import paired
 from madang._providers.libvirt.devices.arguments import DomainDisk
-from madang._providers.libvirt.devices.blanks import paired
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.xml_elements import attribute, child, element, replace_children, set_attribute
 

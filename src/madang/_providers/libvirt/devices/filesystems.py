@@ -3,8 +3,8 @@
 from xml.etree.ElementTree import Element
 
 from madang import sdk
+from madang._providers.libvirt.blanks import paired
 from madang._providers.libvirt.devices.arguments import Filesystem
-from madang._providers.libvirt.devices.blanks import paired
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.xml_elements import attribute, child, element, replace_children, set_as_found
 

@@ -1,8 +1,8 @@
 """Planning a domain's interfaces: which of the old ones each is, and what it keeps of that."""
 
 from madang import sdk
+from madang._providers.libvirt.blanks import differ, paired
 from madang._providers.libvirt.devices.arguments import LINKS, Interface
-from madang._providers.libvirt.devices.blanks import differ, paired
 from madang._providers.libvirt.devices.reservations import network_of
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context
@@ -14,9 +14,13 @@ def plan(ctx: Context, domain: DomainSchema, prior: DomainSchema | None) -> None
     for index, item, written in paired(domain.network_interface, ctx.config.network_interface):
         placed = had[index] if index < len(had) else None
         twin = next((old for old in had if old.mac.lower() == item.mac.lower()), None) if sdk.known(item.mac) else None
-        _plan_addresses(item, written, placed, twin, prior.origin if prior else None)
+        # dmacvicar's provider reserved nothing for addresses that a VM already had.
+        may_echo = ctx.ignores(f"network_interface[{index}].addresses") or bool(prior and prior.origin == "dmacvicar")
+        _plan_addresses(item, written, placed, twin, may_echo)
         if prior and prior.origin:
             _keep_unnamed(item, written, had, twin)
+            if written.network_id is None and ctx.configured and ctx.connection.source_of(prior.host):
+                item.network_id = None  # It is the old host's network.
         is_blind = sdk.known(item.wait_for_lease, domain.qemu_agent) and item.wait_for_lease and not domain.qemu_agent
         if is_blind and _knows_link(item) and not item.is_on_network and not (placed and placed.wait_for_lease):
             detail = (
@@ -64,14 +68,14 @@ def _inherit_macs(ctx: Context, domain: DomainSchema, had: list[Interface]) -> N
 
 
 def _plan_addresses(
-    item: Interface, written: Interface, placed: Interface | None, twin: Interface | None, origin: str | None
+    item: Interface, written: Interface, placed: Interface | None, twin: Interface | None, may_echo: bool
 ) -> None:
     if not sdk.known(written.addresses):
         item.static = sdk.UNKNOWN
     elif written.addresses:
-        # ignore_changes passes the addresses that were only seen, and that provider reserved none for no change.
+        # ignore_changes passes the addresses that were only seen.
         is_echo = placed is not None and not placed.static and written.addresses == placed.addresses
-        item.static = None if is_echo and (origin == "dmacvicar" or _is_ignored(written, placed)) else True
+        item.static = None if is_echo and (may_echo or _is_ignored(written, placed)) else True
     else:
         item.static = None
         if placed and placed is twin and not placed.static:
@@ -81,7 +85,7 @@ def _plan_addresses(
 
 
 def _is_ignored(written: Interface, placed: Interface | None) -> bool:
-    """Whether the whole block is the stored one, as under ignore_changes."""
+    """Whether the whole block is the stored one, as under ignore_changes. An exported plugin is not told of that."""
     return sdk.known(written) and written == placed
 
 

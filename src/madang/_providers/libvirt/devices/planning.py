@@ -6,6 +6,7 @@ from typing import Final
 import libvirt
 
 from madang import sdk
+from madang._providers.libvirt.blanks import differ, keep_blanks
 from madang._providers.libvirt.devices import (
     boot,
     consoles,
@@ -20,7 +21,6 @@ from madang._providers.libvirt.devices import (
     unmanaged,
 )
 from madang._providers.libvirt.devices.arguments import DomainConsole, DomainDisk, Nvram
-from madang._providers.libvirt.devices.blanks import differ, keep_blanks
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.domain_xml import DEVICE_ARGUMENTS
 from madang._providers.libvirt.host import Context, connected, find, xml_of

@@ -3,14 +3,14 @@
 import re
 from collections.abc import Sequence
 from contextlib import suppress
-from ipaddress import ip_address
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from itertools import product
 from typing import Final
 from xml.etree.ElementTree import Element
 
 from madang import sdk
+from madang._providers.libvirt.blanks import differ, paired
 from madang._providers.libvirt.devices.arguments import Interface
-from madang._providers.libvirt.devices.blanks import differ, paired
 from madang._providers.libvirt.devices.dhcp import Dhcp, Entry
 from madang._providers.libvirt.domain_schema import DomainSchema, domain_after
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, find, xml_if_exists
@@ -94,8 +94,7 @@ def _entries(
     else:
         had = [entry.ip for entry in dhcp.entries if entry.mac == mac]
         addresses = had[:1] or list(filter(None, [dhcp.free_address(mac, promised)]))
-    has_dhcp = any(subnet.find("dhcp") is not None for subnet in dhcp.subnets)
-    if outside := [ip for ip in addresses if has_dhcp and dhcp.subnet_of(ip) is None]:
+    if outside := dhcp.outside(addresses):
         raise sdk.Error("Address outside the network", f'"{dhcp.name}" has no subnet with {outside[0]}.', at=at)
     addresses = list(filter(dhcp.serves, addresses))
     if len({ip.version for ip in addresses}) < len(addresses):
@@ -132,7 +131,7 @@ def _require_given_up(ctx: Context, host: LibvirtHost, dhcp: Dhcp, rival: Entry,
     raise sdk.Error("Already reserved", detail, at=at)
 
 
-def _reserved(item: Interface) -> list[object]:
+def reserved_by(item: Interface) -> list[IPv4Address | IPv6Address]:
     """The addresses that a planned interface is known to reserve."""
     with suppress(ValueError):  # Those of an interface on a bridge may be any text.
         return list(map(ip_address, item.addresses)) if sdk.known(item.static, item.addresses) and item.static else []
@@ -144,7 +143,7 @@ def _keeps(after: DomainSchema | None, rival: Entry, entry: Entry) -> bool:
         if rival.ip != entry.ip:
             if sdk.known(item.hostname) and item.hostname == rival.name:
                 return True
-        elif rival.ip in _reserved(item):
+        elif rival.ip in reserved_by(item):
             return True
     return False
 
@@ -169,7 +168,7 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
         items = change.after.network_interface if isinstance(change.after, DomainSchema) else []
         for index, item, _ in paired(items, items):
             for address in (
-                _reserved(item) if sdk.known(item.network_name, item.network_id) and item.is_on_network else ()
+                reserved_by(item) if sdk.known(item.network_name, item.network_id) and item.is_on_network else ()
             ):
                 if (owner := owners.setdefault((*item.link, address), change.address)) != change.address:
                     at = f"network_interface[{index}].addresses"

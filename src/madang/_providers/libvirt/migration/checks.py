@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from xml.etree.ElementTree import fromstring
 
 from madang import sdk
+from madang._providers.libvirt.devices.dhcp import Dhcp
+from madang._providers.libvirt.devices.reservations import reserved_by
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, find
 from madang._providers.libvirt.migration import files
@@ -141,7 +143,14 @@ def _obstacles(
         yield f'{host.identity} cannot run a VM of the type "{root.get("type")}".'
     for card in [] if domain.network_interface is sdk.UNKNOWN else domain.network_interface:
         name, uuid = (value if sdk.known(value) else None for value in (card.network_name, card.network_id))
-        if uuid and not find(host.api.networkLookupByUUIDString, uuid):
+        network = (
+            find(host.api.networkLookupByUUIDString, uuid)
+            if uuid
+            else name and find(host.api.networkLookupByName, name)
+        )
+        if uuid and not network:
             yield f"{host.identity} has no network with the id {uuid}."
-        if name and not uuid and name not in coming and not find(host.api.networkLookupByName, name):
+        if name and not uuid and name not in coming and not network:
             yield f'{host.identity} has no network "{name}".'
+        if network and name not in coming and (outside := Dhcp(network).outside(reserved_by(card))):
+            yield f'the network "{network.name()}" of {host.identity} has no subnet with {outside[0]}.'

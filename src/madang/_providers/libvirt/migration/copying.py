@@ -27,16 +27,16 @@ def length_of(volume: Handle) -> int:
 
 
 def make_like(
-    host: LibvirtHost, pool: Handle, like: Handle, size: int, format_: str, base: catalog.VolumeInfo | None = None
+    host: LibvirtHost, pool: Handle, like: Element, size: int, format_: str, base: catalog.VolumeInfo | None = None
 ) -> Handle:
-    """An empty volume with the name and the file mode of another host's."""
+    """An empty volume with the name and the file mode of another host's, whose XML is `like`."""
 
     def with_mode(root: Element) -> Element:
-        mode = xml_of(like).findtext("target/permissions/mode", "0600")
+        mode = like.findtext("target/permissions/mode", "0600")
         child(child(child(root, "target"), "permissions"), "mode").text = mode
         return root
 
-    return catalog.make(host, pool, like.name(), size, format_, base, edit=with_mode)
+    return catalog.make(host, pool, like.findtext("name", ""), size, format_, base, edit=with_mode)
 
 
 def copy_volume(
@@ -44,7 +44,7 @@ def copy_volume(
 ) -> Handle:
     """Copy a volume into a pool of `host`, holes as holes. With `base`, the copy names that as its base."""
     length, done, shown = length_of(volume), 0, time.monotonic()
-    copy = make_like(host, pool, volume, length, "raw")
+    copy = make_like(host, pool, xml_of(volume), length, "raw")
     with transfer.stream_on(host) as stream, _download(source, volume, sparse=True) as pieces:
         with host.storage_lock:
             copy.upload(stream, 0, length, libvirt.VIR_STORAGE_VOL_UPLOAD_SPARSE_STREAM)
@@ -65,17 +65,20 @@ def copy_volume(
 
 
 def copy_file(ctx: Context, source: LibvirtHost, host: LibvirtHost, path: str) -> None:
-    """Copy one of libvirt's own files to the same path, if it exists."""
+    """Copy one of libvirt's own small files to the same path, if it exists.
+
+    It is read whole first: two VMs that swap hosts would otherwise each wait for the other's storage lock.
+    """
     with catalog.pool_on(source, dirname(path)) as folder:
         if not (file := folder and catalog.in_pool(source, folder, basename(path))):
             return
-        with catalog.pool_on(host, dirname(path), build=True) as pool:
-            assert pool is not None
-            copy_volume(ctx, source, file, host, pool)
+        like, data = xml_of(file), transfer.download(source, file)
+    with catalog.pool_on(host, dirname(path), build=True) as pool:
+        transfer.upload(ctx, host, make_like(host, pool, like, len(data), "raw"), len(data), [data])
 
 
 def delete(host: LibvirtHost, path: str) -> None:
-    with host.storage_lock, catalog.pool_on(host, dirname(path)) as pool:
+    with catalog.pool_on(host, dirname(path)) as pool:
         if file := pool and catalog.in_pool(host, pool, basename(path)):
             find(file.delete)
 

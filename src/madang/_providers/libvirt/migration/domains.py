@@ -10,6 +10,7 @@ import libvirt
 
 from madang import sdk
 from madang._providers.libvirt import power
+from madang._providers.libvirt.devices import reservations
 from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, xml_of
 from madang._providers.libvirt.host_checks import objection_to_host, where_it_is
@@ -31,9 +32,22 @@ def located(ctx: Context, domain: DomainSchema) -> Iterator[LibvirtHost]:
         mark = (vm := old or new) and mark_of(vm)
         if mark and (place is host or mark.destination != host.identity.uri):
             raise cut_off(vm, mark)
+        if not vm and recorded and recorded.uuid not in host.previous_hosts and not domain.is_new_to_state:
+            _refuse_second_copy(host, domain)
         yield place if old else host
         if mark:
             domain.host = recorded
+
+
+def _refuse_second_copy(host: LibvirtHost, domain: DomainSchema) -> None:
+    """Fail if a VM that seems gone has only moved, since the plan would make another beside it."""
+    for other in host.sources():
+        if find(other.api.lookupByUUIDString, domain.id):
+            detail = (
+                f'"{domain.name}" is now on {other.identity}, as after a move that was cut off or made by hand. '
+                "Give it and its volumes that host's provider, and apply. After that it can move again."
+            )
+            raise sdk.Error("VM has moved", detail)
 
 
 def _copies_of(source: LibvirtHost, host: LibvirtHost, uuid: str) -> tuple[Handle | None, Handle | None]:
@@ -48,6 +62,14 @@ def _copies_of(source: LibvirtHost, host: LibvirtHost, uuid: str) -> tuple[Handl
     return old, new
 
 
+def as_moved(ctx: Context, prior: D) -> D:
+    """`prior` with the paths that its volumes will have on the provider's host. A new path alone needs no restart."""
+    if not ctx.configured or (source := ctx.connection.source_of(prior.host)) is None:
+        return prior
+    planned = dict(ctx.connection.planned_paths)  # Other threads add to it.
+    return _renamed(prior, {old: new for (uri, old), new in planned.items() if uri == source.identity.uri})
+
+
 def plan_move(ctx: Context, domain: D, prior: D, needs_restart: bool) -> list[str]:
     """Plan the change of host, if there is one. Returns ["host"] if the VM must be stopped for it."""
     if not ctx.configured or (source := ctx.connection.source_of(prior.host)) is None:
@@ -56,7 +78,7 @@ def plan_move(ctx: Context, domain: D, prior: D, needs_restart: bool) -> list[st
         domain.host, vm = host.identity, find(source.api.lookupByUUIDString, prior.id)
         if vm is None or not prior.running:
             return []
-        reason = live.obstacle(host, vm) or (needs_restart and "its hardware, network or volumes' paths change too")
+        reason = live.obstacle(host, vm) or (needs_restart and "its hardware or its network changes too")
     if reason and domain.must_stay_up:
         raise volumes.cannot_move(prior.name, f"it would have to stop, since {reason}, and restart_on_change is false.")
     return ["host"] if reason else []
@@ -81,6 +103,7 @@ def moved(ctx: Context, domain: D, prior: D, needs_restart: bool) -> D:
         paths = mark.copies if (mark := mark_of(arrived)) else {}
         for path in paths:
             _delete_original(ctx, source, path)
+        reservations.write(ctx, source, None, prior)
         set_mark(arrived, None)
         now = _renamed(prior, paths)
         now.host, now.running = host.identity, bool(arrived.isActive())
@@ -99,8 +122,9 @@ def _renamed(prior: D, paths: Mapping[str, str]) -> D:
     now = deepcopy(prior)
     for disk in now.disk:
         disk.volume_id, disk.file = (name and paths.get(name, name) for name in (disk.volume_id, disk.file))
-    if now.cloudinit and (key := cloudinit.key_of(now.cloudinit)) in paths:
-        now.cloudinit = paths[key] + now.cloudinit.removeprefix(key)
+    for name in ("cloudinit", "coreos_ignition", "kernel", "initrd"):
+        if (had := getattr(now, name)) and (key := cloudinit.key_of(had)) in paths:
+            setattr(now, name, paths[key] + had.removeprefix(key))
     return now
 
 
@@ -154,7 +178,7 @@ class _Move:
             base = below and paths.get(below, below)
             if is_live and file.target and path == file.chain[0]:
                 size, info = self.vm.blockInfo(file.target)[0], catalog.info_at(self.host, base) if base else None
-                copying.make_like(self.host, pool, volume, size, file.format, info)
+                copying.make_like(self.host, pool, xml_of(volume), size, file.format, info)
             else:
                 copying.copy_volume(self.ctx, self.source, volume, self.host, pool, base if base != below else None)
 

@@ -1,20 +1,15 @@
 """The files on its host that a VM needs."""
 
-import re
 from collections.abc import Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from typing import Final
 from xml.etree.ElementTree import Element
 
 import libvirt
 
-from madang._providers.libvirt.host import Handle, LibvirtHost, xml_of
-from madang._providers.libvirt.storage import overlays
+from madang._providers.libvirt.host import Handle, LibvirtHost, find, xml_of
+from madang._providers.libvirt.storage import boot_files, overlays
 from madang._providers.libvirt.xml_elements import attribute
-
-_QEMU_ARGUMENTS: Final = ".//{http://libvirt.org/schemas/domain/qemu/1.0}arg"
-_FILE_IN_ARGUMENT: Final = re.compile(r"(?<=,file=)/[^,]*")
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,28 +36,21 @@ def _files_in(host: LibvirtHost, root: Element) -> Iterator[DomainFile]:
         if chain := overlays.backing_chain(host, drive):
             target = attribute(drive, "target", "dev") if drive.find("readonly") is None else None
             yield DomainFile(chain, target, attribute(drive, "driver", "type") or "raw")
-    paths = [root.findtext("os/kernel"), root.findtext("os/initrd")]
-    paths += [node.get("file") for node in root.iterfind("sysinfo/entry")]
-    paths += [
-        path for node in root.iterfind(_QEMU_ARGUMENTS) for path in _FILE_IN_ARGUMENT.findall(node.get("value", ""))
-    ]
-    yield from (DomainFile([path]) for path in paths if path)
+    yield from (DomainFile([path]) for path in boot_files.paths_in(root))
 
 
 def users_of(host: LibvirtHost, path: str) -> list[Handle]:
-    return [vm for vm in host.api.listAllDomains() if any(path in file.chain for file in files_of(host, vm))]
+    # Another move may take a VM away after it is listed.
+    return [vm for vm in host.api.listAllDomains() if any(path in it.chain for it in find(files_of, host, vm) or ())]
 
 
 def with_paths(root: Element, paths: Mapping[str, str]) -> Element:
     """A copy of a definition, with the files at their new paths."""
     root = deepcopy(root)
-    for node in (*root.iterfind("devices/disk//source"), *root.iterfind("sysinfo/entry")):
+    for node in root.iterfind("devices/disk//source"):
         if node.get("file") in paths:
             node.set("file", paths[node.attrib["file"]])
-    for node in (*root.iterfind("os/kernel"), *root.iterfind("os/initrd")):
-        node.text = paths.get(node.text or "", node.text)
-    for node in root.iterfind(_QEMU_ARGUMENTS):
-        node.set("value", _FILE_IN_ARGUMENT.sub(lambda found: paths.get(found[0], found[0]), node.get("value", "")))
+    boot_files.rename(root, paths)
     return root
 
 

@@ -69,7 +69,7 @@ class MovableVolume(catalog.VolumeResource):
 
     def plan_move(self, ctx: Context, prior: Self | None) -> bool:
         """Plan its place on the provider's host, if it comes from another."""
-        if prior is None or not ctx.configured or not ctx.connection.source_of(prior.host):
+        if prior is None or not ctx.configured or not (source := ctx.connection.source_of(prior.host)):
             return False
         with connected(ctx) as host:
             self.host, self.pool_id, self.moving_from = host.identity, sdk.UNKNOWN, sdk.UNKNOWN
@@ -77,6 +77,7 @@ class MovableVolume(catalog.VolumeResource):
             if pool := find(host.api.storagePoolLookupByName, self.pool):
                 self.path = join(xml_of(pool).findtext("target/path", ""), self.name)
                 self.id = self.path + prior.id.removeprefix(prior.path)
+                host.planned_paths[source.identity.uri, prior.path] = self.path
         return True
 
     def objection_to_move(self, source: LibvirtHost, host: LibvirtHost, prior: Self) -> sdk.Error | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import replace
 from typing import Final, Self
 from uuid import uuid4
@@ -11,6 +11,7 @@ from xml.etree.ElementTree import Element
 import libvirt
 
 from madang import sdk
+from madang._providers.libvirt.blanks import differ, keep_blanks
 from madang._providers.libvirt.devices import reservations
 from madang._providers.libvirt.domain_schema import change_of, domain_after
 from madang._providers.libvirt.host import (
@@ -42,6 +43,7 @@ from madang._providers.libvirt.xslt import transformed
 
 # In the metadata of a network that is stopped and waits for its successor.
 _REPLACED: Final = "{urn:madang:libvirt:1}replaced"
+_SETTINGS: Final = ("domain", "mtu")
 _BLOCKS: Final = ("dhcp", "dns", "routes", "dnsmasq_options")
 
 
@@ -58,6 +60,8 @@ class Network(NetworkSchema):
         self.active, self.taken_over = True, prior.taken_over if prior else None
         if prior is None:
             return
+        keep_blanks(self, prior, _SETTINGS)
+        ctx.replace(*(name for name in _SETTINGS if differ(getattr(self, name), getattr(prior, name))))
         if prior.taken_over and ctx.config.autostart is None:
             self.autostart = prior.autostart
         if (self.xml is sdk.UNKNOWN or self.xml or prior.xml) and ctx.changed("xml.xslt"):
@@ -132,7 +136,7 @@ class Network(NetworkSchema):
         return None
 
     def create(self, ctx: Context) -> None:
-        self.id = str(uuid4())
+        self.id, is_bridge_blank = str(uuid4()), self.bridge == ""
         with on_planned_host(ctx) as host:
             if waiting := find(host.api.networkLookupByName, self.name):
                 if (root := _unmarked(waiting)) is None:
@@ -154,7 +158,8 @@ class Network(NetworkSchema):
         if same_subnets(self.addresses, found.addresses):
             found.addresses = self.addresses
         require_stored(self, found, ["mode", "addresses", "bridge", *_BLOCKS])
-        require_stored(self, found, [name for name in ("domain", "mtu") if getattr(self, name)])
+        require_stored(self, found, [name for name in _SETTINGS if getattr(self, name)])
+        self.bridge = "" if is_bridge_blank else self.bridge  # as planned, until the next refresh
         self.update(ctx, self)
 
     def read(self, ctx: Context) -> Self | sdk.Gone:
@@ -168,10 +173,11 @@ class Network(NetworkSchema):
         return self
 
     def _read_from(self, root: Element) -> None:
-        mtu = attribute(root, "mtu", "size")
+        before, mtu = copy(self), attribute(root, "mtu", "size")
         vars(self)["mode"] = network_xml.mode_in(root)
         self.bridge, self.domain = attribute(root, "bridge", "name"), attribute(root, "domain", "name") or None
         self.mtu = int(mtu) if mtu else None
+        keep_blanks(self, before, _SETTINGS)
         self.addresses = self.addresses if self.mode == "bridge" else network_xml.subnets_in(root)
         dhcp, dns = self.services
         lost = [item for item in self.entries if not item.is_in(root)]

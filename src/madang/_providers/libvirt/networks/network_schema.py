@@ -6,6 +6,7 @@ from ipaddress import ip_address, ip_interface
 from typing import Literal
 
 from madang import sdk
+from madang._providers.libvirt.blanks import optional
 from madang._providers.libvirt.community import advice
 from madang._providers.libvirt.networks import network_xml
 from madang._providers.libvirt.networks.network_entries import (
@@ -44,9 +45,9 @@ class DnsmasqOptions(sdk.Object):
 class NetworkSchema(LibvirtResource, unsupported=advice.NETWORK):
     mode: Literal["nat", "none", "route", "open", "bridge"] = sdk.field(default="nat", replace=True)
     addresses: list[str] = sdk.field(default_factory=list, replace=True, same=same_subnets)
-    bridge: str | None = sdk.computed(optional=True, replace=True)
-    domain: str | None = sdk.field(default=None, replace=True)
-    mtu: int | None = sdk.field(default=None, replace=True)
+    bridge: str | None = sdk.computed(optional=True, replace=True, same=lambda old, new: not new)
+    domain: str | None = optional()
+    mtu: int | None = optional()
     dhcp: Dhcp | None = sdk.field(default=None, block=True)
     dns: Dns | None = sdk.field(default=None, block=True)
     routes: list[Route] = sdk.field(default_factory=list, block=True)
@@ -88,7 +89,7 @@ class NetworkSchema(LibvirtResource, unsupported=advice.NETWORK):
 
     def _check_addresses(self, ctx: sdk.Context) -> None:
         if self.mode == "bridge":
-            if self.bridge is None:
+            if self.bridge is None or (sdk.known(self.bridge) and not self.bridge):
                 raise sdk.Error("Invalid network", 'Mode "bridge" takes the name of a bridge of the host.')
             if self.addresses:
                 ctx.warn("Argument has no effect", "libvirt gives the host's bridge no address.", at="addresses")

@@ -199,12 +199,16 @@ def stored(host: LibvirtHost, item: VolumeResource) -> Iterator[Handle | None]:
 
 @contextmanager
 def pool_on(host: LibvirtHost, folder: str, *, build: bool = False) -> Iterator[Handle | None]:
-    """The running pool on a folder, or else a temporary one. None if there is no such folder."""
-    if owner := next((pool for pool in _active_pools(host) if xml_of(pool).findtext("target/path") == folder), None):
-        yield owner
-    else:
-        with _temporary_pool(host, folder, build=build) as passing:
-            yield passing
+    """The running pool on a folder, or else a temporary one. None if there is no such folder.
+
+    It holds the host's storage lock, since a folder can have only one pool at a time.
+    """
+    with host.storage_lock:
+        if owner := next((it for it in _active_pools(host) if xml_of(it).findtext("target/path") == folder), None):
+            yield owner
+        else:
+            with _temporary_pool(host, folder, build=build) as passing:
+                yield passing
 
 
 def _open(host: LibvirtHost, pool: Handle, *, again: bool = False) -> bool:

@@ -1,7 +1,8 @@
 """The resource libvirt_snapshot, and the action that goes back to one."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from posixpath import basename, dirname, join
 from typing import Final, Literal, Self
 from xml.etree.ElementTree import Element, fromstring
@@ -9,12 +10,14 @@ from xml.etree.ElementTree import Element, fromstring
 import libvirt
 
 from madang import sdk
+from madang._providers.libvirt.devices.arguments import DomainDisk
+from madang._providers.libvirt.domain_schema import DomainSchema
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected, find, name_taken, uuid_of, xml_of
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
 from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.storage import catalog, overlays
 from madang._providers.libvirt.storage.volume_usage import path_of
-from madang._providers.libvirt.xml_elements import attribute, check_text, child, element, text_of
+from madang._providers.libvirt.xml_elements import attribute, check_text, child, element, replace_children, text_of
 
 _MERGES_OVERLAYS: Final = 9_000_000  # the first libvirt that can delete an external snapshot
 
@@ -69,6 +72,21 @@ class Snapshot(LibvirtResource):
             if is_running and root.find("devices/hostdev") is not None:
                 yield f"runs with a device of its host, whose state cannot be saved. {advice}"
 
+    def objection_to_mixing(self, host: LibvirtHost, changes: Sequence[sdk.Change]) -> sdk.Error | None:
+        """The error if the VM keeps a snapshot of the other type. libvirt could then delete neither."""
+        if not sdk.known(self.domain_id, self.type):
+            return None
+        domain = find(host.api.lookupByUUIDString, uuid_of(self.domain_id, lambda _: None))
+        going = {item.name for item in _going(changes) if item.domain_id == self.domain_id}
+        for other in domain.listAllSnapshots() if domain else ():
+            if other.getName() not in going and bool(_overlays_in(_xml_of(other))) != (self.type == "external"):
+                detail = (
+                    f'The VM has the snapshot "{other.getName()}", which is of the other type. libvirt could delete '
+                    "neither of them afterwards. Delete that one first, or give this one its type."
+                )
+                return sdk.Error("Cannot take the snapshot", detail, at="type")
+        return None
+
     def create(self, ctx: Context) -> None:
         with on_planned_host(ctx) as host, host.lock_of(self.domain_id):
             if (domain := find(host.api.lookupByUUIDString, uuid_of(self.domain_id, lambda _: None))) is None:
@@ -76,6 +94,8 @@ class Snapshot(LibvirtResource):
             if find(domain.snapshotLookupByName, self.name):
                 raise name_taken("snapshot", self.name, f"{domain.name()}/{self.name}")
             self._refuse_obstacles(domain)
+            if objection := self.objection_to_mixing(host, ()):
+                raise objection
             root = element("domainsnapshot", element("name", self.name), element("description", self.description))
             flags = libvirt.VIR_DOMAIN_SNAPSHOT_CREATE_ATOMIC
             if self.type == "external":
@@ -124,13 +144,7 @@ class Snapshot(LibvirtResource):
         with on_its_host(ctx, self) as host, host.lock_of(self.domain_id):
             if (snapshot := _lookup(host, self.id)) is None:
                 return
-            disks = _writable_disks(xml_of(snapshot.getDomain()))
-            in_use = {path for node in disks for path in overlays.backing_chain(host, node)}
-            if self.overlays and not in_use.intersection(self.overlays):  # They were merged by hand.
-                snapshot.delete(libvirt.VIR_DOMAIN_SNAPSHOT_DELETE_METADATA_ONLY)
-            else:
-                snapshot.delete()
-            host.scanned_pools.clear()
+            _delete(host, snapshot)
 
     def import_id(self, ctx: Context, id: str) -> None:
         domain, _, self.name = id.partition("/")
@@ -151,14 +165,17 @@ class RevertSnapshot(sdk.Action):
             if (snapshot := _lookup(host, self.snapshot_id)) is None:
                 raise sdk.Error("No such snapshot", "Give the id of a libvirt_snapshot.", at="snapshot_id")
             domain, root = snapshot.getDomain(), _xml_of(snapshot)
-            if not (files := _overlays_in(root)):
+            chains, files = _chains(host, xml_of(domain)), _overlays_in(root)
+            held = files.values() or [path_of(host, it.find("source")) for it in _writable_disks(child(root, "domain"))]
+            is_covered = any(path in chain[1:] for path in held for chain in chains.values())
+            if is_covered or any(chains.get(target, [])[:1] != [path] for target, path in files.items()):
+                detail = "The VM is no longer on the snapshot's files. Delete the later external snapshots first."
+                raise sdk.Error("Not the newest snapshot", detail, at="snapshot_id")
+            if domain.hasManagedSaveImage():
+                domain.managedSaveRemove()  # That memory would not fit the disks any more.
+            if not files:
                 domain.revertToSnapshot(snapshot)
                 return
-            disks = _writable_disks(xml_of(domain))
-            tops = {attribute(node, "target", "dev"): path_of(host, node.find("source")) for node in disks}
-            if not files.items() <= tops.items():
-                detail = "The VM is no longer on its overlays. Delete the later snapshots first."
-                raise sdk.Error("Not the newest snapshot", detail, at="snapshot_id")
             bases = {path: _base_of(host, root, target) for target, path in files.items()}
             if was_running := domain.isActive():
                 domain.destroy()
@@ -170,8 +187,91 @@ class RevertSnapshot(sdk.Action):
 
 def merged_overlays(changes: Sequence[sdk.Change]) -> set[str]:
     """The overlays that go with a plan's snapshots, which it deletes before it touches their disks."""
-    going = (item.before for item in changes if item.action in ("delete", "replace"))
-    return {path for item in going if isinstance(item, Snapshot) for path in item.overlays}
+    return {path for item in _going(changes) for path in item.overlays}
+
+
+def _going(changes: Sequence[sdk.Change]) -> list[Snapshot]:
+    return [it.before for it in changes if it.action in ("delete", "replace") and isinstance(it.before, Snapshot)]
+
+
+def objection_to_rearranging(host: LibvirtHost, change: sdk.Change, changes: Sequence[sdk.Change]) -> sdk.Error | None:
+    """The error if an update removes or renames a disk of a snapshot that stays. libvirt could never merge it."""
+    before, after = change.before, change.after
+    if not (isinstance(before, DomainSchema) and isinstance(after, DomainSchema)) or after.disk is sdk.UNKNOWN:
+        return None
+    staying = [it.before for it in changes if it.action in ("no-op", "update") and isinstance(it.before, Snapshot)]
+    snapshots = [item for item in staying if item.domain_id == before.id and item.overlays]
+    if not snapshots or not (domain := find(host.api.lookupByUUIDString, before.id)):
+        return None
+    chains = _chains(host, xml_of(domain)).values()
+    had, planned = _places(host, before.disk), _places(host, after.disk)
+    for snapshot, chain in product(snapshots, chains):
+        path = next((path for path in chain if path in had), None)
+        if path is None or set(chain).isdisjoint(snapshot.overlays):
+            continue
+        if next((planned[it] for it in chain if it in planned), None) != had[path]:
+            detail = (
+                f'The snapshot "{snapshot.name}" holds {path} by the name of its device, so that disk cannot be '
+                "removed, change its bus, or become or stop being the first. Remove the snapshot too."
+            )
+            return sdk.Error("Disk is under an overlay", detail, at="disk")
+    return None
+
+
+def _places(host: LibvirtHost, disks: Sequence[DomainDisk]) -> dict[str, tuple[bool, bool]]:
+    """By path, what decides the name of a disk that a VM has: whether it is SCSI, and the first on its bus."""
+    places, buses = {}, set()
+    for disk in disks:
+        is_known = disk is not sdk.UNKNOWN and sdk.known(disk.volume_id, disk.file, disk.block_device, disk.url)
+        is_scsi = disk is not sdk.UNKNOWN and disk.scsi is True
+        if is_known and disk.source.endswith(".iso"):
+            continue
+        if is_known:
+            places[catalog.path_of_id(host, disk.source)] = is_scsi, is_scsi not in buses
+        buses.add(is_scsi)
+    return places
+
+
+def _chains(host: LibvirtHost, root: Element) -> dict[str, list[str]]:
+    """By the name of its device, each disk's file and then its bases."""
+    disks = _writable_disks(root)
+    return {attribute(node, "target", "dev") or "": overlays.backing_chain(host, node) for node in disks}
+
+
+def _delete(host: LibvirtHost, snapshot: Handle) -> None:
+    domain, files = snapshot.getDomain(), _overlays_in(_xml_of(snapshot))
+    chains = _chains(host, xml_of(domain))
+    if files and not any(path in chain for path in files.values() for chain in chains.values()):
+        snapshot.delete(libvirt.VIR_DOMAIN_SNAPSHOT_DELETE_METADATA_ONLY)  # They were merged by hand.
+        return
+    for target, path in files.items():
+        if path not in chains.get(target, ()):
+            detail = (
+                f"libvirt merges {path} only while the VM has it as {target}. Attach it so again, or merge the "
+                "overlays yourself with `virsh blockcommit`."
+            )
+            raise sdk.Error("Cannot delete the snapshot", detail)
+    if not domain.isActive() and any(chains[target][0] != path for target, path in files.items()):
+        _spell_out_chains(
+            host, domain, {target: chains[target][: chains[target].index(path) + 1] for target, path in files.items()}
+        )
+    snapshot.delete()
+    host.scanned_pools.clear()
+
+
+def _spell_out_chains(host: LibvirtHost, domain: Handle, chains: Mapping[str, list[str]]) -> None:
+    """Name these overlays in a stopped VM's definition, which is the only place where libvirt looks for them."""
+    root = xml_of(domain, libvirt.VIR_DOMAIN_XML_INACTIVE | libvirt.VIR_DOMAIN_XML_SECURE)
+    for target, chain in chains.items():
+        (layer,) = root.iterfind(f"devices/disk/target[@dev='{target}']/..")
+        for path in chain[1:]:
+            if (below := layer.find("backingStore[source]")) is None:
+                below = element(
+                    "backingStore", element("format", type="qcow2"), element("source", file=path), type="file"
+                )
+                replace_children(layer, layer.findall("backingStore"), [below])
+            layer = below
+    host.api.defineXML(text_of(root))
 
 
 def _lookup(host: LibvirtHost, snapshot_id: str) -> Handle | None:

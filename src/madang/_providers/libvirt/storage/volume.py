@@ -1,14 +1,16 @@
 """The resource libvirt_volume."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from dataclasses import replace
 from os.path import isfile
-from typing import Final, Self
+from typing import Final, Self, TypeVar
 from xml.etree.ElementTree import Element
 
 import libvirt
 
 from madang import sdk
+from madang._providers.libvirt.blanks import keep_blanks, optional, restore_blanks
 from madang._providers.libvirt.community import advice
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connected
 from madang._providers.libvirt.host_checks import on_its_host, on_planned_host
@@ -17,6 +19,7 @@ from madang._providers.libvirt.storage import catalog, images, transfer, volume_
 from madang._providers.libvirt.xml_elements import check_text
 from madang._providers.libvirt.xslt import Xml, check_stylesheet, transformed
 
+T = TypeVar("T")
 _BASE_ARGUMENTS: Final = ("base_volume_id", "base_volume_name", "base_volume_pool", "backing_store")
 # libvirt rounds a file up to a KiB, and LVM a volume to an extent.
 _KIB, _EXTENT = 1 << 10, 4 << 20
@@ -41,15 +44,17 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
     _KIND, _OWN_ATTRIBUTES = "volume", ("imported",)
 
     id: str = sdk.computed(description="libvirt's key. In a pool of type dir, that is the path.")
-    format: str = sdk.computed(optional=True, replace=True, same=lambda old, new: {old, new} == {"raw", "iso"})
+    format: str = sdk.computed(
+        optional=True, replace=True, same=lambda old, new: not new or {old, new} == {"raw", "iso"}
+    )
     size: int = sdk.computed(optional=True, description="In bytes. It can only grow.")
     capacity: int = sdk.computed(optional=True, description="Another name for size.")
-    source: str | None = sdk.field(default=None, description="A file on this machine, or a URL.")
+    source: str | None = optional("A file on this machine, or a URL.")
     creation: Creation | None = sdk.field(default=None, name="create", description="Another way to give the source.")
     checksum: str | None = sdk.field(default=None, description="The source's SHA-256 or SHA-512.")
-    base_volume_id: str | None = None
-    base_volume_name: str | None = None
-    base_volume_pool: str | None = None
+    base_volume_id: str | None = optional()
+    base_volume_name: str | None = optional()
+    base_volume_pool: str | None = optional()
     backing_store: BackingStore | None = sdk.field(default=None, description="Another way to give the base.")
     xml: Xml | None = sdk.field(default=None, block=True)
     base_path: str | None = sdk.computed()
@@ -58,11 +63,12 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
 
     @property
     def _source(self) -> str | None:
-        return self.source if self.creation is None else self.creation.content.url
+        return _unless_blank(self.source) if self.creation is None else self.creation.content.url
 
     @property
     def _origins(self) -> tuple[object, ...]:
-        return self.source, self.creation, self.base_volume_id, self.base_volume_name, self.backing_store
+        given = (self.source, self.creation, self.base_volume_id, self.base_volume_name, self.backing_store)
+        return tuple(map(_unless_blank, given))
 
     def is_on(self, host: LibvirtHost) -> bool:
         """Whether the host has this volume.
@@ -93,6 +99,8 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
     def plan(self, ctx: Context, prior: Self | None) -> None:
         size_name = "size" if ctx.config.capacity is None else "capacity"
         self.size = self.capacity = getattr(self, size_name)
+        if prior:
+            keep_blanks(self, prior, ("source", "base_volume_id", "base_volume_name", "base_volume_pool"))
         if prior is None:
             self.imported = False
             if ctx.config.pool is None and ctx.configured and not ctx.connection.is_simulated:
@@ -103,7 +111,7 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
             ctx.replace("source", "create", "checksum")
         elif self.plan_move(ctx, prior):
             self.base_path = prior.base_path and sdk.UNKNOWN
-            if ctx.changed("size"):
+            if ctx.changed(size_name):
                 raise cannot_move(self.name, "its size changes too. Move it in one apply, and grow it in another.")
         elif self._has_new_base(ctx, prior):
             ctx.replace(*_BASE_ARGUMENTS)
@@ -114,7 +122,9 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
 
     def _has_new_content(self, ctx: Context, prior: Self) -> bool:
         """Whether the source image has changed. In doubt it has not, since a replacement deletes the disk."""
-        if not ctx.changed("source", "create", "checksum") or (self.source is None and self.creation is None):
+        if not ctx.changed("source", "create", "checksum") or (
+            _unless_blank(self.source) is None and self.creation is None
+        ):
             return False
         if prior.imported and prior._source is None:
             ctx.warn("Source not uploaded", "The volume was imported, and keeps its content. To upload, use -replace.")
@@ -140,15 +150,16 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
 
     @property
     def _names_base(self) -> bool:
-        return any(item is not None for item in (self.base_volume_id, self.base_volume_name, self.backing_store))
+        given = (self.base_volume_id, self.base_volume_name, self.backing_store)
+        return any(_unless_blank(item) is not None for item in given)
 
     @property
     def _knows_base(self) -> bool:
-        needs_pool = self.base_volume_name is not None and self.base_volume_pool is None
+        needs_pool = _unless_blank(self.base_volume_name) is not None and _unless_blank(self.base_volume_pool) is None
         return sdk.known(*(getattr(self, name) for name in _BASE_ARGUMENTS), self.pool if needs_pool else None)
 
     def _base(self, host: LibvirtHost) -> catalog.VolumeInfo | None:
-        if self.base_volume_name is not None:
+        if self.base_volume_name:
             found = catalog.by_name(host, self.base_volume_pool or self.pool, self.base_volume_name)
         else:
             found = catalog.by_id(host, self.backing_store.path if self.backing_store else self.base_volume_id or "")
@@ -176,6 +187,7 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
         return sdk.Error(f"Volume smaller than its {what}", detail, at="size")
 
     def create(self, ctx: Context) -> None:
+        planned = deepcopy(self)
         with on_planned_host(ctx) as host:
             self.pool = self.pool or catalog.default_pool(host)
             pool = catalog.pool_for_new(host, self.pool, self.name)
@@ -190,6 +202,7 @@ class Volume(MovableVolume, unsupported=advice.VOLUME):
             self.format = self.format or info.format
             host.new_volumes[self.path] = self.format
             volume_usage.note_new_disk(ctx, host, info)
+        restore_blanks(self, planned)
 
     def _allocate(self, ctx: Context, host: LibvirtHost, pool: Handle) -> Handle:
         self.format = self.format or ("qcow2" if catalog.has_files(pool) else "raw")
@@ -310,6 +323,10 @@ def as_declared(ctx: Context, host: LibvirtHost, info: catalog.VolumeInfo) -> ca
     stored = (item.before for item in ctx.changes if isinstance(item.before, Volume))
     declared = host.new_volumes.get(info.path) or next((it.format for it in stored if it.path == info.path), None)
     return replace(info, format="raw") if declared == "raw" and info.format != "iso" else info
+
+
+def _unless_blank(value: T) -> T | None:
+    return None if isinstance(value, str) and not value else value
 
 
 def _no_base() -> sdk.Error:

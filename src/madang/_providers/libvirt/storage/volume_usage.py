@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Final
+from typing import Any, Final
 from xml.etree.ElementTree import Element
 
 import libvirt
@@ -11,7 +11,7 @@ from madang import sdk
 from madang._providers.libvirt import power
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of, domain_after
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, xml_if_exists
-from madang._providers.libvirt.storage import catalog
+from madang._providers.libvirt.storage import boot_files, catalog
 from madang._providers.libvirt.xml_elements import attribute
 
 COMMIT_ADVICE: Final = (
@@ -107,7 +107,7 @@ class VolumeUsage:
         """The error if a domain keeps this cloud-init CD. It would not start; one that runs has read it already."""
         for item in (item for item in self.attachments if path in item.chain and not item.is_live):
             change = change_of(item.domain.UUIDString(), changes)
-            if change is None or change.action == "no-op":
+            if change is None or change.action == "no-op" or _boots_from(domain_after(change), path):
                 detail = f'{path} is a CD of the domain "{item.domain.name()}". Take it from that domain first.'
                 return sdk.Error("Volume in use", detail)
         return None
@@ -154,9 +154,42 @@ class VolumeUsage:
                         power.stop(ctx, item.domain, change.before.shutdown_timeout)
 
 
+def objection_to_losing_boot_file(host: LibvirtHost, path: str, changes: Sequence[sdk.Change]) -> sdk.Error | None:
+    """The error if a domain keeps this kernel, initrd or Ignition file. It would not start again."""
+    for domain in host.api.listAllDomains():
+        root = xml_if_exists(domain, libvirt.VIR_DOMAIN_XML_INACTIVE)
+        if root is None or path not in boot_files.paths_in(root):
+            continue
+        if change := change_of(domain.UUIDString(), changes):
+            after = domain_after(change)
+            # One that no argument names was set by hand or by custom XML.
+            may_go = _boots_from(change.before, path) or (after and _has_new_xml(change.before, after))
+            if after is None or (may_go and not _boots_from(after, path)):
+                continue
+        detail = f'The domain "{domain.name()}" reads {path} as it starts. Take it from that domain first.'
+        return sdk.Error("Volume in use", detail)
+    return None
+
+
+def _boots_from(domain: object, path: str) -> bool:
+    ids = (
+        (domain.kernel, domain.initrd, domain.coreos_ignition, domain.cloudinit)
+        if isinstance(domain, DomainSchema)
+        else ()
+    )
+    return any(sdk.known(item) and item and (item == path or item.startswith(f"{path};")) for item in ids)
+
+
+def _has_new_xml(before: Any, after: DomainSchema) -> bool:
+    custom = (after.extra_xml, after.xml)
+    return not sdk.known(*custom) or custom != (before.extra_xml, before.xml)
+
+
 def note_new_disk(ctx: Context, host: LibvirtHost, info: catalog.VolumeInfo) -> None:
-    """Note that domains have lost a disk that is made again. It has its old id, so their updates would miss that."""
+    """Note that domains have lost a disk or a kernel that is made again. Its id is the same, so updates miss that."""
     for change in ctx.changes:
         before, after = change.before, domain_after(change)
         if isinstance(before, DomainSchema) and after and not sdk.known(after.disk):
             host.lost_disks.update(before.id for disk in before.disk if disk.source in (info.key, info.path))
+        if isinstance(before, DomainSchema) and after and not sdk.known(after.kernel, after.initrd):
+            host.lost_disks.update([before.id] if {before.kernel, before.initrd} & {info.key, info.path} else [])

@@ -6,6 +6,11 @@ from typing import Any
 from madang import sdk
 
 
+def optional(description: str = "") -> Any:
+    """An argument for which null and an empty value both mean "not set". A plan keeps whichever the state has."""
+    return sdk.field(default=None, fill=True, description=description)
+
+
 def _plain(value: object) -> object:
     if isinstance(value, sdk.Object):
         return {name: _plain(item) for name, item in vars(value).items()}
