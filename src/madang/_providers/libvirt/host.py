@@ -48,7 +48,9 @@ class LibvirtHost:
     live_migration: LiveMigration | None = None
     # Held from the check that a PCI device is free until the definition that takes it.
     defining_lock: Lock = field(default_factory=Lock)
+    # By UUID: the pools that this run has scanned, and those that it found to have lost their folders.
     scanned_pools: set[str] = field(default_factory=set)
+    lost_pools: set[str] = field(default_factory=set)
     # By UUID: domains that lost a disk in this run, and the latest plans of those with PCI devices.
     lost_disks: set[str] = field(default_factory=set)
     planned: dict[str, DomainSchema] = field(default_factory=dict)

@@ -165,7 +165,7 @@ def test_volumes_are_not_forgotten_with_their_pool(pooled, folder, daemon):
     assert "Pool is not empty" in pooled.write(pool(folder.with_name("moved")), "pool.tf").plan_error()
 
     shutil.rmtree(folder)
-    pooled.write(pool(folder), "pool.tf").apply()
+    pooled.write(pool(folder), "pool.tf").apply("-parallelism=1")
     assert names(folder) == ["a", "b", "seed"]
 
 

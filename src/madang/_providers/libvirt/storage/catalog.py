@@ -168,7 +168,10 @@ def refreshed(ctx: Context, item: P, read_from: Callable[[LibvirtHost, Handle], 
             item.path = path_of_id(host, item.path)
         if pool := find(host.api.storagePoolLookupByName, item.pool):
             item.pool_id = pool.UUIDString()
-        if pool and not pool.isActive():
+        with host.storage_lock:
+            # The look for another volume may just have stopped it.
+            is_stopped = pool and not pool.isActive() and item.pool_id not in host.lost_pools
+        if is_stopped:
             detail = f'The pool "{item.pool}" is stopped, so the volume is taken to be as it was.'
             ctx.warn("Volume not refreshed", detail)
             return item
@@ -213,11 +216,14 @@ def pool_on(host: LibvirtHost, folder: str, *, build: bool = False) -> Iterator[
 
 def _open(host: LibvirtHost, pool: Handle, *, again: bool = False) -> bool:
     """Starts or scans it. False if its folder is missing, which libvirt answers by stopping it."""
+    was_active = pool.isActive()
     try:
-        scan(host, pool, again=again) if pool.isActive() else pool.create()
+        scan(host, pool, again=again) if was_active else pool.create()
     except libvirt.libvirtError as problem:
         if not is_missing_folder(problem):
             raise
+        if was_active:
+            host.lost_pools.add(pool.UUIDString())
         return False
     return True
 
