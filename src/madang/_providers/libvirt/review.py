@@ -89,6 +89,8 @@ def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequen
                 problem = usage().objection_to_deletion(path, changes, leaving)
             case CloudinitDisk(path=path) if change.action == "delete":
                 problem = usage().objection_to_losing_seed(path, changes)
+            case snapshot.Snapshot() as taken:
+                problem = taken.objection_to_merging(host, usage(), leaving)
             case Pool() as pool:
                 problem = pool.objection_to_deletion(host, leaving)
             case Network() as network:
@@ -106,7 +108,7 @@ def _check_storage_and_networks(ctx: Context, host: LibvirtHost, changes: Sequen
             problem = overlays.objection_to_disks(host, usage(), change, leaving)
         if not problem and isinstance(after, DomainSchema) and change.action == "update":
             problem = snapshot.objection_to_rearranging(host, change, [*changes, *ctx.others])
-        if isinstance(after, snapshot.Snapshot) and change.action in ("create", "replace"):
+        if not problem and isinstance(after, snapshot.Snapshot) and change.action in ("create", "replace"):
             problem = after.objection_to_mixing(host, changes)
         if problem:
             ctx.error(problem.summary, problem.detail, at=problem.at, resource=change)

@@ -101,6 +101,19 @@ def test_what_would_leave_a_snapshot_that_cannot_be_deleted_is_refused(real, dae
     on_its_disk(daemon, "read -q -P 1 0 1k")
 
 
+def test_an_overlay_is_not_merged_into_the_base_of_a_clone(real, daemon):
+    vm, clone = machine("running = false"), volume("clone", "base_volume_id = libvirt_volume.a.id")
+    real.write(vm + snapshot("s")).apply()
+    real.write(vm).run("plan", "-out=saved")
+    daemon.virsh("vol-create-as p late 8M --format qcow2 --backing-vol a --backing-vol-format qcow2")
+    assert f"also the base of {POOL}/late" in real.said("apply", "saved", status=1)
+    daemon.virsh("vol-delete late p")
+
+    real.write(vm + snapshot("s") + clone).apply()
+    assert f"also the base of {POOL}/clone" in real.write(vm + clone).plan_error()
+    assert "2 destroyed" in real.write(vm).applied()
+
+
 def test_a_revert_drops_saved_memory_and_never_goes_under_an_overlay(real, daemon):
     real.write(machine("memory = 64") + snapshot("s", 'type = "internal"')).apply()
     (vm := daemon.api.lookupByName("vm")).managedSave()

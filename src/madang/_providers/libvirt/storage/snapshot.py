@@ -1,8 +1,8 @@
 """The resource libvirt_snapshot, and the action that goes back to one."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
+from itertools import pairwise, product
 from posixpath import basename, dirname, join
 from typing import Final, Literal, Self
 from xml.etree.ElementTree import Element, fromstring
@@ -16,7 +16,7 @@ from madang._providers.libvirt.host import Context, Handle, LibvirtHost, connect
 from madang._providers.libvirt.host_checks import learn_host, on_its_host, on_planned_host
 from madang._providers.libvirt.resource import LibvirtResource
 from madang._providers.libvirt.storage import catalog, overlays
-from madang._providers.libvirt.storage.volume_usage import path_of
+from madang._providers.libvirt.storage.volume_usage import VolumeUsage, path_of
 from madang._providers.libvirt.xml_elements import attribute, check_text, child, element, replace_children, text_of
 
 _MERGES_OVERLAYS: Final = 9_000_000  # the first libvirt that can delete an external snapshot
@@ -87,6 +87,19 @@ class Snapshot(LibvirtResource):
                 return sdk.Error("Cannot take the snapshot", detail, at="type")
         return None
 
+    def objection_to_merging(self, host: LibvirtHost, usage: VolumeUsage, leaving: Collection[str]) -> sdk.Error | None:
+        """The error if another volume is on one of the files that its deletion changes or removes."""
+        domain = find(host.api.lookupByUUIDString, self.domain_id)
+        for chain in _chains(host, xml_of(domain)).values() if domain else ():
+            for path in (path for pair in pairwise(chain) if pair[0] in self.overlays for path in pair):
+                if clones := usage.overlays_on(path, {*chain, *leaving}):
+                    detail = (
+                        f"{path} is also the base of {', '.join(clones)}, which merging the snapshot's overlay would "
+                        "spoil. Delete that volume too, or free it of its base with `virsh blockpull`."
+                    )
+                    return sdk.Error("Cannot delete the snapshot", detail)
+        return None
+
     def create(self, ctx: Context) -> None:
         with on_planned_host(ctx) as host, host.lock_of(self.domain_id):
             if (domain := find(host.api.lookupByUUIDString, uuid_of(self.domain_id, lambda _: None))) is None:
@@ -144,6 +157,8 @@ class Snapshot(LibvirtResource):
         with on_its_host(ctx, self) as host, host.lock_of(self.domain_id):
             if (snapshot := _lookup(host, self.id)) is None:
                 return
+            if objection := self.objection_to_merging(host, VolumeUsage.of(host), catalog.deleted_paths(ctx.changes)):
+                raise objection
             _delete(host, snapshot)
 
     def import_id(self, ctx: Context, id: str) -> None:
