@@ -82,7 +82,8 @@ class Domain(DomainSchema):
             what = f"the change of {', '.join(causes)}" if causes else "an earlier change"
             outcome = "It takes effect when you next stop and start the VM."
             if self.restart_on_change is not False:
-                outcome = "The apply shuts it down and starts it again. To put that off, set restart_on_change = false."
+                outcome = "The apply shuts it down and starts it again."
+                outcome += "" if "host" in causes else " To put that off, set restart_on_change = false."
             ctx.warn("Restart needed", f'"{prior.name}" is running, and {what} needs a restart. {outcome}')
         if prior.running and (not stays_on or ((causes or restarts) and self.restart_on_change is not False)):
             device_planning.warn_of_losses(ctx, prior)

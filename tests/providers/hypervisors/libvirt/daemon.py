@@ -73,7 +73,8 @@ class Daemon:
         return ["nsenter", f"--mount=/proc/{self._process.pid}/ns/mnt", *map(str, words)]
 
     def link_to(self, other, own_address, other_address):
-        """Join the two daemons' networks with a cable."""
+        """Join the two daemons' networks with a cable, in place of an earlier one."""
+        subprocess.run(self.in_its_network("ip", "link", "delete", "cable"), capture_output=True)
         peer = ["peer", "name", "cable", "netns", other._process.pid]
         subprocess.run(self.in_its_network("ip", "link", "add", "cable", "type", "veth", *peer), check=True)
         for host, address in ((self, own_address), (other, other_address)):

@@ -90,7 +90,11 @@ def test_a_reservation_follows_its_vm_to_another_host(real, daemon, other):
     real.write(text).apply()
     real.write(f'provider "libvirt" {{\n uri = "{other.uri}"\n migrate_from = ["{daemon.uri}"]\n}}\n', "provider.tf")
     assert "has no subnet with 203.0.113.5" in real.write(text.replace("192.0.2", "203.0.113")).plan_error()
-    real.write(text).apply()
+    rival = "ip-dhcp-host \"<host mac='52:54:00:00:00:01' ip='192.0.2.5'/>\" --live --config"
+    other.virsh(f"net-update n add {rival}")
+    assert "Already reserved" in real.write(text).plan_error()
+    other.virsh(f"net-update n delete {rival}")
+    real.apply()
     real.assert_settled()
     assert (reserved(daemon), reserved(other)) == ({}, {"192.0.2.5": "a"})
 

@@ -69,7 +69,8 @@ def write(ctx: Context, host: LibvirtHost, domain: DomainSchema | None, prior: D
                 entries = _entries(dhcp, side, item, old[dhcp], wanted[dhcp], at)
                 for entry in entries:
                     for rival in [it for it in dhcp.entries if it not in old[dhcp] and _clash(it, entry)]:
-                        _require_given_up(ctx, host, dhcp, rival, entry, at)
+                        if objection := _objection_to_taking(host, ctx.changes, dhcp, rival, entry, at):
+                            raise objection
                         old[dhcp].add(rival)
                 wanted[dhcp] += entries
             if len(entries) < (len(item.addresses) if item.static else 1):
@@ -114,21 +115,37 @@ def _clash(first: Entry, second: Entry) -> bool:
     return first.ip == second.ip or (first.ip.version == second.ip.version and (first.name or 0) == second.name)
 
 
-def _require_given_up(ctx: Context, host: LibvirtHost, dhcp: Dhcp, rival: Entry, entry: Entry, at: str) -> None:
-    """Fails unless this plan gives the rival up, or it is left over from a VM of that name."""
-    for change in ctx.changes:
+def objection_to_arrival(host: LibvirtHost, domain: DomainSchema, changes: Sequence[sdk.Change]) -> sdk.Error | None:
+    """The error if a VM's new host has reserved one of its addresses. The move would end with the VM switched off."""
+    for index, item, _ in paired(domain.network_interface, domain.network_interface):
+        if not sdk.known(item.network_name, item.network_id, item.mac, item.hostname):
+            continue
+        if network := network_of(host, item):
+            dhcp, at = Dhcp(network), f"network_interface[{index}]"
+            for rival in (it for it in dhcp.entries if it.ip in reserved_by(item) and not it.is_for(domain, item)):
+                entry = Entry(rival.ip, item.mac.lower(), item.hostname or domain.name)
+                if objection := _objection_to_taking(host, changes, dhcp, rival, entry, at):
+                    return objection
+    return None
+
+
+def _objection_to_taking(
+    host: LibvirtHost, changes: Sequence[sdk.Change], dhcp: Dhcp, rival: Entry, entry: Entry, at: str
+) -> sdk.Error | None:
+    """The error unless the plan gives the rival up, or it is left over from a VM of that name."""
+    for change in changes:
         if isinstance(change.before, DomainSchema) and change.action in ("update", "replace", "delete"):
             is_its = any(rival in dhcp.entries_of(side, item) for _, side, item in _reserving(change.before))
             if is_its and not _keeps(domain_after(change), rival, entry):
-                return
+                return None
     path, roots = f"devices/interface/mac[@address='{rival.mac}']", map(xml_if_exists, host.api.listAllDomains())
     owners = [root.findtext("name") for root in roots if root is not None and root.find(path) is not None]
     if not owners and rival.name and rival.name == entry.name:
-        return
+        return None
     owner = f'the domain "{owners[0]}"' if owners else rival.mac or rival.name
     what = entry.ip if rival.ip == entry.ip else f'the name "{entry.name}"'
     detail = f'"{dhcp.name}" reserves {what} for {owner}. Choose another, or remove that with `virsh net-update`.'
-    raise sdk.Error("Already reserved", detail, at=at)
+    return sdk.Error("Already reserved", detail, at=at)
 
 
 def reserved_by(item: Interface) -> list[IPv4Address | IPv6Address]:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from xml.etree.ElementTree import fromstring
 
 from madang import sdk
+from madang._providers.libvirt.devices import reservations
 from madang._providers.libvirt.devices.dhcp import Dhcp
-from madang._providers.libvirt.devices.reservations import reserved_by
 from madang._providers.libvirt.domain_schema import DomainSchema, change_of
 from madang._providers.libvirt.host import Context, Handle, LibvirtHost, find
 from madang._providers.libvirt.migration import files
@@ -26,6 +26,10 @@ def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> No
     }
     may_appear = any(it.action in ("create", "replace") and isinstance(it.after, MovableVolume) for it in changes)
     room = Counter[str]()
+    arrivals: dict[tuple[str, ...], list[str]] = {}
+    for change in changes:
+        if place := _place_of(change.after):
+            arrivals.setdefault(place, []).append(change.address)
     for change in changes:
         before, after, problem = change.before, change.after, None
         if not isinstance(before, MovableVolume | DomainSchema) or change.action == "forget":
@@ -47,8 +51,19 @@ def review(ctx: Context, host: LibvirtHost, changes: Sequence[sdk.Change]) -> No
         elif isinstance(after, DomainSchema) and (vm := find(source.api.lookupByUUIDString, before.id)):
             moving = _moving_from(source, host, changes)
             problem = objection_to_domain(source, vm, host, after, moving, coming, may_appear=may_appear)
+            problem = problem or reservations.objection_to_arrival(host, after, changes)
+        if not problem and source and len(rivals := arrivals.get(_place_of(after), [])) > 1:
+            others = ", ".join(address for address in rivals if address != change.address)
+            problem = cannot_move(before.name, f"{others} would have the same name on {host.identity}.")
         if problem:
             ctx.error(problem.summary, problem.detail, resource=change)
+
+
+def _place_of(item: object) -> tuple[str, ...]:
+    """What a host can have only once: a VM's name, or a volume's pool and name. Empty if that is not known."""
+    if isinstance(item, MovableVolume) and sdk.known(item.pool, item.name):
+        return item.pool, item.name
+    return (item.name,) if isinstance(item, DomainSchema) and sdk.known(item.name) else ()
 
 
 def _moving_from(source: LibvirtHost, host: LibvirtHost, changes: Sequence[sdk.Change]) -> dict[str, MovableVolume]:
@@ -152,5 +167,5 @@ def _obstacles(
             yield f"{host.identity} has no network with the id {uuid}."
         if name and not uuid and name not in coming and not network:
             yield f'{host.identity} has no network "{name}".'
-        if network and name not in coming and (outside := Dhcp(network).outside(reserved_by(card))):
+        if network and name not in coming and (outside := Dhcp(network).outside(reservations.reserved_by(card))):
             yield f'the network "{network.name()}" of {host.identity} has no subnet with {outside[0]}.'

@@ -40,11 +40,21 @@ def make_like(
 
 
 def copy_volume(
-    ctx: Context, source: LibvirtHost, volume: Handle, host: LibvirtHost, pool: Handle, base: str | None = None
-) -> Handle:
-    """Copy a volume into a pool of `host`, holes as holes. With `base`, the copy names that as its base."""
+    ctx: Context,
+    source: LibvirtHost,
+    volume: Handle,
+    host: LibvirtHost,
+    pool: Handle,
+    base: str | None,
+    made: list[str],
+) -> None:
+    """Copy a volume into a pool of `host`, holes as holes. With `base`, the copy names that as its base.
+
+    Its path joins `made` once the file exists. Only such a file may be deleted if the move fails.
+    """
     length, done, shown = length_of(volume), 0, time.monotonic()
     copy = make_like(host, pool, xml_of(volume), length, "raw")
+    made.append(copy.path())
     with transfer.stream_on(host) as stream, _download(source, volume, sparse=True) as pieces:
         with host.storage_lock:
             copy.upload(stream, 0, length, libvirt.VIR_STORAGE_VOL_UPLOAD_SPARSE_STREAM)
@@ -61,11 +71,10 @@ def copy_volume(
     if done != length:
         raise sdk.Error("Copy incomplete", f"{volume.path()} has {length} bytes, and {done} arrived.")
     catalog.scan(host, pool, again=True)
-    return copy
 
 
-def copy_file(ctx: Context, source: LibvirtHost, host: LibvirtHost, path: str) -> None:
-    """Copy one of libvirt's own small files to the same path, if it exists.
+def copy_file(ctx: Context, source: LibvirtHost, host: LibvirtHost, path: str, made: list[str]) -> None:
+    """Copy one of libvirt's own small files to the same path, if it exists, and note it in `made`.
 
     It is read whole first: two VMs that swap hosts would otherwise each wait for the other's storage lock.
     """
@@ -74,7 +83,9 @@ def copy_file(ctx: Context, source: LibvirtHost, host: LibvirtHost, path: str) -
             return
         like, data = xml_of(file), transfer.download(source, file)
     with catalog.pool_on(host, dirname(path), build=True) as pool:
-        transfer.upload(ctx, host, make_like(host, pool, like, len(data), "raw"), len(data), [data])
+        copy = make_like(host, pool, like, len(data), "raw")
+        made.append(path)
+        transfer.upload(ctx, host, copy, len(data), [data])
 
 
 def delete(host: LibvirtHost, path: str) -> None:

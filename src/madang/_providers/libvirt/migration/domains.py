@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Final, TypeVar
 
 import libvirt
@@ -136,30 +136,42 @@ class _Move:
     vm: Handle
     own_files: Sequence[files.DomainFile]
     moving: Mapping[str, volumes.MovableVolume]
+    made: list[str] = field(default_factory=list)  # its files on the new host, where others may take a name first
 
     def carry_out(self, domain: DomainSchema, is_live: bool) -> None:
         """Copy the VM, and then take its definition from the old host."""
         copies = {path: self.moving[path].path for file in self.own_files for path in file.chain if path in self.moving}
         paths, was_running = self._same_bases() | copies, self.vm.isActive()
+        self.made.extend(self._leftovers())
         set_mark(self.vm, MoveMark(self.host.identity.uri, copies))
         may_have_arrived = False
         try:
             if not is_live:
                 power.stop(self.ctx, self.vm, domain.shutdown_timeout)
-            self._delete_copies(copies)  # from a move that was cut off
+            self._delete_copies()
             for file in self.own_files:
                 self._copy(file, paths, is_live)
-            for path in () if is_live else files.state_files(self.vm):
-                copying.copy_file(self.ctx, self.source, self.host, path)
+            for path in files.state_files(self.vm):
+                if is_live:
+                    self.made.append(path)  # libvirt makes it.
+                else:
+                    copying.copy_file(self.ctx, self.source, self.host, path, self.made)
             if not is_live and self.vm.isActive():
                 raise volumes.cannot_move(domain.name, "someone started it while its disks were being copied.")
             may_have_arrived = True
             self._hand_over(paths, is_live)
         except BaseException:
             if not (may_have_arrived and find(self.host.api.lookupByUUIDString, domain.id)):
-                self._take_back(copies, was_running)
+                self._take_back(was_running)
             raise
         self.vm.undefineFlags(_WITH_ITS_FILES)
+
+    def _leftovers(self) -> list[str]:
+        """The stale copies of a move that was cut off."""
+        if (mark := mark_of(self.vm)) is None or mark.destination != self.host.identity.uri:
+            return []
+        unused = [path for path in mark.copies.values() if not files.users_of(self.host, path)]
+        return [*unused, *files.state_files(self.vm)]
 
     def _same_bases(self) -> dict[str, str]:
         """The new host's path of each base that stays behind, once it is known to hold the same bytes."""
@@ -172,32 +184,35 @@ class _Move:
 
     def _copy(self, file: files.DomainFile, paths: Mapping[str, str], is_live: bool) -> None:
         for path, below in reversed(list(zip(file.chain, [*file.chain[1:], None], strict=True))):
-            if path not in self.moving or catalog.by_id(self.host, paths[path]):  # Two disks may share a base.
+            if path not in self.moving or paths[path] in self.made:  # Two disks may share a base.
                 continue
             volume, pool = catalog.by_id(self.source, path), catalog.started_pool(self.host, self.moving[path].pool)
             base = below and paths.get(below, below)
-            if is_live and file.target and path == file.chain[0]:
+            if is_live and file.is_written and path == file.chain[0]:
                 size, info = self.vm.blockInfo(file.target)[0], catalog.info_at(self.host, base) if base else None
-                copying.make_like(self.host, pool, xml_of(volume), size, file.format, info)
+                self.made.append(copying.make_like(self.host, pool, xml_of(volume), size, file.format, info).path())
             else:
-                copying.copy_volume(self.ctx, self.source, volume, self.host, pool, base if base != below else None)
+                new_base = base if base != below else None
+                copying.copy_volume(self.ctx, self.source, volume, self.host, pool, new_base, self.made)
 
     def _hand_over(self, paths: Mapping[str, str], is_live: bool) -> None:
         if is_live:
-            live.migrate(self.ctx, self.vm, self.host, paths, [file.target for file in self.own_files if file.target])
+            targets = [file.target for file in self.own_files if file.target and file.is_written]
+            live.migrate(self.ctx, self.vm, self.host, paths, targets)
         else:
             flags = libvirt.VIR_DOMAIN_XML_INACTIVE | libvirt.VIR_DOMAIN_XML_SECURE | libvirt.VIR_DOMAIN_XML_MIGRATABLE
             self.host.api.defineXML(text_of(files.with_paths(xml_of(self.vm, flags), paths)))
 
-    def _delete_copies(self, copies: Mapping[str, str]) -> None:
-        for path in (*copies.values(), *files.state_files(self.vm)):
+    def _delete_copies(self) -> None:
+        for path in self.made:
             copying.delete(self.host, path)
+        self.made.clear()
 
-    def _take_back(self, copies: Mapping[str, str], was_running: bool) -> None:
+    def _take_back(self, was_running: bool) -> None:
         """Leave the VM as it was. Its mark stays as long as its copies do, so that a later move may overwrite them."""
         try:
             with suppress(libvirt.libvirtError):
-                self._delete_copies(copies)
+                self._delete_copies()
                 set_mark(self.vm, None)
             if was_running and not self.vm.isActive():
                 self.vm.create()

@@ -19,6 +19,7 @@ class DomainFile:
     chain: list[str]  # its path, then those of its bases
     target: str | None = None  # the device's name, if the guest can write to it
     format: str = "raw"
+    is_written: bool = False  # whether the running VM has it as that device, and not only its stored definition
 
 
 def definitions(domain: Handle) -> list[Element]:
@@ -35,7 +36,8 @@ def _files_in(host: LibvirtHost, root: Element) -> Iterator[DomainFile]:
     for drive in root.iterfind("devices/disk"):
         if chain := overlays.backing_chain(host, drive):
             target = attribute(drive, "target", "dev") if drive.find("readonly") is None else None
-            yield DomainFile(chain, target, attribute(drive, "driver", "type") or "raw")
+            is_written = target is not None and "id" in root.attrib  # Only a running VM's XML has an id.
+            yield DomainFile(chain, target, attribute(drive, "driver", "type") or "raw", is_written)
     yield from (DomainFile([path]) for path in boot_files.paths_in(root))
 
 

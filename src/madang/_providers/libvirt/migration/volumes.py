@@ -128,12 +128,14 @@ class MovableVolume(catalog.VolumeResource):
             if objection := objection_to_base(self.name, source, old, host, new, ctx):
                 raise objection
         base = next((new for old, new in paths.items() if new != old), None)
+        made: list[str] = []
         try:
             pool = catalog.started_pool(host, self.pool)
-            copying.copy_volume(ctx, source, catalog.by_id(source, prior.path), host, pool, base)
+            copying.copy_volume(ctx, source, catalog.by_id(source, prior.path), host, pool, base, made)
         except BaseException:
             with suppress(libvirt.libvirtError):
-                copying.delete(host, self.path)
+                for path in made:
+                    copying.delete(host, path)
             raise
         ctx.record(self)
         copying.delete(source, prior.path)
