@@ -114,6 +114,12 @@ def test_an_overlay_is_not_merged_into_the_base_of_a_clone(real, daemon):
     assert "2 destroyed" in real.write(vm).applied()
 
 
+def test_a_disk_that_goes_with_the_next_restart_gets_no_overlay(real, daemon):
+    real.write(text := machine("memory = 64", "restart_on_change = false") + volume("b", f"size = {MIB}")).apply()
+    assert "runs with another vda" in real.write(text.replace(disk("a"), disk("b")) + snapshot("s")).apply_error()
+    assert files(daemon) == ["a", "b", "seed"]
+
+
 def test_a_revert_drops_saved_memory_and_never_goes_under_an_overlay(real, daemon):
     real.write(machine("memory = 64") + snapshot("s", 'type = "internal"')).apply()
     (vm := daemon.api.lookupByName("vm")).managedSave()

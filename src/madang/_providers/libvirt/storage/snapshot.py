@@ -107,6 +107,7 @@ class Snapshot(LibvirtResource):
             if find(domain.snapshotLookupByName, self.name):
                 raise name_taken("snapshot", self.name, f"{domain.name()}/{self.name}")
             self._refuse_obstacles(domain)
+            _refuse_passing_disks(host, domain)
             if objection := self.objection_to_mixing(host, ()):
                 raise objection
             root = element("domainsnapshot", element("name", self.name), element("description", self.description))
@@ -251,6 +252,18 @@ def _chains(host: LibvirtHost, root: Element) -> dict[str, list[str]]:
     """By the name of its device, each disk's file and then its bases."""
     disks = _writable_disks(root)
     return {attribute(node, "target", "dev") or "": overlays.backing_chain(host, node) for node in disks}
+
+
+def _refuse_passing_disks(host: LibvirtHost, domain: Handle) -> None:
+    """Fail if the VM would not have one of its disks after a restart. That disk's overlay could never be merged.
+
+    The plan does not ask, since the apply may restart the VM first.
+    """
+    stored = _chains(host, xml_of(domain, libvirt.VIR_DOMAIN_XML_INACTIVE))
+    for target, chain in _chains(host, xml_of(domain)).items():
+        if chain[:1] != stored.get(target, [])[:1]:
+            detail = f'"{domain.name()}" runs with another {target} than it will start with. Restart it first.'
+            raise sdk.Error("Cannot take the snapshot", detail)
 
 
 def _delete(host: LibvirtHost, snapshot: Handle) -> None:
