@@ -36,6 +36,7 @@ class Runtime:
     def __init__(self, configuration: Configuration) -> None:
         context = configuration.context
         self.versions: dict[str, str] = {}
+        self.bundled: set[str] = set()  # those of `versions` that come with madang
         self._context = context
         self.builtin = BuiltinProvider(
             configuration.storage.remote_state_context,
@@ -125,6 +126,8 @@ class Runtime:
         self._factories[source] = PythonFactory(code, context.folder, context.environment, context.notify)
         # So that a saved plan goes stale when the code changes.
         self.versions[str(source)] = code.fingerprint
+        if code.is_bundled:
+            self.bundled.add(str(source))
 
     def load_schemas(self) -> Mapping[ProviderSource, ProviderSchema]:
         with self._context.phase("providers"):

@@ -86,15 +86,22 @@ def resume(context: OperationContext, saved: Plan | str, repeated: PlanOptions) 
         current, previous = session.state_manager.current, plan.previous
         if (current.lineage, current.serial) != (previous.lineage, previous.serial):
             raise _stale("The state has changed")
-        if any(
-            plan.provider_versions.get(name, version) != version for name, version in session.runtime.versions.items()
-        ):
+        versions = session.runtime.versions
+        changed = {name for name, version in versions.items() if plan.provider_versions.get(name, version) != version}
+        if changed - session.runtime.bundled:
             raise _stale("The versions of the providers have changed")
         session.saved_plan = origin
         if plan.presumed.planned_states or context.settings.unit.remote_states.rechecks:
             from madang._operations.remote_states import check_remote_states
 
             check_remote_states(configuration.storage, plan)
+        if changed and not plan.errored:
+            from madang._operations.upgraded_plans import planned_again
+
+            if (fresh := planned_again(session, plan)) is None:
+                detail = "Another version of madang made it, and this one would make other changes. Plan again."
+                raise failure("Saved plan is stale", detail)
+            plan = fresh
         yield session, session.evaluate_policies(plan)
 
 

@@ -47,6 +47,11 @@ class ProviderCode:
             ]
         return hashlib.sha256(b"\0".join(texts)).hexdigest()
 
+    @property
+    def is_bundled(self) -> bool:
+        """Whether it comes with madang, and so changes with each upgrade."""
+        return self.module.__name__.startswith("madang.")
+
     def explain_import(self, problem: ImportError) -> str:
         return _install_advice(self.name, self.entry_point, problem)
 

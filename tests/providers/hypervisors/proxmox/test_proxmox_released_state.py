@@ -4,6 +4,7 @@ The folder also has the simulator's VMs at that time. Never write its files agai
 """
 
 import json
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -67,3 +68,27 @@ def test_it_is_destroyed(project, pve):
 def test_a_plan_that_it_saved_is_shown(project):
     shown = " ".join(project.run("show", "-no-color", str(FOLDER / "update.plan")).stdout.split())
     assert "cores = 1 -> 2" in shown and "0 to add, 1 to change" in shown
+
+
+def test_a_plan_that_it_saved_is_applied_unless_there_is_more_to_do(project, pve):
+    with zipfile.ZipFile(plan := FOLDER / "update.plan") as archive:
+        state = json.loads(archive.read("madang-plan.json"))["previous"]
+    project.write(json.dumps(state), "terraform.tfstate")
+    stored = project.a
+    vm = pve.add_vm(
+        stored["vmid"],
+        "a",
+        running=True,
+        smbios1=f"uuid={stored['smbios_uuid']}",
+        description=stored["description"],
+        scsi0=f"ceph:vm-{stored['vmid']}-disk-0,replicate=0,size=8G",
+        balloon=0,
+        boot="order=scsi0",
+        cpu="host",
+        memory=1024,
+        ostype="l26",
+    )
+    assert "Saved plan is stale" in project.refused("apply", str(plan)) and pve.changes() == []
+    vm.config["memory"] = "512"
+    assert "0 added, 1 changed, 0 destroyed" in project.run("apply", "-no-color", str(plan)).stdout
+    assert (vm.config["cores"], vm.running, project.a["cores"]) == ("2", True, 2)
