@@ -4,6 +4,7 @@ import hashlib
 import itertools
 import random
 import re
+import struct
 import threading
 import time
 import uuid
@@ -238,6 +239,11 @@ class Cluster(Users):
         self.volumes.add(volume)
         return volume
 
+    def image_size(self, volume):
+        """The virtual size in a QCOW2 header (QEMU, docs/interop/qcow2.rst). Other bytes stand for an image of 3G."""
+        data = self.files.get(volume, [b""])[0]
+        return struct.unpack_from(">Q", data, 24)[0] if data[:4] == b"QFI\xfb" else in_bytes("3G")
+
     def drive(self, vm, key, text):
         """The setting as it is stored, once any new volume has been made. qemu-server, API2/Qemu.pm: create_disks."""
         volume, options = split(text)
@@ -254,7 +260,7 @@ class Cluster(Users):
             if image := options.pop("import-from", None):
                 if image not in self.volumes:
                     raise Failure(f"cannot import from '{image}' - volume does not exist")
-                size = in_bytes("3G")
+                size = self.image_size(image)
             made = self.allocate(storage, vm.vmid, form=options.pop("format", "raw"))
             return joined(made, options | {"size": {"efidisk0": "1M", "tpmstate0": "4M"}.get(key, as_size(size))})
         if volume not in ("none", "cdrom"):

@@ -8,6 +8,7 @@ from madang._providers.proxmox.api import Refused
 from madang._providers.proxmox.arguments import VmArguments
 from madang._providers.proxmox.cpu import tuning_changes
 from madang._providers.proxmox.drive_changes import drive_changes
+from madang._providers.proxmox.drives import AttachedDrive
 from madang._providers.proxmox.guest import Guest
 from madang._providers.proxmox.options import CLOUD_INIT, MASK
 from madang._providers.proxmox.properties import Properties, parse
@@ -24,7 +25,7 @@ def configure(vm: VmArguments, prior: VmArguments | None, guest: Guest) -> set[s
     drives = drive_changes(vm, prior, guest.config)
     if drives.needs_stop and guest.is_running():
         stop_for(drives.needs_stop, vm, guest)
-    # Protection forbids detaching. It is set last, so that a clone that fails half-way can be replaced.
+    # Protection forbids detaching, so it is cleared first and set last.
     if guest.flag("protection") and (prior is None or (prior.protection and not vm.protection)):
         guest.configure({"protection": "0"})
     booting: Properties = {key: guest.config[key] for key in _BOOT if key in guest.config}
@@ -37,7 +38,9 @@ def configure(vm: VmArguments, prior: VmArguments | None, guest: Guest) -> set[s
     for move in drives.moves:
         guest.move_disk(move)
     for slot, size in drives.sizes.items():
-        guest.cluster.run("PUT", f"{guest.path}/resize", {"disk": slot, "size": size})
+        # A storage may have rounded an imported image up to this size, or just past it.
+        if not ((found := AttachedDrive.at(guest.config, slot)) and found.has_size(size)):
+            guest.cluster.run("PUT", f"{guest.path}/resize", {"disk": slot, "size": size})
     if drives.sizes:
         guest.load()
     guest.configure(protection)

@@ -186,6 +186,12 @@ class Cluster:
         how = {"delete": 1} if not new else {"allow-move": 1} if old else {}
         self.run("PUT", path, {"poolid": named, "vms": vmid, **how})
 
+    def pool_of(self, vmid: int, stored: str) -> str:
+        """A guest's pool. The list names one only to a token with Pool.Audit on it, and otherwise `stored` stands."""
+        if (entry := self.listed().get(vmid)) is None:
+            return stored
+        return entry.get("pool") or (stored if stored and not self.sees_pool(stored) else "")
+
     def sees_pool(self, pool: str) -> bool:
         return any(entry["poolid"] == pool for entry in self.ask("/pools") or ())
 

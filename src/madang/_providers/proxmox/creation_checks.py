@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Final
-from urllib.parse import quote
 
 from madang import sdk
 from madang._providers.proxmox.arguments import VmArguments
@@ -13,10 +12,10 @@ from madang._providers.proxmox.cluster import Cluster
 from madang._providers.proxmox.containers.arguments import LxcArguments
 from madang._providers.proxmox.drive_changes import drive_changes
 from madang._providers.proxmox.drives import SLOT, TPM_SLOT, AttachedDrive, stored_drives
-from madang._providers.proxmox.files.storage import is_uploaded
+from madang._providers.proxmox.files.sources import check_image_sizes, why_missing
 from madang._providers.proxmox.guest import node_path, split_id
 from madang._providers.proxmox.options import OPTIONS
-from madang._providers.proxmox.pool import is_pool_made
+from madang._providers.proxmox.pool import is_pool_deleted, is_pool_made
 from madang._providers.proxmox.properties import Properties, decode, encode, is_raw_device, parse
 from madang._providers.proxmox.root_only import root_only_changes
 from madang._providers.proxmox.template import VmTemplate
@@ -65,7 +64,7 @@ class CreationChecks:
             if sdk.known(vm.target_node, vm.target_nodes, vm.full_clone) and (source := self._source(vm)):
                 is_migrated = False
                 for node in [source.node] if source.node in vm.nodes() else vm.nodes():
-                    self._check_node(node)
+                    check_node(self._cluster, node)
                     self._check_storages(vm, node)
                     self._check_files(vm, node)
                     is_migrated |= self._check_reach(vm, source, node)
@@ -73,7 +72,8 @@ class CreationChecks:
                 _check_settings(vm, source)
                 yield from self._lacking_privileges(vm, source, is_migrated)
                 yield from () if self._cluster.api.is_root else root_only_changes(vm, None, source.config)
-            self._check_pool(vm)
+            if sdk.known(vm.pool) and vm.pool:
+                check_pool(self._cluster, self._changes, vm.pool)
         except sdk.Error as problem:
             yield problem if sdk.known(vm.clone, vm.clone_id) else _not_ready(problem)
 
@@ -117,13 +117,6 @@ class CreationChecks:
         if (config := self._cluster.ask(f"{node_path(node)}/qemu/{vmid}/config")) is None:
             raise NotReady("Template not found", f"The server does not show the settings of {vmid}.", at=_origin(vm))
         return _Source(node, {key: encode(it) for key, it in config.items()}, vmid, entry.get("status") == "running")
-
-    def _check_node(self, node: str) -> None:
-        entries = self._cluster.ask("/nodes")
-        usable = sorted(entry["node"] for entry in entries or () if entry.get("status") != "offline")
-        if entries and node not in usable:
-            detail = f'The cluster has no node "{node}" online. It has: {", ".join(usable)}.'
-            raise sdk.Error("Node not available", detail, at="target_node")
 
     def _check_reach(self, vm: VmArguments, source: _Source, node: str) -> bool:
         """Check that a clone can get to the node, and return whether it has to migrate there."""
@@ -170,14 +163,13 @@ class CreationChecks:
                 raise NotReady("Storage not available", detail, at=drive.at)
 
     def _check_files(self, vm: VmArguments, node: str) -> None:
-        """Check that each ISO and cloud image is there, unless the plan uploads one that may be it."""
+        """Check that each ISO and cloud image will be there, and that the images fit their disks."""
         for drive in copy.drives().values() if (copy := vm.with_open_drives()) else ():
             volume = drive.file if drive.kind == "cdrom" else drive.image
-            if (found := re.match(r"([^:]+):(iso|import)/", volume)) and not is_uploaded(self._changes, volume):
-                path = f"{node_path(node)}/storage/{quote(found[1], safe='')}/content"
-                if volume not in [entry["volid"] for entry in self._cluster.ask(path, content=found[2]) or ()]:
-                    summary = f"{'ISO' if found[2] == 'iso' else 'Image'} not found"
-                    raise NotReady(summary, f'The token sees no "{volume}" on {node}.', at=drive.at)
+            found = re.match(r"[^:]+:(iso|import)/", volume)
+            if found and (reason := why_missing(self._cluster, self._changes, node, volume, found[1])):
+                raise NotReady(f"{'ISO' if found[1] == 'iso' else 'Image'} not found", reason, at=drive.at)
+        check_image_sizes(vm, None, self._cluster, self._changes, node)
 
     def _check_source(self, vm: VmArguments, source: _Source) -> None:
         if (lock := source.config.get("lock", "clone")) not in ("clone", "create"):  # Those are waited for.
@@ -194,11 +186,6 @@ class CreationChecks:
             if drive.kind == "disk" and slot != TPM_SLOT and not is_linkable:
                 detail = f"That takes a template whose {slot} is not on thick LVM or iSCSI. Set full_clone = true."
                 raise sdk.Error("Cannot make a linked clone", detail, at="full_clone")
-
-    def _check_pool(self, vm: VmArguments) -> None:
-        is_visible = sdk.known(vm.pool) and vm.pool and self._cluster.may("Pool.Audit", f"/pool/{vm.pool}")
-        if is_visible and not self._cluster.sees_pool(vm.pool) and not is_pool_made(self._changes, vm.pool):
-            raise NotReady("Pool not found", f'The cluster has no pool "{vm.pool}".', at="pool")
 
     def _lacking_privileges(self, vm: VmArguments, source: _Source, is_migrated: bool) -> Iterator[sdk.Error]:
         needs = [("VM.Clone", f"/vms/{source.vmid}")] if source.vmid else []
@@ -228,6 +215,23 @@ class CreationChecks:
             if self._cluster.may(privilege, path) is False:
                 purpose = "to set or clear startup" if privilege == "Sys.Modify" else "to make this VM"
                 yield MissingPrivilege("Token lacks a privilege", f"It needs {privilege} on {path} {purpose}.")
+
+
+def check_node(cluster: Cluster, node: str) -> None:
+    entries = cluster.ask("/nodes")
+    usable = sorted(entry["node"] for entry in entries or () if entry.get("status") != "offline")
+    if entries and node not in usable:
+        detail = f'The cluster has no node "{node}" online. It has: {", ".join(usable)}.'
+        raise sdk.Error("Node not available", detail, at="target_node")
+
+
+def check_pool(cluster: Cluster, changes: Sequence[sdk.Change], pool: str) -> None:
+    if is_pool_made(changes, pool):
+        return
+    if is_pool_deleted(changes, pool):
+        raise NotReady("Pool not found", f'This plan also deletes the pool "{pool}".', at="pool")
+    if cluster.may("Pool.Audit", f"/pool/{pool}") and not cluster.sees_pool(pool):
+        raise NotReady("Pool not found", f'The cluster has no pool "{pool}".', at="pool")
 
 
 def _origin(vm: VmArguments) -> str:

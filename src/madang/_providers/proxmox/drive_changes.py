@@ -1,5 +1,6 @@
 """What must be done to give a VM its configured drives. No step here deletes a disk's data."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from madang import sdk
@@ -21,6 +22,8 @@ class DriveChanges:
 
 def drive_changes(vm: VmArguments, prior: VmArguments | None, config: Properties) -> DriveChanges:
     """Work out the steps for a VM's drives. Raises sdk.Error, before anything is done, for what is impossible."""
+    for problem in impossible_updates(vm, prior) if prior else ():
+        raise problem
     changes, wanted, before = DriveChanges(), vm.drives(), prior.drives() if prior else {}
     attached = {
         slot: found for slot in {*wanted, *filter(SLOT.fullmatch, config)} if (found := AttachedDrive.at(config, slot))
@@ -59,6 +62,25 @@ def drive_changes(vm: VmArguments, prior: VmArguments | None, config: Properties
             if drive.image and drive.block.size:
                 changes.sizes[slot] = size_text(size_in_bytes(drive.block.size))
     return changes
+
+
+def impossible_updates(vm: VmArguments, prior: VmArguments) -> Iterator[sdk.Error]:
+    """The changes of drives that only a replacement can make. A VM's own plan cannot tell whether there is one."""
+    after = copy.drives() if (copy := vm.with_open_drives()) else {}
+    for slot, old in prior.drives().items():
+        if (new := after.get(slot)) is None or new.kind != old.kind:
+            continue
+        if old.kind == "efi":
+            names = ("efitype", "pre_enrolled_keys")
+            if any(getattr(new.block, name) not in (None, getattr(old.block, name)) for name in names):
+                detail = "Its type and keys are fixed once it is made. Remove it in Proxmox first, or replace the VM."
+                yield sdk.Error("Cannot change the EFI disk", detail, at=new.at)
+        elif old.kind == "tpm" and old.block.version != new.block.version:
+            detail = "It is fixed once the TPM is made. Remove the TPM in Proxmox first, or replace the VM."
+            yield sdk.Error("Cannot change the TPM's version", detail, at=new.at)
+        elif old.kind == "disk" and 0 < size_in_bytes(new.block.size or "") < size_in_bytes(old.block.size or ""):
+            detail = f"{slot} has {old.block.size}, and a disk can only grow. Set its size to at least that."
+            yield sdk.Error("Cannot shrink a disk", detail, at=f"{new.at}.size")
 
 
 def _with_options(drive: Drive, properties: Properties) -> Properties:

@@ -8,7 +8,6 @@ from madang._providers.proxmox.arguments import ADDRESSES, DEFAULT_DESCRIPTION, 
 from madang._providers.proxmox.drives import Drive
 from madang._providers.proxmox.guest import split_id
 from madang._providers.proxmox.options import MASK, OPTIONS
-from madang._providers.proxmox.properties import size_in_bytes
 from madang._providers.proxmox.restarts import MAY_NEED_RESTART, changed, restart_causes
 
 _ORIGIN: Final = ("clone", "clone_id", "full_clone")
@@ -197,18 +196,8 @@ def _check_drives(vm: VmArguments, ctx: Context, prior: VmArguments) -> None:
         ctx.warn("Disks stay", "A VM with no disks or disk block keeps its drives. They are only forgotten.")
     for slot, old in prior.drives().items():
         new = after.get(slot)
-        if old.kind == "efi" and new:
-            if any(getattr(old.block, name) != getattr(new.block, name) for name in ("efitype", "pre_enrolled_keys")):
-                detail = "Its type and keys are fixed once it is made. Remove it in Proxmox first, or replace the VM."
-                ctx.error("Cannot change the EFI disk", detail, at=new.at)
-        elif old.kind == "tpm" and new and old.block.version != new.block.version:
-            detail = "It is fixed once the TPM is made. Remove the TPM in Proxmox first, or replace the VM."
-            ctx.error("Cannot change the TPM's version", detail, at=new.at)
-        elif old.kind == "disk" and new and new.kind == "disk":
+        if old.kind == "disk" and new and new.kind == "disk":
             if old.image and new.image not in ("", old.image):
                 ctx.warn("Disk keeps its data", "import_from fills only a new disk. See -replace.", at=new.at)
-            if sdk.known(new.block.size) and size_in_bytes(new.block.size) < size_in_bytes(old.block.size or ""):
-                detail = f"{slot} has {old.block.size}, and a disk can only grow. Set its size to at least that."
-                ctx.error("Cannot shrink a disk", detail, at=f"{new.at}.size")
         elif old.kind == "disk" and (vm.disks or vm.disk) and not (new and new.kind == "ignore"):
             ctx.warn("Disk will be detached", f"The data of {slot} stays, as an unused disk, until the VM is deleted.")

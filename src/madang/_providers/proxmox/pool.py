@@ -68,6 +68,11 @@ class Pool(sdk.Resource):
         self.id = f"pools/{self.poolid}"
 
 
+def is_pool_deleted(changes: Sequence[sdk.Change], name: str) -> bool:
+    going = (it.before for it in changes if it.action in ("delete", "replace"))
+    return any(isinstance(pool, Pool) and pool.poolid == name for pool in going)
+
+
 def is_pool_made(changes: Sequence[sdk.Change], name: str) -> bool:
     """Whether the plan makes a pool that has this name, or may."""
     made = (it.after for it in changes if it.action in ("create", "replace"))

@@ -4,11 +4,14 @@ from collections.abc import Iterator, Sequence
 
 from madang import sdk
 from madang._providers.proxmox.api import Context, Refused
+from madang._providers.proxmox.borrowed_volumes import check_borrowed_volumes
 from madang._providers.proxmox.cluster import Cluster
 from madang._providers.proxmox.containers.checks import review_containers
 from madang._providers.proxmox.containers.lxc import Lxc
 from madang._providers.proxmox.creation_checks import CreationChecks, MissingPrivilege, NotReady
+from madang._providers.proxmox.drive_changes import impossible_updates
 from madang._providers.proxmox.files.review import review_files
+from madang._providers.proxmox.files.sources import check_image_sizes
 from madang._providers.proxmox.guest import check_deletable, find, split_id
 from madang._providers.proxmox.high_availability import check_group
 from madang._providers.proxmox.pci_claims import check_claims
@@ -24,9 +27,14 @@ _MAKING, _GOING = ("create", "replace"), ("delete", "replace")
 def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     _check_shared_ids(ctx, changes)
     _check_other_addresses(ctx, changes)
+    for change in changes:
+        if change.action == "update" and isinstance(change.after, VmQemu) and isinstance(change.before, VmQemu):
+            for problem in impossible_updates(change.after, change.before):
+                ctx.error(problem.summary, problem.detail, at=problem.at, resource=change)
     if not ctx.configured:
         return
     _check_deletions(ctx, changes, cluster := Cluster(ctx))
+    check_borrowed_volumes(ctx, changes, cluster)
     if any(change.action in _MAKING for change in changes):
         _check_new_vms(ctx, changes, cluster)
     check_claims(ctx, changes, cluster)
@@ -35,7 +43,7 @@ def review(ctx: Context, changes: Sequence[sdk.Change]) -> None:
     for change in changes:
         if change.action != "no-op" and isinstance(vm := change.after, VmQemu):
             prior = change.before if change.action == "update" and isinstance(change.before, VmQemu) else None
-            for problem in _setting_problems(vm, prior, cluster):
+            for problem in _setting_problems(vm, prior, cluster, changes):
                 ctx.error(problem.summary, problem.detail, at=problem.at, resource=change)
 
 
@@ -111,11 +119,18 @@ def _check_new_vms(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster
             (ctx.warn if may_pass else ctx.error)(problem.summary, problem.detail, at=problem.at, resource=change)
 
 
-def _setting_problems(vm: VmQemu, prior: VmQemu | None, cluster: Cluster) -> Iterator[sdk.Error]:
+def _setting_problems(
+    vm: VmQemu, prior: VmQemu | None, cluster: Cluster, changes: Sequence[sdk.Change]
+) -> Iterator[sdk.Error]:
     """What the server would refuse of a VM's settings. `prior` is None for a new VM."""
     yield from refused_values(vm, prior)
     if prior and not cluster.api.is_root and _may_need_root(vm, prior) and (guest := find(cluster, prior.id)):
         yield from root_only_changes(vm, prior, guest.config)
+    if prior:
+        try:
+            check_image_sizes(vm, prior, cluster, changes, prior.current_node)
+        except sdk.Error as problem:
+            yield problem
     wanted = {it.mapping_id for it in vm.usb_devices().values()} - {""} if sdk.known(vm.usb, vm.usbs) else set()
     if wanted and (entries := cluster.ask("/cluster/mapping/usb")) is not None:
         for name in sorted(wanted - {entry["id"] for entry in entries}):

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 from madang import sdk
-from madang._base.durations import seconds_in
 from madang._providers.proxmox import applying, handover, planning, refreshing, validation
 from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.arguments import VmArguments
@@ -12,11 +11,13 @@ from madang._providers.proxmox.blank import make_blank
 from madang._providers.proxmox.cloning import clone
 from madang._providers.proxmox.cluster import Cluster
 from madang._providers.proxmox.creation_checks import CreationChecks
+from madang._providers.proxmox.files.sources import check_image_sizes
 from madang._providers.proxmox.guest import Guest, check_deletable, find, split_id
 from madang._providers.proxmox.high_availability import HaResource
 from madang._providers.proxmox.ip_addresses import set_addresses
 from madang._providers.proxmox.migration import migrate
 from madang._providers.proxmox.stored import upgrade_stored_vm
+from madang._providers.proxmox.timeouts import timed_cluster
 
 
 class VmQemu(VmArguments, sdk.Resource):
@@ -32,21 +33,26 @@ class VmQemu(VmArguments, sdk.Resource):
         def record(guest: Guest) -> None:
             self.id, self.current_node = guest.id, guest.node
             self.smbios_uuid, self.identity_confirmed = guest.uuid, bool(guest.config)
-            ctx.record(replace(self, vmid=guest.vmid, name=self.name or guest.config.get("name", "")))
+            name = self.name or guest.config.get("name", "")
+            ctx.record(replace(self, vmid=guest.vmid, name=name, protection=False))
 
         cluster = self._cluster(ctx, "create")
         self.cluster_fingerprint = cluster.fingerprint()
+        check_image_sizes(self, None, cluster, (), self.nodes()[0])
         guest = (clone if self.clone or self.clone_id else make_blank)(self, cluster, record)
         record(guest.load())
         if guest.node not in self.nodes():
             migrate(self, None, guest, self.node_for(guest.vmid))
             record(guest)
-        applying.configure(self, None, guest)
+        applying.configure(replace(self, protection=False), None, guest)
         record(guest)
         if running := self.vm_state != "stopped":
             handover.start(self, guest)
         if self.hastate:
             HaResource(cluster, guest.vmid).set(self.hastate, self.hagroup, "")
+        # Last, so that a VM that fails half-way can be replaced.
+        if self.protection:
+            guest.load().configure({"protection": "1"})
         self.reboot_required = False
         self._finish(ctx, guest, running)
 
@@ -57,9 +63,7 @@ class VmQemu(VmArguments, sdk.Resource):
         running = guest.is_running()
         refreshing.refresh(self, guest, running)
         self.cluster_fingerprint = cluster.fingerprint() or self.cluster_fingerprint
-        if entry := cluster.listed().get(guest.vmid):
-            # The list names a pool only to a token with Pool.Audit on it.
-            self.pool = entry.get("pool") or (self.pool if self.pool and not cluster.sees_pool(self.pool) else "")
+        self.pool = cluster.pool_of(guest.vmid, self.pool)
         if self.hastate:
             vars(self)["hastate"], self.hagroup = HaResource(cluster, guest.vmid).read(self.hagroup)
         self.reboot_required = bool(self.reboot_required and running and guest.pending())
@@ -88,6 +92,7 @@ class VmQemu(VmArguments, sdk.Resource):
 
     def _change(self, ctx: Context, prior: Self, guest: Guest) -> set[str]:
         """Give the VM its node, pool and settings, and return the keys of the settings that changed."""
+        check_image_sizes(self, prior, guest.cluster, (), guest.node)
         if self.reboot_required is None:
             # After a failure, the next refresh then looks for changes that were made but wait for their reboot, and
             # knows the VM by either UUID.
@@ -158,5 +163,4 @@ class VmQemu(VmArguments, sdk.Resource):
         return upgrade_stored_vm(stored)
 
     def _cluster(self, ctx: Context, action: str) -> Cluster:
-        limit = self.timeouts and (getattr(self.timeouts, action) or self.timeouts.default)
-        return Cluster(ctx, seconds_in(limit) if limit else None)
+        return timed_cluster(ctx, self.timeouts, action)

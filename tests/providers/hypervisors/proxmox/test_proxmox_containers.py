@@ -315,3 +315,24 @@ def test_the_simulator_refuses_what_the_server_would(pve):
         ]:
             response = client.request(method, path, data=form)
             assert response.is_error and reason in response.text, form
+
+
+def test_a_new_container_is_unprivileged_and_an_old_one_stays_as_it_is(project, pve):
+    project.write(lxc(unprivileged=False)).apply()
+    project.write(lxc(unprivileged=None)).assert_settled()
+    project.write(lxc(unprivileged=None, root=("local-zfs", "4G")))  # A replacement may be smaller.
+    assert "Container will be unprivileged" in project.applied(f"-replace={A}")
+    assert pve.vms[200].config["unprivileged"] == "1"
+    project.write(lxc(mount(0, storage="/srv/media"), unprivileged=None))
+    assert "Choose whether the container is privileged" in project.refused("plan", f"-replace={A}")
+
+
+def test_naming_a_volume_does_not_pretend_to_save_it_from_a_replacement(project, pve):
+    disk = 'resource "proxmox_lxc_disk" "d" {\ncontainer = proxmox_lxc.a.id\nslot = 1\nmp = "/d"\n%s\n}'
+    project.write(disk % 'storage = "local-zfs"\nsize = "1G"', "disk.tf").write(lxc(mount(0))).apply()
+    shown = " ".join(project.run("plan", "-no-color", f"-replace={A}").stdout.split())
+    assert "/d (local-zfs:subvol-200-disk-2) goes with its container" in shown and "The data stays" not in shown
+    project.write(lxc(mount(0, volume="local-zfs:subvol-200-disk-1"))).assert_settled()
+    assert "Would delete a volume that is still in use" in project.refused("plan", f"-replace={A}")
+    project.write(disk % 'storage = "ceph"\nvolume = "local-zfs:subvol-200-disk-2"', "disk.tf")
+    assert "volume is on another storage" in project.refused("plan")

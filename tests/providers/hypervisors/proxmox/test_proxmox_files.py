@@ -123,3 +123,35 @@ def test_a_file_of_someone_else_is_never_overwritten_or_deleted(project, pve):
     put_file(pve, SEED, pve.files[SEED][0])
     assert "Another file has this name" in project.applied("-destroy")
     assert SEED in pve.volumes and theirs not in pve.volumes
+
+
+def qcow2(gibibytes):
+    return b"QFI\xfb" + bytes(20) + (gibibytes << 30).to_bytes(8, "big")
+
+
+def test_no_vm_is_deleted_for_one_that_its_image_cannot_make(project, pve):
+    image, disk = "resource" + FILES.split("resource")[2], DISKS.split("}")[0] + "}"
+    (source := project.folder / "noble.img").write_bytes(qcow2(10))
+    project.write(image, "files.tf").vm(disk, clone=None).init().apply()
+    vm, replacing = pve.vms[200], ("plan", "-replace=proxmox_vm_qemu.a")
+    small = disk.replace("20G", "8G")
+    assert "holds a disk of 10G" in project.vm(small, clone=None).refused(*replacing)
+    assert "holds a disk of 10G" in project.vm(disk, small.replace("scsi0", "scsi1"), clone=None).refused("plan")
+    source.write_bytes(qcow2(30))
+    assert "holds a disk of 30G" in project.vm(disk, clone=None).refused(*replacing)
+
+    source.write_bytes(qcow2(10))
+    project.write(image.replace("noble.qcow2", "new.qcow2").replace('"pve"', '"pve2"'), "files.tf")
+    assert 'sees no "local:import/new.qcow2" on pve.' in project.refused(*replacing)
+    project.write(image.replace("noble.img", "typo.img"), "files.tf")
+    assert "there is no typo.img to upload" in project.refused("plan")
+    project.write(None, "files.tf")
+    project.vm(disk.replace("proxmox_storage_file.image.id", '"local:import/noble.qcow2"'), clone=None)
+    assert "This plan also deletes" in project.refused(*replacing)
+
+    # A download's size is known only in the apply, which then makes no VM that it could not finish.
+    pve.images[URL] = qcow2(30)
+    project.write(image.replace('source   = "noble.img"', f'url = "{URL}"'), "files.tf")
+    project.write(project.vm(disk, clone=None).read("main.tf").replace('"a"', '"b"').replace("200", "201"), "b.tf")
+    assert "holds a disk of 30G" in project.applied(status=1)
+    assert (pve.vms[200], 201 in pve.vms) == (vm, False)

@@ -230,3 +230,23 @@ def test_mistakes_and_unsupported_arguments_are_refused(project):
     text = project.write("".join(resource.format(*case) for case in enumerate(cases))).refused("validate", "-no-color")
     assert [reason for reason in cases.values() if reason not in text] == []
     assert "Write a network block" in project.vm(bridge='"vmbr0"').refused("validate", "-no-color")
+
+
+def test_a_vm_is_not_deleted_with_a_disk_that_another_has_attached(project, pve):
+    owner = project.vm(project.disks("ceph", scsi0=8, scsi1=50)).init().read("main.tf")
+    project.apply()
+    volume = pve.vms[200].config["scsi1"].partition(",")[0]
+    lent = f'disk {{\nslot = "scsi1"\npassthrough = true\ndisk_file = "{volume}"\n}}'
+    project.write(project.vm(lent, vmid=201, name='"user"').read("main.tf").replace('"a"', '"b"'), "b.tf")
+    project.write(owner).apply()
+    assert "proxmox_vm_qemu.b names it" in project.refused("plan", "-destroy", "-target=proxmox_vm_qemu.a")
+    assert "proxmox_vm_qemu.b names it" in project.write("").refused("plan")
+    assert "2 destroyed" in project.applied("-destroy")
+
+
+def test_a_protected_vm_that_fails_to_start_can_be_replaced(project, pve):
+    pve.fail("POST .*/status/start", "start failed", in_task=True)
+    project.vm(protection="true").init().applied(status=1)
+    assert "1 added, 0 changed, 1 destroyed" in project.applied()
+    assert pve.vms[200].config["protection"] == "1"
+    project.assert_settled()

@@ -52,6 +52,19 @@ def files(cluster, *, node, storage, content):
 
 
 @endpoint(
+    f"GET {STORAGE}/content/{{volume}}",
+    "storage=<pve-storage-id>",
+    needs="Datastore.Audit|Datastore.AllocateSpace",
+    source="pve-storage, API2/Storage/Content.pm: info; Storage/Plugin.pm: volume_size_info",
+)
+def volume_attributes(cluster, *, node, storage, volume):
+    cluster.check_storage(node, storage)
+    if volume not in cluster.volumes:
+        raise Failure(f"volume_size_info on '{volume}' failed - no format")
+    return {"size": cluster.image_size(volume), "format": volume.rpartition(".")[2]}
+
+
+@endpoint(
     f"POST {STORAGE}/download-url",
     f"{_FILE} url!=~https?://.* compression=text verify-certificates=bool",
     needs="Datastore.AllocateTemplate Sys.AccessNetwork|Sys.Audit+Sys.Modify",

@@ -14,17 +14,18 @@ from madang._providers.proxmox.containers.guest import Container
 from madang._providers.proxmox.containers.mounts import Mount, mount_changes
 from madang._providers.proxmox.containers.settings import setting_changes
 from madang._providers.proxmox.containers.validation import refused_values
-from madang._providers.proxmox.creation_checks import MissingPrivilege, NotReady
-from madang._providers.proxmox.files.storage import files_in, is_uploaded
-from madang._providers.proxmox.guest import find
+from madang._providers.proxmox.creation_checks import MissingPrivilege, NotReady, check_node, check_pool
+from madang._providers.proxmox.files.sources import why_missing
+from madang._providers.proxmox.guest import find, split_id
 from madang._providers.proxmox.high_availability import check_group
-from madang._providers.proxmox.pool import is_pool_made
 from madang._providers.proxmox.properties import Properties, parse
 
 _MAKING, _GOING = ("create", "replace"), ("delete", "replace")
 
 
 def review_containers(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster) -> None:
+    deleted: list[object] = [it.before for it in changes if it.action in _GOING]
+    going = {split_id(it.id)[1] for it in deleted if isinstance(it, LxcArguments)}
     for change in changes:
         old, new = change.before, change.after
         if change.action in _GOING and isinstance(old, LxcArguments):
@@ -33,8 +34,12 @@ def review_containers(ctx: Context, changes: Sequence[sdk.Change], cluster: Clus
                 detail = f"These go with the container, like its root file system: {lost}."
                 ctx.warn("Mount point data will be deleted", detail, resource=change)
         if change.action in _GOING and isinstance(old, LxcDisk) and not old.is_path:
-            detail = f"The data stays in {old.id}, as an unused volume, until the container is deleted."
-            ctx.warn("Mount point will be detached", detail, resource=change)
+            if split_id(old.container)[1] in going:
+                detail = f"{old.mp} ({old.id}) goes with its container, which this plan deletes."
+                ctx.warn("Mount point data will be deleted", detail, resource=change)
+            else:
+                detail = f"The data stays in {old.id}, as an unused volume, until the container is deleted."
+                ctx.warn("Mount point will be detached", detail, resource=change)
         if change.action in (*_MAKING, "update") and isinstance(new, LxcArguments):
             prior = old if change.action == "update" and isinstance(old, LxcArguments) else None
             for problem in objections(new, prior, cluster, changes):
@@ -54,7 +59,7 @@ def objections(
         if ct.hagroup and not (prior and prior.hagroup == ct.hagroup):
             check_group(cluster, ct.hagroup)
         if ct.target_node:
-            _check_node(ct, cluster)
+            check_node(cluster, ct.target_node)
         if prior:
             _check_update(ct, prior, cluster)
         elif ct.clone:
@@ -63,9 +68,8 @@ def objections(
             _check_settings(ct, None, {} if ct.unprivileged is False else {"unprivileged": "1"}, cluster)
         if ct.target_node:
             _check_storages(ct, prior, cluster, changes)
-        is_new_pool = ct.pool and not (prior and prior.pool == ct.pool) and not is_pool_made(changes, ct.pool)
-        if is_new_pool and cluster.may("Pool.Audit", f"/pool/{ct.pool}") and not cluster.sees_pool(ct.pool):
-            raise NotReady("Pool not found", f'The cluster has no pool "{ct.pool}".', at="pool")
+        if ct.pool and not (prior and prior.pool == ct.pool):
+            check_pool(cluster, changes, ct.pool)
         if not prior and ct.ostemplate and ct.unprivileged is False:
             _check_may_be_privileged(cluster)
     except sdk.Error as problem:
@@ -92,12 +96,6 @@ def _is_known_enough(block: object) -> bool:
     return sdk.known(block.id, block.tag) if isinstance(block, Network) else sdk.known(block)
 
 
-def _check_node(ct: LxcArguments, cluster: Cluster) -> None:
-    entries = cluster.ask("/nodes") or ()
-    if entries and not any(it["node"] == ct.target_node and it.get("status") != "offline" for it in entries):
-        raise sdk.Error("Node not available", f'The cluster has no node "{ct.target_node}" online.', at="target_node")
-
-
 def _check_storages(
     ct: LxcArguments, prior: LxcArguments | None, cluster: Cluster, changes: Sequence[sdk.Change]
 ) -> None:
@@ -108,11 +106,10 @@ def _check_storages(
         if "rootdir" not in usable.get(name, {}).get("content", "").split(","):
             detail = f'The token sees no storage "{name}" on {ct.target_node} that takes containers.'
             raise NotReady("Storage not available", detail)
-    if not prior and ct.ostemplate and not is_uploaded(changes, ct.ostemplate):
-        storage, content = ct.ostemplate.partition(":")[0], "backup" if ct.restore else "vztmpl"
-        if storage not in usable or ct.ostemplate not in files_in(cluster, ct.target_node, storage, content):
-            detail = f'The token sees no "{ct.ostemplate}" on {ct.target_node}.'
-            raise NotReady("OS template not found", detail, at="ostemplate")
+    if not prior and ct.ostemplate:
+        content = "backup" if ct.restore else "vztmpl"
+        if reason := why_missing(cluster, changes, ct.target_node, ct.ostemplate, content):
+            raise NotReady("OS template not found", reason, at="ostemplate")
 
 
 def _check_may_be_privileged(cluster: Cluster) -> None:
@@ -122,6 +119,8 @@ def _check_may_be_privileged(cluster: Cluster) -> None:
 
 
 def _check_update(ct: LxcArguments, prior: LxcArguments, cluster: Cluster) -> None:
+    if prior.template and ct.template is False:
+        raise sdk.Error("Container is a template", "That cannot be undone. Set template = true.", at="template")
     if (guest := find(cluster, prior.id, Container)) is None:
         return
     steps = mount_changes(ct.mounts(), managed_mounts(ct, prior), guest.config)

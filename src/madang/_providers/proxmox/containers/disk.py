@@ -10,7 +10,7 @@ from madang._providers.proxmox.cluster import Cluster
 from madang._providers.proxmox.containers.applying import change_mounts
 from madang._providers.proxmox.containers.guest import Container
 from madang._providers.proxmox.containers.mounts import Mount, check_growth, mount_changes
-from madang._providers.proxmox.containers.validation import required_form
+from madang._providers.proxmox.containers.validation import required_form, volume_conflict
 from madang._providers.proxmox.drives import AttachedDrive
 from madang._providers.proxmox.guest import Guest, find, split_id
 from madang._providers.proxmox.timeouts import timed_cluster
@@ -53,6 +53,8 @@ class LxcDisk(Mount, sdk.Resource):
                 ctx.error("Invalid argument", f"{name} must be {form}.", at=name)
 
     def plan(self, ctx: Context, prior: Self | None) -> None:
+        if detail := volume_conflict(ctx.config):
+            raise sdk.Error("Invalid argument", detail, at="volume")
         if prior is None:
             return
         if ctx.changed("storage", "volume"):

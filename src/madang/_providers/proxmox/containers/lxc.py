@@ -58,9 +58,7 @@ class Lxc(LxcArguments, sdk.Resource):
         if (guest := find_own(cluster, self)) is None:
             return sdk.Gone()
         running = guest.is_running()
-        if entry := cluster.listed().get(guest.vmid):
-            # The list names a pool only to a token with Pool.Audit on it.
-            self.pool = entry.get("pool") or (self.pool if self.pool and not cluster.sees_pool(self.pool) else "")
+        self.pool = cluster.pool_of(guest.vmid, self.pool)
         if self.hastate:
             self.hastate, self.hagroup = HaResource(cluster, guest.vmid, "ct").read(self.hagroup)
         refreshing.refresh(self, guest, running)

@@ -7,7 +7,7 @@ from typing import Any, Final
 from madang import sdk
 from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.containers.arguments import ORIGIN, LxcArguments, listed
-from madang._providers.proxmox.containers.mounts import Mount, check_growth
+from madang._providers.proxmox.containers.mounts import Mount
 from madang._providers.proxmox.containers.settings import OPTIONS
 from madang._providers.proxmox.guest import split_id
 
@@ -21,7 +21,7 @@ def plan(ct: LxcArguments, ctx: Context, prior: LxcArguments | None) -> None:
         ct.imported = False
         _pair_cards(ct, ctx.config, None)
         if ctx.config.unprivileged is None and sdk.known(ct.clone, ct.restore) and not (ct.clone or ct.restore):
-            ct.unprivileged = False
+            _default_to_unprivileged(ct, ctx)
         if sdk.known(ct.ostemplate, ct.clone) and not (ct.ostemplate or ct.clone):
             ctx.error("Nothing to make it from", "Set ostemplate or clone.")
         return
@@ -44,8 +44,23 @@ def plan(ct: LxcArguments, ctx: Context, prior: LxcArguments | None) -> None:
             setattr(ct, result, sdk.UNKNOWN)
     _plan_restart(ct, ctx, prior, migrates)
     _check_removals(ct, ctx, prior)
-    if prior.template and sdk.known(ct.template) and not ct.template:
-        ctx.error("Container is a template", "That cannot be undone. Set template = true.", at="template")
+
+
+def _default_to_unprivileged(ct: LxcArguments, ctx: Context) -> None:
+    """Telmate's default is a privileged container, so a block that may count on that has to choose."""
+    ct.unprivileged = True
+    mounts = [it for _, it in (*listed(ct.rootfs), *listed(ct.mountpoint))]
+    paths = [text for it in mounts for text in (it.storage, it.volume) if sdk.known(text) and text.startswith("/")]
+    needs = [*(it.quota for it in mounts), *(it.mount for _, it in listed(ct.features))]
+    if paths or any(sdk.known(it) and it for it in needs):
+        detail = (
+            "A folder of the node, a quota and the mount feature work differently in a privileged container, whose "
+            "root is the node's root. Set unprivileged = true, or false as Telmate's provider would."
+        )
+        ctx.error("Choose whether the container is privileged", detail)
+    else:
+        detail = "Telmate's provider would make it privileged. Set unprivileged, to true or false, to say which."
+        ctx.warn("Container will be unprivileged", detail)
 
 
 def _changed(ct: LxcArguments, prior: LxcArguments, *names: str) -> list[str]:
@@ -177,5 +192,3 @@ def _check_removals(ct: LxcArguments, ctx: Context, prior: LxcArguments) -> None
         if new is None or is_path or volume not in ("", old.volume):
             detail = f"The data of {key} stays in {old.volume}, as an unused volume, until the container is deleted."
             ctx.warn(f"Mount point {'may' if after is None else 'will'} be detached", detail)
-        elif sdk.known(new.size):
-            check_growth(key, old.size, new.size)

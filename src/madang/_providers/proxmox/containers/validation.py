@@ -8,6 +8,7 @@ from madang import sdk
 from madang._base.durations import seconds_in
 from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.containers.arguments import LxcArguments, listed
+from madang._providers.proxmox.containers.mounts import Mount
 from madang._providers.proxmox.validation import Problems, name_problems
 
 _RANGES: Final = {
@@ -102,10 +103,16 @@ def refused_values(ct: LxcArguments, prior: LxcArguments | None) -> Iterator[sdk
         for index, mount in listed(getattr(ct, name)):
             if _is_set(mount.quota) and _is_set(ct.unprivileged):
                 yield sdk.Error("Invalid argument", "quota needs a privileged container.", at=f"{name}[{index}].quota")
-            is_volume = _is_set(mount.volume) and _is_set(mount.storage) and not mount.is_path
-            if is_volume and not mount.volume.startswith(f"{mount.storage}:"):
-                detail = "volume is on another storage. To move it, leave volume out."
+            if detail := volume_conflict(mount):
                 yield sdk.Error("Invalid argument", detail, at=f"{name}[{index}].volume")
+
+
+def volume_conflict(mount: Mount) -> str:
+    """What is wrong if `volume` is not on `storage`. Otherwise empty."""
+    is_volume = _is_set(mount.volume) and _is_set(mount.storage) and not mount.is_path
+    if is_volume and not mount.volume.startswith(f"{mount.storage}:"):
+        return "volume is on another storage. To move it, leave volume out."
+    return ""
 
 
 def required_form(name: str, value: Any) -> str:

@@ -108,7 +108,7 @@ class StorageFile(StorageIso):
         super().plan(ctx, prior)
         if not sdk.known(self.source) or not self.source:
             return
-        if not self._path(ctx).is_file():
+        if self.lacks_source(ctx):
             if prior is None:
                 ctx.warn("Source not found", f"{self.source} must exist by the time that it is uploaded.", at="source")
         elif prior is None:
@@ -118,6 +118,22 @@ class StorageFile(StorageIso):
         elif self._digest(ctx, "sha256") != prior.source_sha256:
             self.source_sha256 = sdk.UNKNOWN
             ctx.replace("source_sha256")
+
+    def lacks_source(self, ctx: Context) -> bool:
+        return sdk.known(self.source) and bool(self.source) and not self._path(ctx).is_file()
+
+    def virtual_size(self, ctx: Context) -> int:
+        """The bytes of the disk that the source holds, or 0 if that cannot be told."""
+        try:
+            with self._path(ctx).open("rb") as file:
+                header, length = file.read(32), file.seek(0, io.SEEK_END)
+        except OSError:
+            return 0
+        if self.filename.endswith(".raw"):
+            return length
+        if header.startswith(b"QFI\xfb"):
+            return int.from_bytes(header[24:32], "big")
+        return 512 * int.from_bytes(header[12:20], "little") if header.startswith(b"KDMV") else 0
 
     def _digest(self, ctx: Context, algorithm: str) -> str:
         try:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from madang import sdk
 from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.cluster import Cluster
+from madang._providers.proxmox.files.images import StorageFile
 from madang._providers.proxmox.files.storage import StoredFile
 
 
@@ -17,6 +18,9 @@ def review_files(ctx: Context, changes: Sequence[sdk.Change], cluster: Cluster) 
     for change, file in going:
         for problem in (file.in_use(vmid) for vmid in file.users(cluster) if vmid not in changing):
             ctx.error(problem.summary, problem.detail, resource=change)
+        if isinstance(successor := change.after, StorageFile) and successor.lacks_source(ctx):
+            detail = f"{file.id} would be deleted, and there is no {successor.source} to upload in its place."
+            ctx.error("Source not found", detail, at="source", resource=change)
     owners: dict[tuple[str, str], str] = {}
     for change in changes:
         if not isinstance(new := change.after, StoredFile) or not sdk.known(new.id, new.pve_node):

@@ -1,7 +1,7 @@
 """A file on a storage: finding it, telling ours from another of its name, and who uses it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any, BinaryIO, Final, Self
 from urllib.parse import quote
 
@@ -20,12 +20,6 @@ def files_in(cluster: Cluster, node: str, storage: str, content: str) -> dict[st
     """A storage's files of one content type, by volume id."""
     entries = cluster.get(f"{node_path(node)}/storage/{quote(storage, safe='')}/content", content=content)
     return {entry["volid"]: entry for entry in entries}
-
-
-def is_uploaded(changes: Sequence[sdk.Change], volume: str) -> bool:
-    """Whether the plan makes a file that has this volume id, or may."""
-    made = (it.after for it in changes if it.action in ("create", "replace"))
-    return any(isinstance(file, StoredFile) and (not sdk.known(file.id) or file.id == volume) for file in made)
 
 
 class StoredFile(sdk.Resource):
