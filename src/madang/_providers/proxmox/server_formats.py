@@ -21,6 +21,12 @@ _MODELS: Final = (
     "e1000-82540em|e1000-82544gc|e1000-82545em"
 )
 _DISPLAYS: Final = "std|cirrus|vmware|virtio|virtio-gl|qxl|qxl2|qxl3|qxl4|serial0|serial1|serial2|serial3|none"
+_PUBLIC_KEY: Final = re.compile(r"\s*(#.*)?|\s*([ -~]*\s)?(ssh|ecdsa|sk)-\S+\s+AAAA[\w+/]+=*(\s.*)?")
+KEYS_FORM: Final = "OpenSSH public keys, one on each line, with no byte order mark"
+
+
+def are_public_keys(text: str) -> bool:
+    return all(map(_PUBLIC_KEY.fullmatch, text.splitlines()))
 
 
 def _one_of(choices: str) -> tuple[str, str]:
@@ -56,6 +62,8 @@ def refused_values(vm: VmArguments, prior: VmArguments | None) -> Iterator[sdk.E
         pattern, form = _FORMATS[kind]
         if (kind, value) not in old and not re.fullmatch(pattern, value.strip(), re.ASCII):
             yield sdk.Error("Invalid argument", f"Proxmox would refuse it. {at} must be {form}.", at=at)
+    if sdk.known(vm.sshkeys) and not (prior and prior.sshkeys == vm.sshkeys) and not are_public_keys(vm.sshkeys):
+        yield sdk.Error("Invalid argument", f"Proxmox would refuse it. sshkeys must be {KEYS_FORM}.", at="sshkeys")
 
 
 def _values(vm: VmArguments) -> Iterator[tuple[str, str, str]]:

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.proxmox.example import KEY
 from tests.support.proxmox.server import Simulator
 
 TEMPLATE = """
@@ -149,3 +150,8 @@ def test_another_cluster_is_not_taken_for_one_that_has_lost_the_vm(project, pve,
     pve.fingerprint = "renewed"
     project.apply()
     assert project.a["cluster_fingerprint"] == "renewed"
+
+
+def test_what_is_no_public_key_fails_the_plan(project, pve):
+    for text in ("~/.ssh/id_ed25519.pub", f"\\ufeff{KEY}"):
+        assert "sshkeys must be OpenSSH public keys" in project.vm(sshkeys=f'"{text}"').refused("plan")

@@ -9,6 +9,7 @@ from madang._base.durations import seconds_in
 from madang._providers.proxmox.api import Context
 from madang._providers.proxmox.containers.arguments import LxcArguments, listed
 from madang._providers.proxmox.containers.mounts import Mount
+from madang._providers.proxmox.server_formats import KEYS_FORM, are_public_keys
 from madang._providers.proxmox.validation import Problems, name_problems
 
 _RANGES: Final = {
@@ -53,7 +54,6 @@ _FORMATS: Final = {
     "tags": (r"(?!(.*[\s,;])?[+.-])[\w\s,;+.-]*", "words of ASCII letters, digits and _ - + ."),
     "password": (r"(?s).{5,}", "at least 5 characters long"),
 }
-_PUBLIC_KEY: Final = re.compile(r"\s*(#.*)?|.*\b(ssh|ecdsa|sk)-\S+\s+AAAA[\w+/]+=*(\s.*)?")
 
 
 def validate(ct: LxcArguments, ctx: Context) -> None:
@@ -122,8 +122,8 @@ def required_form(name: str, value: Any) -> str:
         return "" if least <= value <= most else f"at least {least}" if value < least else f"at most {most}"
     if name in _CHOICES and value and value not in _CHOICES[name].split():
         return f"one of {', '.join(_CHOICES[name].split())}"
-    if name == "ssh_public_keys" and not all(map(_PUBLIC_KEY.fullmatch, value.splitlines())):
-        return "OpenSSH public keys, one on each line"
+    if name == "ssh_public_keys" and not are_public_keys(value):
+        return KEYS_FORM
     if name in _FORMATS and value and not re.fullmatch(_FORMATS[name][0], value, re.ASCII):
         return _FORMATS[name][1]
     return ""
