@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .venv-demo/bin/madang -chdir=examples/quickstart
 BOOT_TEST := tests/providers/hypervisors/libvirt/test_boot.py
-OWN_TARGETS := --ignore tests/state/backends --ignore tests/providers/hypervisors --ignore tests/clouds --ignore tests/browser --ignore tests/install/stores
+OWN_TARGETS := --ignore tests/state/backends --ignore tests/providers/hypervisors --ignore tests/clouds --ignore tests/browser --ignore tests/install/stores --ignore tests/workers
 
-.PHONY: test test-wide test-backends test-hypervisors test-clouds test-browser test-stores test-lowest test-boot bench lint demo toolchain services hypervisor-tools generate
+.PHONY: test test-wide test-backends test-hypervisors test-clouds test-browser test-stores test-workers test-lowest test-boot bench lint demo demo-workers toolchain services temporal hypervisor-tools generate
 
 test: toolchain
 	$(BIN)/pytest -q -n auto --dist worksteal -m 'not wide' $(OWN_TARGETS)
@@ -30,7 +30,11 @@ test-stores: services
 	command -v docker-registry || $(BIN)/python -m tests.support.debian docker-registry
 	$(BIN)/pytest -q -n auto --dist loadfile tests/install/stores
 
-test-lowest: services hypervisor-tools
+# Its tests mostly wait for workers to be missed.
+test-workers: services temporal
+	$(BIN)/pytest -q -n 3 --dist worksteal tests/workers
+
+test-lowest: services hypervisor-tools temporal
 	$(BIN)/python -m tests.support.lowest
 
 test-boot: hypervisor-tools
@@ -38,7 +42,7 @@ test-boot: hypervisor-tools
 	$(BIN)/python -m tests.providers.hypervisors.libvirt.guest
 	$(BIN)/pytest -q -s $(BOOT_TEST)
 
-bench: toolchain
+bench: toolchain temporal
 	$(BIN)/python -m benchmarks.peers
 	$(BIN)/python -m benchmarks.slow_backend
 	$(BIN)/python -m benchmarks.proxmox
@@ -46,6 +50,7 @@ bench: toolchain
 	$(BIN)/python -m benchmarks.data
 	$(BIN)/python -m benchmarks.roots
 	$(BIN)/python -m benchmarks.growth
+	$(BIN)/python -m benchmarks.workers
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -61,11 +66,17 @@ demo: .venv-demo/installed
 	$(DEMO) apply -auto-approve
 	$(DEMO) plan -detailed-exitcode
 
+demo-workers: temporal
+	PATH="$(CURDIR)/.toolchain/temporal/bin:$$PATH" $(BIN)/python examples/workers/up.py
+
 toolchain: .venv/installed
 	$(BIN)/python -m tests.support.toolchain
 
 services: toolchain
 	$(BIN)/python -m tests.state.backends.service
+
+temporal: .venv/installed
+	$(BIN)/python -m tests.workers.cluster
 
 hypervisor-tools: toolchain
 	$(BIN)/python -m tests.providers.hypervisors.machine

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     )
     from madang._library.scratch import Deployment
     from madang._library.stack import AsyncStack, Stack
+    from madang._library.workers import Workers
     from madang._plans.policy_results import PolicyResult, Violation
     from madang._policy.views.objects import Action, Change, Resource
     from madang._policy.views.unknown import UNKNOWN, known
@@ -40,6 +41,7 @@ else:
         "_library.results": "ApplyResult Event FoundObject Plan State UnitResult PolicyError StackError",
         "_library.scratch": "Deployment",
         "_library.stack": "AsyncStack Stack",
+        "_library.workers": "Workers",
         "_plans.policy_results": "PolicyResult Violation",
         "_policy.views.objects": "Action Change Resource",
         "_policy.views.unknown": "UNKNOWN known",
@@ -86,6 +88,7 @@ __all__ = [
     "UnitResult",
     "Variable",
     "Violation",
+    "Workers",
     "__version__",
     "evaluate",
     "known",

@@ -9,7 +9,7 @@ import tomllib
 from pathlib import Path
 
 from tests.support.engines import Engine
-from tests.support.manual import PAGES, commands, run_command, samples
+from tests.support.manual import PAGES, SERVED_PAGES, commands, run_command, samples
 
 _INDEX = "It installs from a package index."
 NOT_RUN = {
@@ -27,6 +27,7 @@ NOT_RUN = {
 def sections(pages=PAGES):
     """Each page and heading that has an HCL, TOML or shell sample."""
     wanted = ("hcl", "toml", "sh", "console")
+    pages = [page for page in pages if page not in SERVED_PAGES]
     return list(dict.fromkeys((page, at.section) for page in pages for at in samples(page) if at.language in wanted))
 
 

@@ -10,7 +10,7 @@ import pytest
 
 from tests.docs.folders import FOLDERS
 from tests.docs.sections import NOT_RUN, run_section, samples_under, sections
-from tests.support.manual import PAGES, PYTHON_PAGES, Sample, commands, samples
+from tests.support.manual import PAGES, PYTHON_PAGES, SERVED_PAGES, Sample, commands, samples
 
 QUICK_PAGES = ("README.md", "docs/first-hour.md")
 SECTIONS = [
@@ -32,7 +32,7 @@ def test_the_samples_of_a_section(page, heading, madang):
 @pytest.mark.parametrize("page", PAGES)
 def test_each_sample_is_of_a_kind_that_is_run(page):
     """`text` is for output and diagrams."""
-    kinds = {"text", "hcl", "toml", "sh", "console", *(["python"] if page in PYTHON_PAGES else [])}
+    kinds = {"text", "hcl", "toml", "sh", "console", *(["python"] if page in (*PYTHON_PAGES, *SERVED_PAGES) else [])}
     kinds |= {"yaml"} if page == "docs/roots.md" else set()  # test_workflow.py runs it
     assert {sample.language for sample in samples(page)} <= kinds
 

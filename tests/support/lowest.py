@@ -48,6 +48,7 @@ TESTS = {
     "pysequoia": ["tests/install/test_signatures.py"],
     "pyyaml": ["tests/peers/test_scenarios.py::test_scenario[core-yaml-scalars]"],
     "regex": ["tests/peers/test_expressions.py::test_values_and_types_agree"],
+    "temporalio": ["tests/workers/test_approval.py::test_a_stale_plan_is_not_applied"],
 }
 LEFT_OUT = [
     # It wants a silent standard error, and Google's client prints a notice beside an old grpcio.

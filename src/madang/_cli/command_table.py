@@ -75,6 +75,13 @@ STACK_COMMANDS = {
     "stack clean": ("stacks.CLEAN", "Remove them again"),
     "backend bootstrap": ("unit.BOOTSTRAP", "Create the S3 bucket that a unit keeps its state in"),
     "info print": ("unit.INFO", "Show where a unit's working copy is"),
+    "worker": ("workers.WORKER", "Run the units that other machines send, through Temporal"),
+    "runs list": ("workers.LIST", "List the runs on workers"),
+    "runs show": ("workers.SHOW", "Show how far a run is, and what it waits for"),
+    "runs attach": ("workers.ATTACH", "Follow a run's output"),
+    "runs approve": ("workers.APPROVE", "Let a run apply its plans"),
+    "runs cancel": ("workers.CANCEL", "Stop a run"),
+    "runs resume": ("workers.RESUME", "Let an interrupted run go on"),
 }
 # The other engines' commands that madang does not have, with what they are for.
 UNSUPPORTED = {

@@ -26,13 +26,15 @@ _WITH_VARIABLES = ("no-hooks", "no-dependency-outputs", "discovery-boundary")
 @dataclass(frozen=True, slots=True)
 class LongFlag(Flag):
     aliases: tuple[str, ...] = ()
-    variable: str | None = None  # if it is not TG_ and the name
+    variable: str | None = None  # if it is not TG_ and the name; empty for none
     repeatable: bool = False  # then its variable holds a list, with commas
 
     def __str__(self) -> str:
         return f"--{self.name}" + (f"={self.value}" if self.value else "")
 
     def preset(self, environment: Mapping[str, str]) -> list[str]:
+        if self.variable == "":
+            return []
         text = environment.get(self.variable or "TG_" + self.name.upper().replace("-", "_"), "")
         older = older_setting(self.name, environment)
         items = f"{text},{older}".split(",") if self.repeatable else [text or older]

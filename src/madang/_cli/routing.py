@@ -19,7 +19,17 @@ _GLOBAL_WITH_VALUE = {
     "strict-control",
     "no-tip",
 }
-_ASK_FOR_UNITS = {"--all", "-a", "--working-dir", "--graph", "--filter", "--filter-affected", "--config", "--roots"}
+_ASK_FOR_UNITS = {
+    "--all",
+    "-a",
+    "--working-dir",
+    "--graph",
+    "--filter",
+    "--filter-affected",
+    "--config",
+    "--roots",
+    "--temporal",
+}
 _ASKING_VARIABLES = ("TG_WORKING_DIR", "TG_CONFIG", "TERRAGRUNT_WORKING_DIR", "TERRAGRUNT_CONFIG")
 _NEVER_FOR_UNITS = ("version", "fmt", "login", "logout", "metadata")
 

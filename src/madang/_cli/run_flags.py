@@ -78,11 +78,12 @@ def with_those_of_run(*own: LongFlag) -> tuple[LongFlag, ...]:
     return (*own, *(replace(flag, help=NO_EFFECT) for flag in others))
 
 
-def settings_of(options: Options, folder: Path, *, in_tree: bool) -> RunSettings:
-    def place(flag: str) -> Path | None:
-        name = options.text(flag)
-        return Path(os.path.normpath(folder / name)) if name else None
+def folder_of(options: Options, flag: str, base: Path) -> Path | None:
+    name = options.text(flag)
+    return Path(os.path.normpath(base / name)) if name else None
 
+
+def settings_of(options: Options, folder: Path, *, in_tree: bool) -> RunSettings:
     if options.text("report-format") not in (None, "csv", "json"):
         raise usage_error("--report-format is csv or json.")
     return RunSettings(
@@ -102,8 +103,8 @@ def settings_of(options: Options, folder: Path, *, in_tree: bool) -> RunSettings
         ignore_order=options.switch("queue-ignore-dag-order"),
         inputs_debug=options.switch("inputs-debug"),
         hook_context=options.switch("experiment-mode") or "hook-context-env" in options.all("experiment"),
-        out_dir=place("out-dir"),
-        json_out_dir=place("json-out-dir"),
+        out_dir=folder_of(options, "out-dir", folder),
+        json_out_dir=folder_of(options, "json-out-dir", folder),
         role=_role(options),
         auth_command=options.text("auth-provider-cmd"),
     )

@@ -39,11 +39,13 @@ def open_runner(
     implied: tuple[str, ...] = (),
     *,
     is_watching: bool = False,
+    only_reads: bool = False,
     instead: Callable[[OperationSettings], None] | None = None,
 ) -> Iterator[StackRunner]:
     """A runner for units, which shows their output on the terminal. `implied` has the words that were not typed.
 
     For `watch`, nobody is asked, a failed unit keeps no other from being checked, and plans are not shown.
+    With `only_reads` the units run elsewhere, and get their credentials there.
     """
     options = call.options
     form, level = options.text("log-format"), options.text("log-level")
@@ -70,7 +72,7 @@ def open_runner(
     context = replace(
         call.context(words),
         implied_flags=implied,
-        environment=from_command(settings.auth_command, call.folder, call.environment),
+        environment=from_command(None if only_reads else settings.auth_command, call.folder, call.environment),
         say=lambda unit, line: frontend.show(unit, line, OutputKind.ERR),
     )
     runner = StackRunner(context, settings, frontend, call.cancellation)

@@ -101,7 +101,8 @@ class FoundObject:
 class UnitResult:
     """What became of one unit.
 
-    `status` is succeeded, deferred, failed, skipped or excluded. `outputs` are those after an apply.
+    `status` is succeeded, deferred, failed, skipped or excluded, and on workers also interrupted or waiting.
+    `outputs` are those after an apply.
     """
 
     status: str

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from madang._base.diagnostics import Diagnostic, Diagnostics, diagnostics_of, error, failure
 from madang._base.records import replace
@@ -28,13 +28,18 @@ from madang._stacks.discovery.queue import queue_of
 from madang._stacks.discovery.selection import UnitSelection
 from madang._stacks.run import results
 from madang._stacks.run.frontend import EngineCall, OutputKind
-from madang._stacks.run.outputs import NoOutputs
+from madang._stacks.run.outputs import NO_OUTPUTS, NoOutputs
 from madang._stacks.run.run_warnings import warnings_after_run
 from madang._stacks.run.runner import StackRunner
 from madang._stacks.run.scheduling import run_tree
 from madang._stacks.run.settings import DEFAULT_PARALLELISM, RunSettings
 from madang._stacks.terragrunt.context import StackContext
 from madang._stacks.unit_names import place_name, place_of
+
+if TYPE_CHECKING:
+    from madang._library.workers import Workers
+
+_DONE = ("succeeded", "deferred", "excluded")
 
 
 class _LibraryFrontend:
@@ -89,9 +94,11 @@ class _Tree(FolderClient):
         policies: Paths = (),
         on_event: EventCallback | None = None,
         parallelism: int = DEFAULT_PARALLELISM,
+        workers: Workers | None = None,
     ) -> None:
         super().__init__(folder, environment, policies, on_event, parallelism)
         self._with_roots = roots
+        self._workers = workers
         with raising(Diagnostics()):
             self._selection = UnitSelection(filters=tuple(texts(filters)))
 
@@ -134,26 +141,30 @@ class _Tree(FolderClient):
         self, words: Sequence[str], overrides: Iterable[str], planned_outputs: bool = False
     ) -> dict[str, UnitResult]:
         with self._open(words, overrides, planned_outputs) as (runner, frontend):
-            ran = run_tree(runner, self._selection) or []
-            # They are about the run as a whole, so each unit gets them.
-            general = [
-                *runner.context.diagnostics,
-                *warnings_after_run(ran, self.folder, is_whole_tree=not self._selection.filters),
-            ]
-            units = {
-                frontend.name(place_of(result.config)): _unit_result(result, runner, frontend, general)
-                for result in ran
-            }
-        if any(result.outcome in (results.UnitStatus.FAILED, results.UnitStatus.SKIPPED) for result in ran):
-            found = [item for unit in units.values() for item in unit.diagnostics]
-            raise StackError(dict.fromkeys(found), units)
+            units = self._run_on_workers(runner) if self._workers else self._run_here(runner, frontend)
+        _require_success(units)
         return units
+
+    def _run_here(self, runner: StackRunner, frontend: _LibraryFrontend) -> dict[str, UnitResult]:
+        ran = run_tree(runner, self._selection) or []
+        # They are about the run as a whole, so each unit gets them.
+        general = [
+            *runner.context.diagnostics,
+            *warnings_after_run(ran, self.folder, is_whole_tree=not self._selection.filters),
+        ]
+        return {frontend.name(place_of(it.config)): _unit_result(it, runner, frontend, general) for it in ran}
+
+    def _run_on_workers(self, runner: StackRunner) -> dict[str, UnitResult]:
+        from madang._library.stack_on_workers import run_on_workers
+
+        assert self._workers
+        return run_on_workers(runner, self._selection, self._workers._settings, self._event_sink())
 
 
 class Stack(_Tree):
     """The units below a folder: Terragrunt's, or else its plain root modules. With `roots`, both.
 
-    Results are by each unit's relative path, in the order of the run.
+    Results are by each unit's relative path, in the order of the run. With `workers`, the units run on those.
     """
 
     @blocking
@@ -201,6 +212,13 @@ class Stack(_Tree):
 
         From the units' states. A unit is left out if it cannot be read until a dependency is applied.
         """
+        if self._workers:
+            with self._open(["output"]) as (runner, _):
+                runner.settings = replace(runner.settings, ignore_errors=True)
+                units = self._run_on_workers(runner)
+            units = {name: it for name, it in units.items() if all(d.summary != NO_OUTPUTS for d in it.diagnostics)}
+            _require_success(units)
+            return {name: unit.outputs for name, unit in units.items() if unit.status == "succeeded"}
         found = {}
         with self._open(["output"]) as (runner, frontend):
             for config in self._configs(runner):
@@ -217,6 +235,11 @@ class AsyncStack(_Tree):
     apply = awaitable(Stack.apply)
     destroy = awaitable(Stack.destroy)
     outputs = awaitable(Stack.outputs)
+
+
+def _require_success(units: Mapping[str, UnitResult]) -> None:
+    if any(unit.status not in _DONE for unit in units.values()):
+        raise StackError(dict.fromkeys(item for unit in units.values() for item in unit.diagnostics), units)
 
 
 def _unit_result(

@@ -9,7 +9,7 @@ from madang._base.diagnostics import failure
 from madang._operations.context import OperationContext
 from madang._operations.requests import Locking
 from madang._state.authors import Author
-from madang._state.backends.lock_info import LockInfo
+from madang._state.backends.lock_info import LOST_STEPS_VARIABLE, LockInfo
 from madang._state.backends.locking import acquire
 from madang._state.backends.protocol import StateStore
 from madang._state.manager import StateManager
@@ -37,7 +37,12 @@ def locked_as_found(
             info = LockInfo.for_operation(operation, store.name, context.environment)
             with finishing_first(context):
                 acquire(
-                    store, info, locking.timeout, context.notify, lambda: context.services.cancellation.is_cancelled
+                    store,
+                    info,
+                    locking.timeout,
+                    context.notify,
+                    lambda: context.services.cancellation.is_cancelled,
+                    context.environment.get(LOST_STEPS_VARIABLE, "").split(),
                 )
         state_manager = StateManager(store, author)
         recover(state_manager, context.diagnostics)

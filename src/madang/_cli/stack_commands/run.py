@@ -3,26 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
 from functools import partial
 
 from madang._base.diagnostics import warning
-from madang._base.files import write_atomically
+from madang._cli.run_ending import RunEnding
 from madang._cli.run_flags import ALL, AUTHENTICATING, BUCKETS, REPORTING, RUNNING
 from madang._cli.selection_flags import SELECTING, selection_of
 from madang._cli.stack_call import READING, StackCall, StackCommand
-from madang._cli.unit_runner import is_report, open_runner, own_config, prints_data
+from madang._cli.unit_runner import is_report, open_runner, own_config
+from madang._cli.worker_flags import CLUSTER, ON_WORKERS
 from madang._flags.parsing import usage_error
-from madang._language.values.json_codec import format_json
-from madang._render.style import Style
 from madang._stacks.discovery.queue import queue_of
 from madang._stacks.discovery.selection import UnitSelection
 from madang._stacks.discovery.tree import UnitTree
 from madang._stacks.run.arguments import has_flag, with_flags
 from madang._stacks.run.frontend import OutputKind
-from madang._stacks.run.reports import report_file, report_schema, result_table
-from madang._stacks.run.results import UnitRunResult, exit_status
-from madang._stacks.run.run_warnings import warnings_after_run
+from madang._stacks.run.results import exit_status
 from madang._stacks.run.runner import StackRunner
 from madang._stacks.run.scheduling import run_tree
 from madang._stacks.terragrunt.context import is_destroying
@@ -43,6 +39,13 @@ def _run(call: StackCall, *, whole_tree: bool = False) -> int:
     is_check = words[0] == "watch" or (words[0] == "plan" and not is_destroying(words))
     if options.text("drift-report") and not (in_tree and is_check):
         raise usage_error("--drift-report goes with a plan or a watch of a tree.")
+    if options.all("temporal"):
+        from madang._cli.worker_commands.run import run_on_workers
+
+        return run_on_workers(call, with_flags(words, implied), in_tree, implied, _may_destroy)
+    # Left to run here, it would apply with no approval, or with this machine's credentials.
+    if misplaced := next((name for name in ("pool", "wait-for-approval", "detach") if options.all(name)), None):
+        raise usage_error(f"--{misplaced} goes with --temporal.")
     if in_tree and words[0] == "watch" and not has_flag(words, "service"):
         from madang._cli.stack_commands.watch import watch_tree
 
@@ -63,13 +66,8 @@ def _run(call: StackCall, *, whole_tree: bool = False) -> int:
             runner.frontend.show(None, "Cancelled.", OutputKind.ERR)
             return 1
         is_whole_tree = in_tree and selection == UnitSelection()
-        runner.frontend.report(
-            None,
-            [
-                *call.view.unshown(call.diagnostics),
-                *warnings_after_run(results, call.folder, is_whole_tree=is_whole_tree),
-            ],
-        )
+        ending = RunEnding(call, runner.frontend, words, in_tree, is_whole_tree, runner.settings.planned_outputs)
+        ending.show_warnings(results)
         if in_tree and is_report(words):
             from madang._operations.reports import render_report
             from madang._stacks.run.unit_reports import unit_reports
@@ -77,33 +75,9 @@ def _run(call: StackCall, *, whole_tree: bool = False) -> int:
             call.view.text(
                 render_report(unit_reports(runner.reader, results), call.folder, as_html=has_flag(words, "html"))
             )
-        if runner.explains_drift:
-            _report_drift(call, runner, results)
-        if in_tree and not results:
-            runner.frontend.report(None, [warning("No units", "The filters choose none, so nothing was run.")])
-        elif in_tree and not options.switch("summary-disable"):
-            table = result_table(results, call.folder, Style() if has_flag(words, "no-color") else call.view.style)
-            runner.frontend.show(None, table, OutputKind.NOTE if prints_data(words) else OutputKind.OUT)
-    _write_reports(call, results)
+        ending.show_results(results)
+    ending.write_reports(results)
     return exit_status(results)
-
-
-def _report_drift(call: StackCall, runner: StackRunner, results: Sequence[UnitRunResult]) -> None:
-    """Show the drift report if anything has changed outside, and write it if that is asked for."""
-    plans = [(result.planned.plan, result.plan_of_files) for result in results if result.planned]
-    if not call.options.text("drift-report") and all(plan is of_files and not plan.drift for plan, of_files in plans):
-        return
-    from madang._cli.stack_commands.drift import write_drift_report
-    from madang._render.drift_report import Cause, drift_text
-    from madang._stacks.run.drift import drift_of
-
-    words, units = runner.context.arguments, drift_of(results, call.folder)
-    write_drift_report(call, units)
-    causes = {item.cause for found in units.values() for item in found or ()}
-    # With planned outputs, what follows from another unit's files also comes by way of a data source.
-    if Cause.OUTSIDE in causes or (causes - {Cause.FILES} and not runner.settings.planned_outputs):
-        text = drift_text(units, Style() if has_flag(words, "no-color") else call.view.style)
-        runner.frontend.show(None, text, OutputKind.NOTE if prints_data(words) else OutputKind.OUT)
 
 
 def _may_destroy(runner: StackRunner) -> bool:
@@ -117,17 +91,7 @@ def _may_destroy(runner: StackRunner) -> bool:
     return not others or runner.frontend.confirm("Destroy it all the same?")
 
 
-def _write_reports(call: StackCall, results: Sequence[UnitRunResult]) -> None:
-    if name := call.options.text("report-file"):
-        form = call.options.text("report-format") or ("json" if name.endswith(".json") else "csv")
-        text = report_file(results, call.folder, call.options.arguments, form)
-        (call.folder / name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(call.folder / name, text.encode(errors="replace"), mode=0o644)
-    if name := call.options.text("report-schema-file"):
-        write_atomically(call.folder / name, format_json(report_schema(), 2).encode(), mode=0o644)
-
-
-_RUN_FLAGS = (ALL, *RUNNING, *BUCKETS, *AUTHENTICATING, *REPORTING, *SELECTING, *READING)
+_RUN_FLAGS = (ALL, *RUNNING, *BUCKETS, *AUTHENTICATING, *REPORTING, *SELECTING, *READING, *CLUSTER, *ON_WORKERS)
 _COMMAND = "-- COMMAND [FLAGS]"
 RUN = StackCommand(
     _run,

@@ -29,6 +29,11 @@ def roots_of(reader: TerragruntReader) -> Roots:
     return reader.shared.get("roots", lambda: Roots(reader))
 
 
+def limit_roots(reader: TerragruntReader, folders: Collection[Path]) -> None:
+    """Take just these folders for roots, as an earlier search has found. That spares reading all the others."""
+    reader.shared.get("roots", lambda: Roots(reader, folders))
+
+
 def forget_roots(reader: TerragruntReader) -> None:
     """Have the roots read again, before the run's threads start."""
     reader.shared.forget("roots")
@@ -37,7 +42,8 @@ def forget_roots(reader: TerragruntReader) -> None:
 class Roots:
     """The plain roots of the repository. A run asks for their order before its threads start."""
 
-    def __init__(self, reader: TerragruntReader) -> None:
+    def __init__(self, reader: TerragruntReader, only: Collection[Path] | None = None) -> None:
+        self._only = only
         self.folders = ModuleFolders(reader.context.folder)
         self.broken: dict[Path, DiagnosticError] = {}
         self._reader = reader
@@ -93,6 +99,8 @@ class Roots:
 
     @cached_property
     def _found(self) -> tuple[dict[Path, Root], dict[Path, RootVerdict]]:
+        if self._only is not None:
+            return {root.config: root for at in self._only for root in self._roots_in(self.folders.at(at).path)}, {}
         verdicts = dict(self.search.verdicts)
         roots = {
             root.config: root for folder in verdicts if verdicts[folder].is_root for root in self._roots_in(folder)

@@ -63,6 +63,12 @@ class UnitConfiguration:
         others = {file for file in seen if not is_configuration(file.name)}
         return bool(others) and not others.isdisjoint(variables_files(self._module, self._sources))
 
+    def files_read(self) -> set[Path]:
+        """The files that a run would read and that are there now. Raises DiagnosticError."""
+        named = {*variables_files(self._module, self._sources), *variables_files(self._own, self._sources)}
+        named |= {folder / name for folder in (self._module, self._own) for name in automatic_files(folder)}
+        return set(filter(os.path.isfile, named)).union(*(FilesRead(part).existing() for part in self.parts))
+
     def own_state(self) -> StateAddress | None:
         """The state that the unit's remote_state block names."""
         with suppress(DiagnosticError):

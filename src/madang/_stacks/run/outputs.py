@@ -46,8 +46,10 @@ from madang._state.model import Snapshot, StateOutput
 from madang._state.recovery import read_journal
 
 if TYPE_CHECKING:
+    from madang._stacks.run.handover import Handover
     from madang._stacks.terragrunt.reader import TerragruntReader
 
+NO_OUTPUTS = "Dependency has no outputs"
 # Runs a step where the unit's output command would be: after init, and between its hooks.
 AsOutput = Callable[[Unit, Callable[[], None]], None]
 
@@ -125,6 +127,18 @@ class DependencyOutputs:
             item.name: StateOutput(item.after, item.sensitive, hidden=borrowed.found_in(item.after))
             for item in plan.outputs
         }
+
+    def handover_of(self, config: Path, after: Value | None) -> Handover:
+        from madang._stacks.run.handover import Handover
+
+        key = self.key_of(config)
+        return Handover(self._known.get(key), self._planned.get(key, {}), after, self.has_state(config))
+
+    def take_over(self, config: Path, handover: Handover) -> None:
+        self.learn(config, handover.stored)
+        self._planned[self.key_of(config)] = handover.planned
+        if not handover.has_state:
+            self._stateless.add(self.key_of(config))
 
     def lend(self, config: Path, redactor: Redactor) -> None:
         """Give the redactor the secrets among the outputs that have been read or planned."""
@@ -246,4 +260,4 @@ def no_outputs(dependency: Dependency, command: str) -> NoOutputs:
     mocks = f'its mock_outputs are not allowed for "{command}"' if dependency.mocks is not None else "no mock_outputs"
     advice = " With --all or --planned-outputs, a plan takes them from that unit's plan." if command == "plan" else ""
     detail = f'"{dependency.name}" has no outputs in its state, and {mocks}. Apply it first.{advice}'
-    return NoOutputs(*failure("Dependency has no outputs", detail, dependency.where).diagnostics)
+    return NoOutputs(*failure(NO_OUTPUTS, detail, dependency.where).diagnostics)

@@ -29,6 +29,15 @@ def has_moved(configuration: Configuration, settings: Sequence[str]) -> bool:
     return any(wanted.get(name) not in (None, recorded.settings.get(name)) for name in _PLACE)
 
 
+def rests_on_record(configuration: Configuration, settings: Sequence[str]) -> bool:
+    """Whether a fresh checkout would find another state, or none, than the one that init has recorded."""
+    block, recorded = configuration.root.module.backend, read_record(configuration.context)
+    if block is None or recorded is None:
+        return False
+    wanted = wanted_record(configuration, block, settings)
+    return wanted.type != recorded.type or any(wanted.settings.get(it) != recorded.settings.get(it) for it in _PLACE)
+
+
 def location_for(configuration: Configuration, settings: Sequence[str]) -> StateLocation:
     """Where a dependency's state is.
 

@@ -18,8 +18,12 @@ from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.terragrunt.context import command_of
 from madang._stacks.unit_names import place_of, unit_name
 
-_COLOURS = {UnitStatus.SUCCEEDED: GREEN, UnitStatus.FAILED: RED}
-_IN_REPORTS = {UnitStatus.SKIPPED: "early exit", UnitStatus.DEFERRED: "succeeded"}
+_COLOURS = {UnitStatus.SUCCEEDED: GREEN, UnitStatus.FAILED: RED, UnitStatus.INTERRUPTED: RED}
+_IN_REPORTS = {
+    **dict.fromkeys((UnitStatus.SKIPPED, UnitStatus.WAITING, UnitStatus.PLANNED), "early exit"),
+    UnitStatus.DEFERRED: "succeeded",
+    UnitStatus.INTERRUPTED: "failed",
+}
 _COLUMNS = ("Name", "Started", "Ended", "Result", "Reason", "Cause", "Ref", "Cmd", "Args")
 _REQUIRED = _COLUMNS[:4]
 
@@ -27,9 +31,10 @@ _REQUIRED = _COLUMNS[:4]
 def result_table(results: Sequence[UnitRunResult], folder: Path, style: Style) -> str:
     names = [unit_name(result.config, folder) for result in results]
     width = max(map(cells, ["Unit", *names]))
-    lines = ["", style.paint(f"{'Unit':{width}}  {'Result':9}  {'Time':>7}  Details", BOLD)]
+    room = max(len(outcome) for outcome in (UnitStatus.SUCCEEDED, *(result.outcome for result in results)))
+    lines = ["", style.paint(f"{'Unit':{width}}  {'Result':{room}}  {'Time':>7}  Details", BOLD)]
     for name, result in zip(names, results, strict=True):
-        outcome = style.paint(f"{result.outcome:9}", _COLOURS.get(result.outcome, YELLOW))
+        outcome = style.paint(f"{result.outcome:{room}}", _COLOURS.get(result.outcome, YELLOW))
         lines.append(
             f"{padded(name, width)}  {outcome}  {result.ended - result.started:6.1f}s  {_details(result)}".rstrip()
         )
@@ -41,7 +46,7 @@ def result_table(results: Sequence[UnitRunResult], folder: Path, style: Style) -
 def _details(result: UnitRunResult) -> str:
     if result.outcome is UnitStatus.SKIPPED and result.reason:
         return f"{result.cause} did not succeed"
-    if result.outcome in (UnitStatus.FAILED, UnitStatus.SKIPPED, UnitStatus.EXCLUDED):
+    if result.outcome not in (UnitStatus.SUCCEEDED, UnitStatus.DEFERRED, UnitStatus.PLANNED):
         return result.cause
     parts = [f"{result.reason} ({result.cause})"] if result.reason else []
     if result.planned:

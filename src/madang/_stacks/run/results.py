@@ -17,9 +17,13 @@ class UnitStatus(StrEnum):
     FAILED = "failed"
     SKIPPED = "skipped"
     EXCLUDED = "excluded"
+    # Only on workers.
+    INTERRUPTED = "interrupted"
+    PLANNED = "planned"
+    WAITING = "waiting"
 
 
-_NOT_DONE = (UnitStatus.FAILED, UnitStatus.SKIPPED)
+_NOT_DONE = (UnitStatus.FAILED, UnitStatus.SKIPPED, UnitStatus.INTERRUPTED)
 
 
 @dataclass(slots=True)

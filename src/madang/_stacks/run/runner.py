@@ -28,6 +28,7 @@ from madang._stacks.terragrunt.model import KnownAfterApply, Unit
 from madang._stacks.unit_names import is_root, place_of, unit_name
 
 if TYPE_CHECKING:
+    from madang._stacks.run.handover import Handover
     from madang._stacks.run.remote_states import RemoteStates
     from madang._stacks.run.root_run import RootRun
 
@@ -57,6 +58,20 @@ class StackRunner(RunResources):
 
     def run_unit(self, config: Path) -> UnitRunResult:
         return self._attempt(config, self._run_command)
+
+    def run_in_unit(self, config: Path, words: Sequence[str]) -> UnitRunResult:
+        """Run another command in a unit that is evaluated as for the run's own."""
+        return self._attempt(config, lambda work, _: work.run(words))
+
+    def handover_of(self, config: Path) -> Handover:
+        """What the units after this one know of it by now."""
+        return self.outputs.handover_of(config, self._planned.get(self.outputs.key_of(config)))
+
+    def take_over(self, config: Path, handover: Handover) -> None:
+        """Learn of a unit that another process has run."""
+        self.outputs.take_over(config, handover)
+        if handover.after is not None:
+            self._planned[self.outputs.key_of(config)] = handover.after
 
     def execute(self, config: Path, words: Sequence[str], *, in_copy: bool) -> UnitRunResult:
         def act(work: UnitRun | RootRun, _: UnitRunResult) -> None:
@@ -176,7 +191,12 @@ class StackRunner(RunResources):
         if self.settings.in_tree and self.context.command == "show":
             return UNKNOWN  # A saved plan has its own variables.
         config, key = self.outputs.unit_at(config), self.outputs.key_of(config)
-        if self.settings.planned_outputs and self.is_planning and not is_stack(config):
+        if (
+            self.settings.planned_outputs
+            and self.settings.plans_other_units
+            and self.is_planning
+            and not is_stack(config)
+        ):
             # Another unit's thread may be planning it just now.
             with self.outputs.lock_of(config):
                 if key not in self._planned:

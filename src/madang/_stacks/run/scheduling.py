@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import time
-from collections import deque
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
 
 from madang._base.diagnostics import DiagnosticError, Severity, failure
-from madang._base.records import replace
+from madang._base.records import dataclass, replace
 from madang._engine.graph.ordering import inverted, sorted_by_need
 from madang._stacks.discovery.generation import generate_stacks
 from madang._stacks.discovery.queue import queue_of
@@ -18,6 +17,7 @@ from madang._stacks.discovery.selection import UnitSelection
 from madang._stacks.run.arguments import is_auto_approved
 from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.run.runner import StackRunner
+from madang._stacks.run.unit_queue import UnitQueue
 from madang._stacks.terragrunt.context import is_destroying
 from madang._stacks.unit_names import is_root, unit_name
 
@@ -29,10 +29,31 @@ _PACE_SECONDS = 0.03
 _IDLE_SHARE = 0.25
 
 
+@dataclass(frozen=True, slots=True)
+class TreeRun:
+    """The units that a command over a tree is to run."""
+
+    needs: Mapping[Path, Sequence[Path]]  # in the order of the run, each with those that it waits for
+    left_out: Sequence[UnitRunResult]
+    is_destroy: bool
+
+
 def run_tree(
     runner: StackRunner, selection: UnitSelection, *, generate: bool = True, validate: bool = True
 ) -> list[UnitRunResult] | None:
     """Run the command in each selected unit, and give the results in order. None if the user said no."""
+    tree = choose_units(runner, selection, generate=generate, validate=validate)
+    if not is_confirmed(runner, tree):
+        return None
+    results = _Schedule(runner, tree.needs).run()
+    for result in tree.left_out:
+        result.started = result.ended = time.time()
+    return [*(results[config] for config in tree.needs), *tree.left_out]
+
+
+def choose_units(
+    runner: StackRunner, selection: UnitSelection, *, generate: bool = True, validate: bool = True
+) -> TreeRun:
     context = runner.context
     if context.command in _FOR_ONE_UNIT:
         raise failure("Not for a whole tree", f'"{context.command}" makes sense only in one unit. Leave out --all.')
@@ -59,17 +80,16 @@ def run_tree(
         needs = inverted({config: set(others) - kept for config, others in needs.items() if config not in kept})
     elif context.command == "apply" and not runner.settings.ignore_order:
         runner.needed_later = {other for others in needs.values() for other in others}
-    order = list(sorted_by_need({config: sorted(needs[config]) for config in sorted(needs)}))
-    if order and _needs_approval(runner):
-        names = "".join(f"\n  {unit_name(config, context.folder)}" for config in order)
-        if not runner.frontend.confirm(f'"{context.command}" would run in these units:{names}\nGo ahead?'):
-            return None
-    results = _Schedule(
-        runner, {config: () if runner.settings.ignore_order else needs[config] for config in order}
-    ).run()
-    for result in left_out:
-        result.started = result.ended = time.time()
-    return [*(results[config] for config in order), *left_out]
+    order = sorted_by_need({config: sorted(needs[config]) for config in sorted(needs)})
+    waits = {config: [] if runner.settings.ignore_order else sorted(needs[config]) for config in order}
+    return TreeRun(waits, left_out, is_destroy)
+
+
+def is_confirmed(runner: StackRunner, tree: TreeRun) -> bool:
+    if not tree.needs or not _needs_approval(runner):
+        return True
+    names = "".join(f"\n  {unit_name(config, runner.context.folder)}" for config in tree.needs)
+    return runner.frontend.confirm(f'"{runner.context.command}" would run in these units:{names}\nGo ahead?')
 
 
 def _has_only_destroy_plans(runner: StackRunner, configs: Collection[Path]) -> bool:
@@ -130,12 +150,10 @@ class _Pace:
 class _Schedule:
     def __init__(self, runner: StackRunner, needs: Mapping[Path, Collection[Path]]) -> None:
         self._runner = runner
-        self._needs = needs
-        self._needed_by = inverted(needs)
-        self._waiting = {config: len(others) for config, others in needs.items()}
-        self._ready = deque(config for config, count in self._waiting.items() if not count)
+        settings = runner.settings
+        self._queue = UnitQueue(needs, ignore_errors=settings.ignore_errors, fail_fast=settings.fail_fast)
+        self._ready = self._queue.ready
         self._results: dict[Path, UnitRunResult] = {}
-        self._first_failure: Path | None = None
 
     def run(self) -> dict[Path, UnitRunResult]:
         limit, running = self._runner.settings.parallelism, set[Future[UnitRunResult]]()
@@ -156,21 +174,14 @@ class _Schedule:
 
     def _finish(self, result: UnitRunResult) -> None:
         self._results[result.config] = result
-        if result.outcome is UnitStatus.FAILED:
-            self._first_failure = self._first_failure or result.config
-        for other in self._needed_by[result.config]:
-            self._waiting[other] -= 1
-            if not self._waiting[other]:
-                self._ready.append(other)
+        outcome = result.outcome
+        self._queue.finish(
+            result.config, has_failed=outcome is UnitStatus.FAILED, is_skipped=outcome is UnitStatus.SKIPPED
+        )
 
     def _skipped(self, config: Path) -> UnitRunResult | None:
-        settings, now = self._runner.settings, time.time()
-        stopped = (
-            at for at in self._needs[config] if self._results[at].outcome in (UnitStatus.FAILED, UnitStatus.SKIPPED)
-        )
-        blocker = None if settings.ignore_errors else min(stopped, default=None)
-        blocker = blocker or (self._first_failure if settings.fail_fast else None)
-        if blocker:
+        now = time.time()
+        if blocker := self._queue.blocker_of(config):
             cause = unit_name(blocker, self._runner.context.folder)
             return UnitRunResult(
                 config, UnitStatus.SKIPPED, reason="ancestor error", cause=cause, started=now, ended=now

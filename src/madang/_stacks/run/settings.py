@@ -18,6 +18,7 @@ class RunSettings:
     parallelism: int = DEFAULT_PARALLELISM
     provider_limit: int = DEFAULT_PROVIDER_LIMIT
     planned_outputs: bool = False
+    plans_other_units: bool = True  # for planned outputs, those that are not part of the run
     auto_init: bool = True
     auto_approve: bool = True
     may_ask: bool = True  # questions about the tree

@@ -10,7 +10,7 @@ from madang._base.extras import install_command
 
 
 @contextmanager
-def needing_extra(extra: str, user: str = "") -> Iterator[None]:
+def needing_extra(extra: str, user: str = "", title: str = "Backend client not installed") -> Iterator[None]:
     """Turn a failed import of a backend's client into advice on installing the extra."""
     try:
         yield
@@ -19,4 +19,4 @@ def needing_extra(extra: str, user: str = "") -> Iterator[None]:
 
         command = install_command(requires("madang"), extra)
         detail = f'{user or "This backend"} needs {problem.name}, from madang\'s "{extra}" extra:\n  {command}'
-        raise failure("Backend client not installed", detail) from None
+        raise failure(title, detail) from None

@@ -11,6 +11,9 @@ from madang._base.records import dataclass
 from madang._base.version import OPENTOFU_LEVEL, VERSION
 
 _FIELDS = ("ID", "Operation", "Info", "Who", "Version", "Created", "Path")
+# A worker sets these: the step that runs, and the earlier ones whose workers were given up, with spaces between.
+STEP_VARIABLE, LOST_STEPS_VARIABLE = "MADANG_STEP", "MADANG_LOST_STEPS"
+_STEP = ", step "
 
 
 def new_id() -> str:
@@ -32,11 +35,12 @@ class LockInfo:
     @classmethod
     def for_operation(cls, operation: str, path: str, environment: Mapping[str, str]) -> LockInfo:
         who = f"{environment.get('USER') or os.getuid()}@{os.uname().nodename}"
+        step = environment.get(STEP_VARIABLE)
         created = datetime.now(UTC).isoformat().replace("+00:00", "Z")
         return cls(
             new_id(),
             operation,
-            f"madang {VERSION}, process {os.getpid()}",
+            f"madang {VERSION}, process {os.getpid()}" + (f"{_STEP}{step}" if step else ""),
             who,
             OPENTOFU_LEVEL,
             created,
@@ -51,6 +55,11 @@ class LockInfo:
             return cls(*(str(record.get(name, "")) for name in _FIELDS))
         except (ValueError, AttributeError):
             return None
+
+    @property
+    def step(self) -> str:
+        """The step of a run on workers that holds it, if one does."""
+        return self.note.partition(_STEP)[2]
 
     def _record(self) -> dict[str, str]:
         texts = (self.id, self.operation, self.note, self.who, self.version, self.created, self.path)

@@ -1,11 +1,11 @@
-"""Waiting for a state lock, and explaining a refusal. A lock is never broken here."""
+"""Waiting for a state lock, and explaining a refusal. Only the lock of a worker's lost step is ever broken here."""
 
 from __future__ import annotations
 
 import os
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from datetime import UTC, datetime
 
 from madang._base.diagnostics import failure
@@ -22,6 +22,7 @@ def acquire(
     timeout: float,
     notify: Callable[[str], None],
     gives_up: Callable[[], bool] = lambda: False,
+    lost_steps: Collection[str] = (),
 ) -> None:
     """Take a state's lock, and wait for it up to the timeout."""
     deadline, pause = time.monotonic() + timeout, 0.0
@@ -29,6 +30,11 @@ def acquire(
         try:
             return store.lock(info)
         except LockHeld as held:
+            if held.holder and held.holder.step in lost_steps:
+                notify(f"Releasing the lock {held.holder.id}, which a worker that has gone left behind.")
+                store.force_unlock(held.holder.id)
+                lost_steps = set(lost_steps) - {held.holder.step}
+                continue
             remaining = deadline - time.monotonic()
             if gives_up():
                 raise failure("Interrupted", f"Another run still holds the lock on {store.name}.") from None
@@ -62,7 +68,7 @@ def _age(holder: LockInfo) -> str:
 
 def _has_died(holder: LockInfo) -> bool:
     """Whether the lock's process is gone. Only our own locks name their process."""
-    process = re.fullmatch(r"madang \S+, process (\d{1,9})", holder.note)
+    process = re.fullmatch(r"madang \S+, process (\d{1,9})(, .*)?", holder.note)
     if process is None or holder.who.rpartition("@")[2] != os.uname().nodename:
         return False
     try:

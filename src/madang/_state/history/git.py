@@ -15,6 +15,8 @@ from typing import Final, NamedTuple
 
 from madang._base.child_environment import startable
 
+# A worker has the files without their repository, so it is told the commit, and whether they were clean.
+CHECKOUT_VARIABLE: Final = "MADANG_CHECKOUT"
 _SECONDS: Final = 2.0  # for all questions together
 _COMMIT: Final = re.compile(r"[0-9a-f]{40,64}")
 # What runs leave in a tree themselves, and no run reads as configuration.
@@ -35,6 +37,9 @@ def checkout_of(folder: Path, environment: Mapping[str, str], own_files: tuple[P
 
     `own_files` are the run's own, such as its saved plan, and do not count.
     """
+    if (given := environment.get(CHECKOUT_VARIABLE)) is not None:
+        commit, _, status = given.partition(" ")
+        return Checkout(commit or None, {"True": True, "False": False}.get(status))
     program = shutil.which("git", path=environment.get("PATH", ""))
     if program is None or not ("GIT_DIR" in environment or _is_in_repository(folder)):
         return Checkout()

@@ -15,8 +15,9 @@ from madang._state.history.git import checkout_of
 from madang._state.history.record import ChangeRecord
 from madang._state.model import State
 
-# On a CI runner, the login is the same for everyone.
-_USER_VARIABLES: Final = ("GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "LOGNAME")
+USER_VARIABLE: Final = "MADANG_USER"
+# On a worker or a CI runner, the login is the same for everyone.
+_USER_VARIABLES: Final = (USER_VARIABLE, "GITHUB_ACTOR", "GITLAB_USER_LOGIN", "USER", "LOGNAME")
 
 
 class Recorder:
@@ -39,7 +40,7 @@ class Recorder:
             id=self._id,
             write=self._writes,
             time=timestamp(datetime.now(UTC)),
-            user=_printable(_user(author.environment)),
+            user=_printable(user_of(author.environment)),
             host=_printable(os.uname().nodename),
             command="destroy" if plan and plan.destroys else author.command,
             via=author.via,
@@ -58,7 +59,7 @@ def timestamp(moment: datetime) -> str:
     return moment.astimezone(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
-def _user(environment: Mapping[str, str]) -> str:
+def user_of(environment: Mapping[str, str]) -> str:
     try:
         return next(filter(None, map(environment.get, _USER_VARIABLES)), None) or pwd.getpwuid(os.getuid()).pw_name
     except KeyError:  # as in a container that runs under any id

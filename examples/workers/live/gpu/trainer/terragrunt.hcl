@@ -1,0 +1,12 @@
+include "root" {
+  path = find_in_parent_folders("root.hcl")
+}
+
+dependency "network" {
+  config_path = "../../network"
+}
+
+inputs = {
+  name    = "trainer"
+  network = dependency.network.outputs.name
+}

@@ -1,0 +1,37 @@
+"""worker."""
+
+from __future__ import annotations
+
+import asyncio
+from datetime import datetime
+from pathlib import Path
+
+from madang._cli.stack_call import StackCall
+from madang._cli.worker_commands.session import cluster_of
+from madang._flags.parsing import usage_error
+from madang._workers.keys import load_key
+from madang._workers.settings import DEFAULT_POOL, MAX_PARALLELISM, checked_pool
+from madang._workers.stores import open_store
+from madang._workers.worker.pool_worker import PoolWorker
+from madang._workers.worker.step_runner import WorkerResources
+from madang._workers.worker.work_folder import WorkFolder
+
+_DEFAULT_SLOTS = 4
+
+
+def serve(call: StackCall) -> int:
+    options, environment, cluster = call.options, call.environment, cluster_of(call)
+
+    def say(text: str) -> None:
+        call.view.console.err(f"{datetime.now().astimezone().isoformat(timespec='seconds')} {text}")
+
+    if options.all("pool")[1:]:
+        raise usage_error("A worker serves one pool. Start another for each further one.")
+    if (slots := options.count("slots", _DEFAULT_SLOTS)) > MAX_PARALLELISM:
+        raise usage_error(f"A worker has at most {MAX_PARALLELISM} slots.")
+    pool = checked_pool(options.text("pool") or DEFAULT_POOL)
+    cache = environment.get("XDG_CACHE_HOME") or Path(environment.get("HOME") or Path.home(), ".cache")
+    folder = WorkFolder(Path(options.text("work-dir") or Path(cache, "madang", "worker")).expanduser().resolve())
+    key, store = load_key(cluster.key_file, environment, say), open_store(cluster.artifacts, call.folder, environment)
+    asyncio.run(PoolWorker(WorkerResources(store, key, folder, environment), pool, slots, say).serve(cluster.address))
+    return 0

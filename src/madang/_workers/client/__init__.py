@@ -1,0 +1,1 @@
+"""Starting a run on workers, following it, and deciding on it."""

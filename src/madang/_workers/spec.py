@@ -1,0 +1,42 @@
+"""What a worker needs to know of a run besides its files. It is an artifact, and has the run's format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Final
+
+# Stands for the folder into which a worker unpacks the files. No real word has this character.
+HOME: Final = "\0"
+PLAN_FILE, JSON_FILE = "tfplan.tfplan", "tfplan.json"
+
+
+@dataclass(kw_only=True)
+class UnitSpec:
+    config: str  # from the run's working folder
+    related: list[str] = field(default_factory=list)  # the folders of the plain roots that it is or needs
+    is_needed_later: bool = False
+
+
+@dataclass(kw_only=True, repr=False)
+class RunSpec:
+    sources: str  # a digest
+    folder: str  # the working folder, among the sources
+    words: dict[str, list[str]]  # the engine's command, for each kind of step
+    presets: dict[str, list[str]]  # what TF_CLI_ARGS adds, for each command
+    units: list[dict[str, Any]]  # each as a UnitSpec
+    environment: dict[str, str]  # the part of the caller's that goes along
+    context: dict[str, Any]  # fields of StackContext
+    settings: dict[str, Any]  # fields of RunSettings
+    implied_flags: list[str] = field(default_factory=list)
+    source: str | None = None
+    source_map: dict[str, str] = field(default_factory=dict)
+    role: dict[str, Any] | None = None
+    policies: list[str] = field(default_factory=list)
+    overridden_policies: list[str] = field(default_factory=list)
+    display: dict[str, Any] = field(default_factory=dict)  # fields of UnitFrontend
+    columns: int = 0  # of the caller's terminal, if it has one
+    out_dir: str | None = None  # on the client
+    saves_plans: bool = False
+    saves_json: bool = False
+    left_out: list[list[str]] = field(default_factory=list)  # the config, reason and cause of each excluded unit
+    is_whole_tree: bool = False
