@@ -2,9 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := .venv-demo/bin/madang -chdir=examples/quickstart
 BOOT_TEST := tests/providers/hypervisors/libvirt/test_boot.py
-OWN_TARGETS := --ignore tests/state/backends --ignore tests/providers/hypervisors --ignore tests/clouds --ignore tests/browser --ignore tests/install/stores --ignore tests/workers
+OWN_TARGETS := --ignore tests/state/backends --ignore tests/providers/hypervisors --ignore tests/clouds --ignore tests/browser --ignore tests/install/stores --ignore tests/workers --ignore tests/server
 
-.PHONY: test test-wide test-backends test-hypervisors test-clouds test-browser test-stores test-workers test-lowest test-boot bench lint demo demo-workers toolchain services temporal hypervisor-tools generate
+.PHONY: test test-wide test-backends test-hypervisors test-clouds test-browser test-stores test-workers test-server test-lowest test-boot bench lint demo demo-workers toolchain services temporal hypervisor-tools generate
 
 test: toolchain
 	$(BIN)/pytest -q -n auto --dist worksteal -m 'not wide' $(OWN_TARGETS)
@@ -33,6 +33,9 @@ test-stores: services
 # Its tests mostly wait for workers to be missed.
 test-workers: services temporal
 	$(BIN)/pytest -q -n 3 --dist worksteal tests/workers
+
+test-server: services temporal
+	$(BIN)/pytest -q -n 2 --dist worksteal tests/server
 
 test-lowest: services hypervisor-tools temporal
 	$(BIN)/python -m tests.support.lowest

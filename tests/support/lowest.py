@@ -11,6 +11,7 @@ VENV = ROOT / ".venv-lowest"
 PINS = ROOT / "constraints-lowest.txt"
 BACKENDS = "tests/state/backends"
 HYPERVISORS = "tests/providers/hypervisors"
+SERVER = "alembic argon2-cffi fastapi httptools jinja2 python-multipart sqlalchemy uvicorn"
 # Each dependency, and tests that fail if it does not work.
 TESTS = {
     "asyncssh": [
@@ -48,6 +49,7 @@ TESTS = {
     "pysequoia": ["tests/install/test_signatures.py"],
     "pyyaml": ["tests/peers/test_scenarios.py::test_scenario[core-yaml-scalars]"],
     "regex": ["tests/peers/test_expressions.py::test_values_and_types_agree"],
+    **dict.fromkeys(SERVER.split(), ("tests/server/test_workspaces.py::test_the_forms",)),
     "temporalio": ["tests/workers/test_approval.py::test_a_stale_plan_is_not_applied"],
 }
 LEFT_OUT = [

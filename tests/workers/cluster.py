@@ -155,7 +155,7 @@ class Worker:
 class Team(ExitStack):
     """A key, a pool's name and a tree of one test's own, on servers that tests share."""
 
-    def __init__(self, folder, environment, temporal, backend, artifacts=None):
+    def __init__(self, folder, environment, temporal, backend=None, artifacts=None):
         super().__init__()
         self.folder, self.temporal, self.backend = folder, temporal, backend
         self.name = uuid.uuid4().hex[:8]
@@ -165,9 +165,10 @@ class Team(ExitStack):
             (self.things / part).mkdir(parents=True)
         (self.things / "calls").touch()
         self.artifacts = artifacts or str(folder / "artifacts")
-        self.environment = environment | backend.environment | {"THINGS": str(self.things), "USER": "ada"}
+        self.environment = environment | (backend.environment if backend else {})
+        self.environment |= {"THINGS": str(self.things), "USER": "ada"}
         self.environment |= {"MADANG_WORKER_KEY": os.urandom(32).hex(), "MADANG_ARTIFACTS": self.artifacts}
-        self.flags = ["--temporal", temporal.address]
+        self.flags = ["--temporal", temporal.address] if temporal else []
         self.client = Engine("madang", folder / "repository", self.environment)
         self.tree = self.client.folder
 

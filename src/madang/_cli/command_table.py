@@ -82,6 +82,8 @@ STACK_COMMANDS = {
     "runs approve": ("workers.APPROVE", "Let a run apply its plans"),
     "runs cancel": ("workers.CANCEL", "Stop a run"),
     "runs resume": ("workers.RESUME", "Let an interrupted run go on"),
+    "serve": ("server.SERVE", "Serve states, runs, approvals and a catalogue to a team"),
+    "server invite": ("server.INVITE", "Let a user of the server choose a new password"),
 }
 # The other engines' commands that madang does not have, with what they are for.
 UNSUPPORTED = {

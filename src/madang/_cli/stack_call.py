@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping, Sequence
+from importlib import import_module
 from pathlib import Path
 
 from madang._base.diagnostics import Diagnostics
@@ -89,3 +90,8 @@ class StackCommand:
     flags: Sequence[LongFlag] = ()
     arguments: str = ""  # as in the usage line
     forwarding: bool = False  # whether flags after the first argument may be the engine's
+
+
+def imported_to_run(module: str, name: str) -> Callable[[StackCall], int]:
+    """A command's function in a module that needs an extra."""
+    return lambda call: int(getattr(import_module(f"madang._cli.{module}"), name)(call))

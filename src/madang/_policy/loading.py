@@ -40,12 +40,12 @@ def files_in(folder: Path) -> list[Path]:
             continue
         if path.is_dir():
             found += [] if folder.resolve().is_relative_to(path.resolve()) else files_in(path)
-        elif path.suffix == ".py" and _imports_policy(path.read_bytes()):
+        elif path.suffix == ".py" and imports_policy(path.read_bytes()):
             found.append(path)
     return found
 
 
-def _imports_policy(text: bytes) -> bool:
+def imports_policy(text: bytes) -> bool:
     text = text.replace(b"\0", b"")  # A policy that was saved as UTF-16 must fail to load, not be passed over.
     if b"madang" not in text:
         return False

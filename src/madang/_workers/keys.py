@@ -58,18 +58,18 @@ class SharedKey:
 def load_key(file: Path | None, environment: Mapping[str, str], say: Callable[[str], None]) -> SharedKey:
     """The key in the file, or else in the environment, or else the user's own, which is made on first use."""
     if file is None and (text := environment.get(KEY_VARIABLE)):
-        return _parsed(text, KEY_VARIABLE)
+        return parse_key(text, KEY_VARIABLE)
     if file is None:
         home = environment.get("XDG_CONFIG_HOME") or Path(environment.get("HOME") or Path.home(), ".config")
-        if not (file := Path(home, "madang", "worker.key")).exists() and _create(file):
+        if not (file := Path(home, "madang", "worker.key")).exists() and create_key(file):
             say(f"Made the key {file}. Clients and workers on other machines need a copy of it.")
     try:
-        return _parsed(file.read_text(encoding="utf-8-sig", errors="replace"), str(file))
+        return parse_key(file.read_text(encoding="utf-8-sig", errors="replace"), str(file))
     except OSError as problem:
         raise failure("Cannot read the key", f"{file}: {problem.strerror}.") from None
 
 
-def _create(file: Path) -> bool:
+def create_key(file: Path) -> bool:
     """Write a new key, unless another process has just done so."""
     draft = file.with_name(f".{file.name}.{os.getpid()}")
     try:
@@ -87,7 +87,7 @@ def _create(file: Path) -> bool:
     return True
 
 
-def _parsed(text: str, origin: str) -> SharedKey:
+def parse_key(text: str, origin: str) -> SharedKey:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
         raise failure("Invalid key", f'{origin} must hold 64 hexadecimal digits, as from "openssl rand -hex 32".')
     return SharedKey(bytes.fromhex(text.strip()))

@@ -2,21 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from importlib import import_module
-
 from madang._cli.long_flags import LongFlag
 from madang._cli.run_flags import REPORTING
-from madang._cli.stack_call import StackCall, StackCommand
+from madang._cli.stack_call import StackCommand, imported_to_run
 from madang._cli.worker_flags import CLUSTER, DETACH
 
-
-def _lazily(module: str, name: str) -> Callable[[StackCall], int]:
-    return lambda call: int(getattr(import_module(f"madang._cli.worker_commands.{module}"), name)(call))
-
-
 WORKER = StackCommand(
-    _lazily("worker", "serve"),
+    imported_to_run("worker_commands.worker", "serve"),
     "Run the units of a pool. SIGTERM or Ctrl-C lets those that are running finish, and a second one interrupts them.",
     (
         *CLUSTER,
@@ -27,18 +19,18 @@ WORKER = StackCommand(
 )
 _JSON = LongFlag("json", "Write JSON.")
 LIST = StackCommand(
-    _lazily("runs", "list_runs"),
+    imported_to_run("worker_commands.runs", "list_runs"),
     "List the runs that have not ended, and the latest of the others.",
     (*CLUSTER, LongFlag("limit", "List so many of those that have ended. The default is 20.", "N"), _JSON),
 )
 SHOW = StackCommand(
-    _lazily("runs", "show"),
+    imported_to_run("worker_commands.runs", "show"),
     "Show how far each unit of a run is, the plans that wait for approval, and what an interrupted unit has left.",
     (*CLUSTER, _JSON),
     "RUN",
 )
 ATTACH = StackCommand(
-    _lazily("runs", "attach"),
+    imported_to_run("worker_commands.runs", "attach"),
     "Show a run's output, follow it to its end, and exit as it does. Ctrl-C leaves the run going.",
     (
         *CLUSTER,
@@ -49,19 +41,19 @@ ATTACH = StackCommand(
     "RUN",
 )
 APPROVE = StackCommand(
-    _lazily("runs", "approve"),
+    imported_to_run("worker_commands.runs", "approve"),
     "Let a run apply the plans with this digest, and follow it. With no digest, show the plans and ask.",
     (*CLUSTER, DETACH, *REPORTING),
     "RUN [DIGEST]",
 )
 CANCEL = StackCommand(
-    _lazily("runs", "cancel"),
+    imported_to_run("worker_commands.runs", "cancel"),
     "Stop a run as a first Ctrl-C does: calls in flight finish, states are saved, and no further unit starts.",
     (*CLUSTER, DETACH),
     "RUN",
 )
 RESUME = StackCommand(
-    _lazily("runs", "resume"),
+    imported_to_run("worker_commands.runs", "resume"),
     "Give up the workers of a run's interrupted units, release their locks, run those units again, and follow the run.",
     (
         *CLUSTER,

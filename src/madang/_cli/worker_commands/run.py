@@ -12,7 +12,8 @@ from madang._cli.selection_flags import selection_of
 from madang._cli.stack_call import StackCall
 from madang._cli.unit_frontend import UnitFrontend
 from madang._cli.unit_runner import open_runner, own_config
-from madang._cli.worker_commands.session import RunView, cluster_of, with_runs
+from madang._cli.worker_cluster import cluster_of
+from madang._cli.worker_commands.session import RunView, with_runs
 from madang._stacks.discovery.selection import UnitSelection
 from madang._stacks.run.arguments import is_auto_approved
 from madang._stacks.run.frontend import OutputKind

@@ -6,7 +6,6 @@ import asyncio
 import shlex
 import signal
 from collections.abc import Awaitable, Callable, Sequence
-from pathlib import Path
 from typing import Any, Final
 
 from temporalio.service import RPCError
@@ -16,6 +15,7 @@ from madang._cli.run_ending import RunEnding
 from madang._cli.run_flags import folder_of
 from madang._cli.stack_call import StackCall
 from madang._cli.unit_frontend import UnitFrontend
+from madang._cli.worker_cluster import cluster_of
 from madang._cli.worker_flags import CLUSTER
 from madang._stacks.run.frontend import OutputKind
 from madang._stacks.run.results import exit_status
@@ -26,22 +26,8 @@ from madang._workers.client.results import RemoteResult, interruption_report, re
 from madang._workers.client.runs import Execution, RunsClient
 from madang._workers.connection import refusal
 from madang._workers.run_state import Run
-from madang._workers.settings import Cluster
 
 AWAITS_APPROVAL: Final = 3  # an exit status
-
-
-def cluster_of(call: StackCall) -> Cluster:
-    options, key_file = call.options, call.options.text("key-file")
-    artifacts = options.text("artifacts") or None
-    return Cluster(
-        address=options.text("temporal") or None,
-        # As the shell would take them, whatever --working-dir says.
-        artifacts=artifacts
-        if artifacts is None or "://" in artifacts
-        else str(Path(artifacts).expanduser().absolute()),
-        key_file=Path(key_file).expanduser() if key_file else None,
-    )
 
 
 def with_runs(call: StackCall, work: Callable[[RunsClient], Awaitable[int]]) -> int:

@@ -7,7 +7,7 @@ from datetime import datetime
 from pathlib import Path
 
 from madang._cli.stack_call import StackCall
-from madang._cli.worker_commands.session import cluster_of
+from madang._cli.worker_cluster import cluster_of
 from madang._flags.parsing import usage_error
 from madang._workers.keys import load_key
 from madang._workers.settings import DEFAULT_POOL, MAX_PARALLELISM, checked_pool

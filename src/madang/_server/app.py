@@ -1,0 +1,96 @@
+"""The server's routes and chores, put together and served."""
+
+from __future__ import annotations
+
+import logging
+import socket
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Final
+
+import uvicorn
+from fastapi import FastAPI
+from fastapi.routing import APIRoute
+from fastapi.staticfiles import StaticFiles
+
+from madang._base.version import VERSION
+from madang._server import overview
+from madang._server.core import background, outbox, tokens
+from madang._server.core.background import Chore
+from madang._server.core.server import Server
+from madang._server.people import accounts
+from madang._server.people import api as people_api
+from madang._server.people import pages as people_pages
+from madang._server.web.error_answers import answer_errors
+from madang._server.web.guards import Guard
+from madang._server.web.limits import Limits, Rates
+from madang._server.workspaces import api as workspaces_api
+from madang._server.workspaces import pages as workspaces_pages
+
+ROUTERS: Final = (
+    overview.router,
+    people_api.router,
+    people_pages.router,
+    workspaces_api.router,
+    workspaces_pages.router,
+)
+CHORES: Final = (
+    Chore(tokens.forget_expired, 3600),
+    Chore(outbox.send_due, 0.5),
+)
+_LAST_ANSWER_SECONDS: Final = 3
+
+
+def guarded_routes() -> Iterator[tuple[APIRoute, Guard]]:
+    for route in (route for router in ROUTERS for route in router.routes):
+        assert isinstance(route, APIRoute)
+        guards = [item.call for item in route.dependant.dependencies if isinstance(item.call, Guard)]
+        assert len(guards) == 1, f"{route.path} needs one guard"
+        yield route, guards[0]
+
+
+def make_app(server: Server) -> FastAPI:
+    list(guarded_routes())
+    app = FastAPI(title="madang", version=VERSION, openapi_url=None, redirect_slashes=False)
+    app.state.server, app.state.rates, app.state.answers = server, Rates(server.settings.rate), Counter[int]()
+    for router in ROUTERS:
+        app.include_router(router)
+    app.mount("/static", _Static(directory=Path(__file__).parent / "web" / "static"))
+    app.add_middleware(Limits, answers=app.state.answers)
+    answer_errors(app)
+    return app
+
+
+class _Static(StaticFiles):
+    def file_response(self, *arguments: Any, **options: Any) -> Any:
+        response = super().file_response(*arguments, **options)
+        response.headers["cache-control"] = "no-cache"
+        return response
+
+
+def serve(server: Server, listener: socket.socket, certificate: str | None, private_key: str | None) -> None:
+    """Answer until a signal comes."""
+    # Its log would quote addresses, which can hold an invitation, and exceptions, which can hold anything.
+    logging.getLogger("uvicorn").setLevel(logging.CRITICAL)
+    config = uvicorn.Config(
+        make_app(server),
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        lifespan="off",
+        ws="none",
+        timeout_graceful_shutdown=_LAST_ANSWER_SECONDS,
+        ssl_certfile=certificate,
+        ssl_keyfile=private_key,
+    )
+    config.load()
+    if link := accounts.first_invitation(server):
+        server.say(f"To become the administrator, open this link. It works once:\n\n  {link}\n")
+    for chore in CHORES:
+        background.start(server, chore)
+    server.say(f"Serving at {server.settings.url}")
+    try:
+        uvicorn.Server(config).run([listener])
+    finally:
+        server.stopping.set()

@@ -1,0 +1,1 @@
+"""Users, their passwords and tokens, and the audit log's pages."""

@@ -1,0 +1,1 @@
+"""Workspaces, with their settings, variables, roles and policies."""

@@ -1,0 +1,93 @@
+"""A workspace's variables. All are encrypted, and a secret one is given only to its runs."""
+
+from __future__ import annotations
+
+import re
+from typing import Any, Final, Literal, NamedTuple
+
+from sqlalchemy import Connection, Row, delete, func, insert, select
+
+from madang._base.diagnostics import DiagnosticError, Source
+from madang._language.hcl.files import parse_expression
+from madang._server.core import audit
+from madang._server.core.database import locked_row
+from madang._server.core.errors import Conflict, Invalid, NotFound
+from madang._server.core.fields import Model, Text
+from madang._server.core.server import Server
+from madang._server.tables.workspaces import variables, workspaces
+
+Kind = Literal["terraform", "environment"]
+_MOST: Final = 500
+# They would switch off what the server itself decides, such as its policies and where the state is.
+_RESERVED: Final = re.compile(r"MADANG_.*|TF_CLI_ARGS.*|TF_HTTP_.*|TG_.*|TERRAGRUNT_.*|PYTHON.*|LD_.*")
+
+
+class VariableValue(Model):
+    value: Text
+    is_secret: bool = False
+    is_hcl: bool = False
+
+
+class Variable(NamedTuple):
+    kind: str
+    name: str
+    value: str | None  # None if it is secret, and not for a run
+    is_secret: bool
+    is_hcl: bool
+
+
+def _purpose(workspace_id: int, kind: str, name: str, is_secret: bool) -> str:
+    return f"variable {workspace_id} {kind} {name} {is_secret}"
+
+
+def variables_of(server: Server, connection: Connection, workspace_id: int, *, for_run: bool = False) -> list[Variable]:
+    query = (
+        select(variables)
+        .where(variables.c.workspace_id == workspace_id)
+        .order_by(variables.c.kind.desc(), variables.c.name)
+    )
+
+    def value(row: Row[Any]) -> str | None:
+        purpose = _purpose(workspace_id, row.kind, row.name, row.is_secret)
+        return server.unseal(row.sealed_value, purpose) if for_run or not row.is_secret else None
+
+    return [Variable(row.kind, row.name, value(row), row.is_secret, row.is_hcl) for row in connection.execute(query)]
+
+
+def set_variable(
+    server: Server, connection: Connection, actor: str, workspace: Row[Any], kind: Kind, name: str, given: VariableValue
+) -> None:
+    _check(kind, name, given)
+    locked_row(connection, workspaces, workspace.id)
+    own = variables.c.workspace_id == workspace.id
+    this = own & (variables.c.kind == kind) & (variables.c.name == name)
+    # A new value for a secret is surely one too.
+    is_secret = given.is_secret or bool(connection.scalar(select(variables.c.is_secret).where(this)))
+    connection.execute(delete(variables).where(this))
+    if (connection.scalar(select(func.count()).where(own)) or 0) >= _MOST:
+        raise Conflict(f"A workspace has at most {_MOST} variables.")
+    sealed = server.seal(given.value, _purpose(workspace.id, kind, name, is_secret))
+    columns = {"kind": kind, "name": name, "sealed_value": sealed, "is_secret": is_secret, "is_hcl": given.is_hcl}
+    connection.execute(insert(variables).values(workspace_id=workspace.id, **columns))
+    audit.record(connection, actor, "variable.set", workspace.name, f"{kind} {name}")
+
+
+def _check(kind: Kind, name: str, given: VariableValue) -> None:
+    if not re.fullmatch(r"[^\W\d][\w-]{0,199}" if kind == "terraform" else r"[A-Za-z_][A-Za-z0-9_]{0,199}", name):
+        raise Invalid("A variable's name has letters, digits and underscores, and does not start with a digit.")
+    if kind == "environment" and _RESERVED.fullmatch(name):
+        raise Invalid(f"{name} could change how a run is checked, so a workspace cannot set it.")
+    if given.is_hcl and kind == "environment":
+        raise Invalid("An environment variable is plain text, not HCL.")
+    try:
+        if given.is_hcl:
+            parse_expression(Source(name, given.value))
+    except DiagnosticError as problem:
+        raise Invalid(f"The value of {name} is not valid HCL: {problem.diagnostics[0].summary}.") from None
+
+
+def remove_variable(connection: Connection, actor: str, workspace: Row[Any], kind: Kind, name: str) -> None:
+    this = (variables.c.workspace_id == workspace.id) & (variables.c.kind == kind) & (variables.c.name == name)
+    if not connection.execute(delete(variables).where(this)).rowcount:
+        raise NotFound("There is no such variable.")
+    audit.record(connection, actor, "variable.deleted", workspace.name, f"{kind} {name}")
