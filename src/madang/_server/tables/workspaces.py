@@ -25,6 +25,9 @@ workspaces = table(
     # What its runs have found.
     Column("drifted_at", Double),
     Column("latest_run_id", ID),  # of those that may change it
+    Column("watched_paths", JSON(none_as_null=True)),  # the files and folders that it reads; "." for all
+    Column("scheduled_run_at", Double, nullable=False, default=0),  # when its schedule last started one
+    Column("scheduled_drift_at", Double, nullable=False, default=0),
 )
 roles = table(
     "roles",
