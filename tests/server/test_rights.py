@@ -57,7 +57,8 @@ def test_each_route_refuses_each_role_that_lacks_its_right(each_server):
         for (role, reads), user in callers.items() if right != "anyone" else ():
             if not may(right, role, reads):
                 answer, refusals = user.request(method, address), refusals + 1
-                expected = 404 if role is None and right != "administrator" else 403
+                # The http backend would take 404 for an empty state.
+                expected = 404 if role is None and right != "administrator" and path[:7] != "/state/" else 403
                 assert answer.status_code == expected, (method, path, role, reads, answer.text)
             elif method == "GET":
                 assert user.request(method, address).status_code not in (401, 403, 500), (path, role, reads)

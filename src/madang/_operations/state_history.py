@@ -105,7 +105,7 @@ def compare(
 
     states = [configuration.with_own_registry(snapshot).state for snapshot in (before, after, current)]
     hidden = frozenset[str]().union(*(hidden_in(state_to_show(configuration.storage, state)) for state in states))
-    old, new = (_with_marks_of(state, states) for state in states[:2])
+    old, new = (with_marks_of(state, states) for state in states[:2])
     found = [
         item._replace(before=old.objects.get(item.moved_from or item.address), after=new.objects.get(item.address))
         for item in object_differences(*states[:2])
@@ -114,20 +114,20 @@ def compare(
         item._replace(before=old.outputs.get(item.name), after=new.outputs.get(item.name))
         for item in output_differences(*states[:2])
     ]
-    secrets = hidden.union(*map(_marked_texts, states))
+    secrets = hidden.union(*map(marked_texts, states))
     return StateComparison(
         names, found, outputs, BorrowedSecrets(hidden), secrets, lambda: _schemas(configuration, [old, new])
     )
 
 
-def _marked_texts(state: State) -> Iterator[str]:
+def marked_texts(state: State) -> Iterator[str]:
     """The texts that a state marks. Another version may have them unmarked, in what was since renamed or removed."""
     yield from secret_texts([output.value for output in state.outputs.values() if output.sensitive])
     for stored in state.objects.values():
         yield from secret_texts(marked_parts(stored))
 
 
-def _with_marks_of(state: State, others: list[State]) -> State:
+def with_marks_of(state: State, others: list[State]) -> State:
     """The state with all that the others mark as sensitive, since a secret is often marked only once it has leaked."""
     objects = {
         at: replace(

@@ -44,7 +44,7 @@ def restore(
         wanted = entry.snapshot()
         if not force:
             _check_related(state_manager, wanted, reference)
-        state = _restored(current.state, wanted.state)
+        state = restored_state(current.state, wanted.state)
         comparison = compare(configuration, current, wanted, current, ("the current state", f"serial {reference}"))
         if state_manager.exists and current.lineage == wanted.lineage and same_content(current.state, state):
             return Restored(comparison, None)
@@ -70,7 +70,7 @@ def _check_related(state_manager: StateManager, wanted: Snapshot, reference: str
         raise failure("State not restored", detail)
 
 
-def _restored(current: State, wanted: State) -> State:
+def restored_state(current: State, wanted: State) -> State:
     """The old objects and outputs. What is known of unfinished work is not rolled back with them.
 
     An object that may exist does so whichever version is current. So does one that was pending in the old version:

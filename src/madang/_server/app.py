@@ -22,6 +22,7 @@ from madang._server.core.server import Server
 from madang._server.people import accounts
 from madang._server.people import api as people_api
 from madang._server.people import pages as people_pages
+from madang._server.states import http_backend
 from madang._server.web.error_answers import answer_errors
 from madang._server.web.guards import Guard
 from madang._server.web.limits import Limits, Rates
@@ -34,6 +35,7 @@ ROUTERS: Final = (
     people_pages.router,
     workspaces_api.router,
     workspaces_pages.router,
+    http_backend.router,
 )
 CHORES: Final = (
     Chore(tokens.forget_expired, 3600),
