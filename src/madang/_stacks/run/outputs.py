@@ -62,8 +62,7 @@ class DependencyOutputs:
     """Reads each unit's outputs once in a run."""
 
     def __init__(self, reader: TerragruntReader, settings: RunSettings, as_output: AsOutput) -> None:
-        # The same whichever link leads to the unit.
-        self.key_of: Callable[[Path], Path] = cache(lambda config: self.unit_at(config).resolve())
+        self.key_of: Callable[[Path], Path] = cache(lambda config: _identity_of(self.unit_at(config)))
         self._stateless: set[Path] = set()
         self._as_output = as_output
         self._reader = reader
@@ -231,6 +230,11 @@ class DependencyOutputs:
         environment = as_variables(unit.inputs) | self.environment_of(unit) | extra_environment(unit, "output")
         settings = OperationSettings(folder=folder, launch_folder=folder, environment=environment)
         return OperationContext(settings, Services(redactor=self._reader.context.redactor.for_unit()))
+
+
+def _identity_of(config: Path) -> Path:
+    """The same whichever link leads to the unit's folder. Units whose files are links to one file stay apart."""
+    return config.parent.resolve() / config.name if os.path.isfile(config) else config.resolve()
 
 
 def _hooks_may_choose_state(unit: Unit) -> bool:
