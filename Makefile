@@ -32,7 +32,7 @@ test-stores: services
 
 # Its tests mostly wait for workers to be missed.
 test-workers: services temporal
-	$(BIN)/pytest -q -n 3 --dist worksteal tests/workers
+	$(BIN)/pytest -q -n 3 --dist loadgroup tests/workers
 
 test-server: services temporal
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/server

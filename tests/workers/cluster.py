@@ -13,7 +13,9 @@ from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from urllib.parse import urlsplit
 
+from tests.state.backends.aws import BUCKET, aws_client
 from tests.state.backends.prefixes import install_prefix
 from tests.support import toolchain
 from tests.support.engines import Engine
@@ -181,9 +183,10 @@ class Team(ExitStack):
     def walled_in_worker(self, *flags, pool=""):
         """A worker in a network namespace, with a web server that only it can reach.
 
-        It reaches Temporal and S3 through a relay. Stopping `worker.link` cuts it off.
+        It reaches Temporal and the states' server through a relay. Stopping `worker.link` cuts it off.
         """
-        ports = [self.temporal.port, self.backend.environment["AWS_ENDPOINT_URL"].rpartition(":")[2]]
+        states = self.backend.environment.get("AWS_ENDPOINT_URL") or self.backend.settings("")["address"]
+        ports = [self.temporal.port, urlsplit(states).port]
         sockets = [(str(port), f"{self.temporary}/{port}") for port in ports]
         link = self._started([*RELAY, *(place for pair in sockets for place in pair[::-1])])
         inside = ["unshare", "--net", "sh", "-ec", 'ip link set lo up; exec "$@"', "sh"]
@@ -258,6 +261,23 @@ class Team(ExitStack):
         copy = shutil.copytree(self.tree, self.folder / uuid.uuid4().hex / self.tree.name, symlinks=True)
         words = ["run", "--all", "--no-color", *flags, "--", *command.split()]
         return Engine("madang", copy, self.environment).run(*words, **options)
+
+    def stored(self, unit):
+        """The ids in a unit's state, and whether it is locked."""
+        if self.backend.kind == "http":
+            server, path = self.state_server, f"/{self.name}/{unit}"
+            data, is_locked = server.states.get(path), path in server.locks
+        else:
+            client, key = aws_client("s3", self.environment), f"{self.name}/{unit}/state"
+            keys = [item["Key"] for item in client.list_objects_v2(Bucket=BUCKET, Prefix=key).get("Contents", ())]
+            data = key in keys and client.get_object(Bucket=BUCKET, Key=key)["Body"].read()
+            is_locked = f"{key}.tflock" in keys
+        resources = json.loads(data)["resources"] if data else []
+        return [item["attributes"]["id"] for it in resources for item in it["instances"]], is_locked
+
+    @property
+    def state_server(self):
+        return self.backend.settings.__self__
 
     def objects(self):
         return {path.name: json.loads(path.read_text()) for path in (self.things / "objects").iterdir()}

@@ -5,6 +5,14 @@ from tests.state.backends.service import load
 from tests.workers.cluster import Team, Temporal
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """S3 is slow to start, so with --dist loadgroup only one of pytest's workers does that."""
+    for item in items:
+        if "s3_team" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("s3"))
+
+
 @pytest.fixture(scope="session")
 def temporal(tmp_path_factory):
     with Temporal(tmp_path_factory.mktemp("temporal")) as server:

@@ -4,7 +4,6 @@ It then does what the report tells a user to: it deletes the objects that may ex
 neither in a state nor named in the report is lost, and a name that exists twice is doubled. Either fails.
 """
 
-import json
 import random
 import subprocess
 import sys
@@ -13,7 +12,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from tests.state.backends.aws import BUCKET, aws_client
+from tests.state.backends.aws import BUCKET
 from tests.state.backends.service import load
 from tests.support import toolchain
 from tests.support.waiting import wait_until
@@ -21,14 +20,6 @@ from tests.workers.cluster import Team, Temporal
 
 TARGETS = ("machine", "worker", "client", "server", "machine")
 THINGS = 3
-
-
-def stored(team, unit):
-    """The ids in a unit's state on S3, and whether it is locked."""
-    client, key = aws_client("s3", team.environment), f"{team.name}/{unit}/state"
-    keys = [item["Key"] for item in client.list_objects_v2(Bucket=BUCKET, Prefix=key).get("Contents", ())]
-    resources = json.loads(client.get_object(Bucket=BUCKET, Key=key)["Body"].read())["resources"] if key in keys else []
-    return [item["attributes"]["id"] for it in resources for item in it["instances"]], f"{key}.tflock" in keys
 
 
 class Round:
@@ -96,7 +87,7 @@ class Round:
     def clear_up(self, units):
         for unit in (unit for unit in units if unit["status"] == "interrupted"):
             self.counts["interrupted units"] += 1
-            ids = stored(self.team, unit["name"])[0]
+            ids = self.team.stored(unit["name"])[0]
             for id_, item in self.team.objects().items():
                 if item["name"].startswith(unit["name"]) and id_ not in ids:
                     index = item["name"].removeprefix(unit["name"]) or 0
@@ -105,7 +96,7 @@ class Round:
                     self.counts["objects that were named as may exist"] += 1
 
     def check(self):
-        states = [stored(self.team, name) for name in self.names]
+        states = [self.team.stored(name) for name in self.names]
         assert sorted(id_ for ids, _ in states for id_ in ids) == sorted(self.team.objects())
         assert self.team.made() == {f"{name}{index or ''}": 1 for name in self.names for index in range(THINGS)}
         assert not any(is_locked for _, is_locked in states)

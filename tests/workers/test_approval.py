@@ -4,6 +4,7 @@ import json
 import re
 import signal
 
+from tests.support.units import write_tree
 from tests.workers.cluster import run_id
 
 WAIT = "--wait-for-approval"
@@ -67,11 +68,25 @@ def test_a_plan_that_needs_unknown_outputs_gets_an_approval_of_its_own(team):
     assert [name for name, _ in team.calls("delete")] == ["app", "net"]
 
 
+def test_each_round_of_converge_gets_an_approval(team):
+    more = 'resource "things_thing" "more" {\n  count = length(things_thing.it[0].id) / 16\n  name = "more"\n}\n'
+    write_tree(team.units(a={}).tree, {"module/more.tf": more})
+    team.worker()
+    first = team.run("apply -converge", WAIT, status=3)
+    second = team.runs("approve", run_id(first), digest_in(first), status=3)
+    assert team.made() == {"a": 1}
+    team.runs("approve", run_id(first), digest_in(second))
+    assert team.made() == {"a": 1, "more": 2}
+
+
 def test_a_cancelled_wait_applies_nothing(team):
-    team.units(a={}).worker()
+    worker = team.units(a={}).worker()
     waiting = team.run("apply", WAIT, status=3)
+    worker.process.terminate()
+    worker.process.wait()
     assert "ended as cancelled" in team.runs("cancel", run := run_id(waiting)).stdout
     assert "has ended as cancelled" in team.runs("approve", run, digest_in(waiting), status=1).stderr
+    team.worker()
     assert "cancelled by ada" in team.runs("attach", run, status=1).stderr
     assert not team.objects()
 

@@ -1,13 +1,15 @@
 """Workers, clients and Temporal that die, hang or are missing."""
 
+import asyncio
 import signal
 import sys
+from pathlib import Path
 
 import pytest
 
-from tests.support.waiting import wait_until
+import madang
+from tests.support.waiting import is_running, wait_until
 from tests.workers.cluster import descendants
-from tests.workers.kills import stored
 
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGHUP])
@@ -39,6 +41,58 @@ def test_ctrl_c_stops_the_run_in_good_order(team):
     assert team.made() == {"net": 1, "app": 1}
 
 
+def test_a_cancel_reaches_a_hook_and_nothing_outlasts_its_step(team):
+    team.units(a={}, queued={}).worker("--slots=1")
+    script = "nohup sleep 600 > /dev/null 2>&1 & echo $! >> $THINGS/left; sleep 600"
+    hook = f'terraform {{\n before_hook "it" {{\n commands = ["apply"]\n execute = ["sh", "-c", "{script}"]\n}}\n}}\n'
+    for unit in team.tree.glob("*/terragrunt.hcl"):
+        unit.write_text(unit.read_text() + hook)
+    run, left = team.start("apply"), team.things / "left"
+    wait_until(lambda: left.exists() and left.read_text(), "the hook")
+    assert "ended as cancelled" in team.runs("cancel", run).stdout
+    assert sorted(team.statuses(run).values()) == ["failed", "skipped"]
+    (pid,) = left.read_text().split()
+    assert not is_running(pid) and not team.objects()
+
+
+def test_the_library_starts_no_run_once_it_is_stopped(team):
+    workers = madang.Workers(team.temporal.address, pool=team.name)
+    stack = madang.AsyncStack(team.units(a={}).tree, environment=team.environment, workers=workers)
+
+    async def story():
+        call = asyncio.create_task(stack.apply())
+        await asyncio.sleep(1)  # It waits for a worker.
+        call.cancel()
+        await asyncio.to_thread(team.worker)
+        await asyncio.wait([call])
+
+    asyncio.run(story())
+    assert not Path(team.artifacts).exists()
+
+
+def test_a_state_that_could_not_be_stored_is_recovered_by_resume(team):
+    team.units(a={}).worker()
+    team.hold("create-a")
+    run, answer = team.start("apply"), team.state_server.answer
+    team.worker_in("create", "a")
+    team.state_server.answer = lambda method, *rest: (403, b"") if method == "POST" else answer(method, *rest)
+    team.release("create-a")
+    assert "Its journal was rescued" in team.runs("attach", run, status=1).stderr
+    team.state_server.answer = answer
+    team.runs("resume", run)
+    assert team.stored("a") == (list(team.objects()), False) and team.made() == {"a": 1}
+
+
+def test_a_worker_with_another_store_does_not_have_an_apply_tried_again(team):
+    team.units(a={}).worker()
+    team.hold("create-a")
+    run = team.start("apply", "--worker-timeout=2")
+    team.worker_in("create", "a").kill()
+    team.worker(pool="other", MADANG_ARTIFACTS=str(team.folder / "other"))
+    assert "use different stores" in " ".join(team.runs("attach", run, status=1).stderr.split())
+    assert team.statuses(run) == {"a": "interrupted"}
+
+
 def test_an_apply_goes_on_while_temporal_is_down_for_longer_than_the_timeout(team):
     worker = team.units(net={}, app={"after": "net"}).worker()
     team.hold("create-net")
@@ -53,23 +107,23 @@ def test_an_apply_goes_on_while_temporal_is_down_for_longer_than_the_timeout(tea
     assert team.made() == {"net": 1, "app": 1}
 
 
-def test_a_dead_workers_plan_is_tried_elsewhere_and_its_lock_released(s3_team):
-    team = s3_team.units(a={})
+def test_a_dead_workers_plan_is_tried_elsewhere_and_its_lock_released(team):
+    team.units(a={})
     first = team.worker()
     team.run("apply")
     team.hold("read-a")
     run = team.start("plan")
     team.worker_in("read", "a").kill()
-    assert stored(team, "a")[1]
+    assert team.stored("a")[1]
     team.release("read-a")
     second = team.worker()
     done = team.runs("attach", run)
     assert "No changes" in done.stdout and "Releasing the lock" in done.stdout + done.stderr
-    assert team.calls("read") == [("a", first.name), ("a", second.name)] and not stored(team, "a")[1]
+    assert team.calls("read") == [("a", first.name), ("a", second.name)] and not team.stored("a")[1]
 
 
-def test_a_dead_workers_apply_waits_for_the_users_word(s3_team):
-    team = s3_team.units(net={}, app={"after": "net"}, other={})
+def test_a_dead_workers_apply_waits_for_the_users_word(team):
+    team.units(net={}, app={"after": "net"}, other={})
     team.worker("--slots=1"), team.worker("--slots=1")
     team.hold("create-net")
     run = team.start("apply")
@@ -92,8 +146,8 @@ def test_a_dead_workers_apply_waits_for_the_users_word(s3_team):
     assert team.made() == {"net": 1, "app": 1, "other": 1}
 
 
-def test_a_step_whose_worker_alone_dies_saves_its_state(s3_team):
-    team = s3_team.units(a={})
+def test_a_step_whose_worker_alone_dies_saves_its_state(team):
+    team.units(a={})
     worker = team.worker()
     team.hold("create-a")
     run = team.start("apply")
@@ -102,14 +156,14 @@ def test_a_step_whose_worker_alone_dies_saves_its_state(s3_team):
     team.worker()
     assert "It has every object that was made" in team.runs("attach", run, status=1).stderr
     team.runs("resume", run)
-    assert stored(team, "a") == (list(team.objects()), False) and team.made() == {"a": 1}
+    assert team.stored("a") == (list(team.objects()), False) and team.made() == {"a": 1}
     assert not [path for path in worker.folder.glob("units/*") if path.is_dir()]
 
 
 @pytest.mark.parametrize("fault", ["cut off", "frozen"])
 def test_a_worker_that_comes_back_does_not_overwrite_its_successor(s3_team, fault):
     team = s3_team.units(a={"things": 2})
-    first = team.walled_in_worker()
+    first = team.worker() if fault == "frozen" else team.walled_in_worker()
     team.hold("create-a")
     run = team.start("apply -parallelism=1")
     team.worker_in("create", "a")
@@ -126,7 +180,7 @@ def test_a_worker_that_comes_back_does_not_overwrite_its_successor(s3_team, faul
     team.release("create-a")
     team.runs("attach", run)
     wait_until(lambda: not set(steps) & set(descendants(first.process.pid)), "the old step to end")
-    assert sorted(stored(team, "a")[0]) == sorted(team.objects()) and not stored(team, "a")[1]
+    assert sorted(team.stored("a")[0]) == sorted(team.objects()) and not team.stored("a")[1]
     assert team.made() == {"a": 1, "a1": 1}
 
 

@@ -48,6 +48,20 @@ def test_a_failure_skips_its_dependents_and_filters_choose(team):
     assert team.made() == {"c": 1}
 
 
+def test_units_whose_files_are_links_to_one_file_keep_their_own_outputs(team):
+    team.units(a={}, b={}, c={"after": "a"}, d={"after": "b"})
+    text = (team.tree / "a/terragrunt.hcl").read_text()
+    write_tree(team.tree, {"common.hcl": text.replace('"a"', "basename(get_terragrunt_dir())")})
+    for unit in (team.tree / name / "terragrunt.hcl" for name in "ab"):
+        unit.unlink()
+        unit.symlink_to("../common.hcl")
+    team.here("apply")
+    found = {item["name"]: (id_, item["value"]) for id_, item in team.objects().items()}
+    assert (found["c"][1], found["d"][1]) == (found["a"][0], found["b"][0])
+    team.worker()
+    team.run("plan -detailed-exitcode")
+
+
 def test_planned_outputs_and_saved_plans(team):
     team.units(net={"value": "one"}, app={"after": "net"}).worker()
     unit = team.tree / "app/terragrunt.hcl"
@@ -122,8 +136,8 @@ def test_one_unit_asks_about_its_plan(team):
     assert team.made() == {"a": 1}
 
 
-def test_only_the_worker_in_the_lab_reaches_its_target(s3_team):
-    team = s3_team.units(**{"net": {}, "gpu/vm": {"after": "net", "url": f"http://127.0.0.1:{LAB_PORT}/"}})
+def test_only_the_worker_in_the_lab_reaches_its_target(team):
+    team.units(**{"net": {}, "gpu/vm": {"after": "net", "url": f"http://127.0.0.1:{LAB_PORT}/"}})
     office, lab = team.worker(), team.walled_in_worker(pool="lab")
     team.run("apply", "--pool", f"gpu/**={team.name}lab")
     assert team.calls("create") == [("net", office.name), ("vm", lab.name)]

@@ -1,6 +1,7 @@
 """No secret in Temporal, in the artifact store or on a worker's disk, and no artifact that the key has not signed."""
 
 import base64
+import json
 import re
 import time
 import zlib
@@ -109,10 +110,21 @@ def test_an_artifact_opens_only_under_its_name_and_key_and_expires(s3_team):
     assert new.get(kept) == "kept" and store.read("others/file")
 
 
+def test_a_shared_folder_stays_open_to_all_its_users(tmp_path):
+    tmp_path.chmod(0o2775)
+    open_store(str(tmp_path), Path(), {}).write("day/objects/one", b"")
+    assert [oct(path.stat().st_mode)[-4:] for path in tmp_path.glob("**/")] == ["2775"] * 3
+
+
 def test_a_run_is_closed_to_another_key(team):
     team.units(a={}).worker()
-    run = run_id(team.run("apply", WAIT, status=3))
+    run = run_id(waiting := team.run("apply", WAIT, status=3))
     other = {"env": {"MADANG_WORKER_KEY": "ab" * 32}}
     assert "Wrong key" in team.runs("cancel", run, status=1, **other).stderr
     assert re.search(rf"{run} +under another key", team.runs("list", **other).stdout)
+    for word in ("approve", "cancel"):
+        unsigned = json.dumps({"user": "x", "version": "1", "digest": digest_in(waiting) if word == "approve" else run})
+        assert not team.temporal.ask("workflow", "signal", "-w", run, "--name", word, "--input", unsigned).returncode
     assert team.shown(run)["state"] == "awaiting approval"
+    team.runs("approve", run, digest_in(waiting), env={"USER": "grace"})
+    assert team.shown(run)["decisions"] == [f"{digest_in(waiting)} approved by grace"]

@@ -43,15 +43,15 @@ def test_an_ignored_file_that_a_unit_reads_is_not_left_behind_in_silence(team):
 
 
 def test_only_the_named_variables_go_along(team):
-    team.units(a={"secret": "x"}).worker(OWN="the worker's")
-    names = ("OWN", "NAMED", "OTHER", "MADANG_WORKER_KEY")
+    team.units(a={"secret": "x"}).worker(OWN="the worker's", TF_WORKSPACE="its", TF_DATA_DIR=str(team.folder / "d"))
+    names = ("OWN", "NAMED", "OTHER", "MADANG_WORKER_KEY", "TF_WORKSPACE", "TF_DATA_DIR")
     text = json.dumps(" ".join(f"${{get_env('{name}', '-')}}" for name in names)).replace("'", '"')
     unit = team.tree / "a/terragrunt.hcl"
     unit.write_text(unit.read_text().replace('secret = "x"', f"value = {text}"))
     (team.folder / "more.tfvars").write_text("things = 2")
     caller = {"OWN": "mine", "NAMED": "sent", "OTHER": "kept", "TF_VAR_things": "3"}
     done = team.run("apply", "--env=NAMED", env=caller | {"TF_CLI_ARGS_apply": f"-var-file {team.folder}/more.tfvars"})
-    assert [item["value"] for item in team.objects().values()] == ["the worker's sent - -"] * 2
+    assert [item["value"] for item in team.objects().values()] == ["the worker's sent - - - -"] * 2
     assert "do not get TF_VAR_things" in " ".join(done.stderr.split())
 
 
@@ -97,3 +97,29 @@ def test_command_lines_that_workers_cannot_honour(team):
     ]:
         assert cause in team.client.refused(*team.words(command, *flags))
     assert "goes with --temporal" in team.client.refused("run", "--all", "--wait-for-approval", "--", "apply")
+
+
+def test_links_and_nested_repositories_mean_on_a_worker_what_they_mean_here(team):
+    write_roots(team)
+    write_tree(team.folder, {"outside.tfvars": 'name = "outside"'})
+    (team.tree / "net/terraform.tfvars").unlink()
+    (team.tree / "net/terraform.tfvars").symlink_to(team.folder / "outside.tfvars")
+    team.units(**{"inner/unit": {"value": "TOP"}})
+    unit = team.tree / "inner/unit/terragrunt.hcl"
+    unit.write_text(unit.read_text().replace('"TOP"', "get_path_from_repo_root()"))
+    git(team, "init"), git(team, "init", "inner")
+    team.worker()
+    team.run("apply", "--roots", "--filter=!app")
+    assert {item["name"]: item["value"] for item in team.objects().values()} == {"outside": "", "unit": "unit"}
+
+    write_tree(team.tree, {".gitignore": "private\n", "private/more.tf": ""})
+    (team.tree / "module/more.tf").symlink_to("../private/more.tf")
+    assert "private/more.tf" in team.client.refused(*team.words("plan"))
+
+
+def test_a_workspace_that_was_selected_by_hand_in_a_unit_is_refused(team):
+    write_tree(team.tree, {"a": "", "a/main.tf": team.backend.block(team.name)})
+    Engine("madang", team.tree / "a", team.environment).run("init")
+    (record,) = team.tree.glob("a/**/.terraform")
+    (record / "environment").write_text("prod")
+    assert "Name the one that you mean in TF_WORKSPACE. a" in team.client.refused(*team.words("apply"))

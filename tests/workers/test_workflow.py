@@ -115,6 +115,30 @@ def test_a_long_run_is_split_over_histories(temporal):
     assert len(found) > 2 and max(len(history.events) for history in found) < 60
 
 
+def test_fail_fast_remembers_a_failure_and_still_runs_a_resumed_unit(temporal):
+    units = [Unit("a", "p", []), Unit("bad", "p", [], states.FAILED), Unit("resumed", "p", [], is_resumed=True)]
+
+    async def story():
+        async with started(temporal, units, fail_fast=True) as (script, _, follower):
+            await follower.follow()
+            return script.steps
+
+    assert asyncio.run(story()) == ["run resumed"]
+
+
+def test_a_cancel_calls_queued_steps_back(temporal):
+    async def story():
+        async with started(temporal, [Unit(name, "unserved", []) for name in "ab"], parallelism=2) as made:
+            _, handle, follower = made
+            while not (await handle.describe()).raw_description.pending_activities:
+                await asyncio.sleep(0.05)
+            await handle.signal("cancel", Decision("ada", "1", handle.id))
+            return await asyncio.wait_for(follower.follow(), 3)
+
+    run = asyncio.run(story())
+    assert (run.state, [unit.status for unit in run.units]) == (states.CANCELLED, [states.SKIPPED] * 2)
+
+
 def test_a_wait_expires(temporal):
     async def story():
         async with started(temporal, [Unit("a", "p", [], states.PLANNED)], 1, state=states.AWAITING_APPROVAL) as made:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from pathlib import Path
-from typing import Any, Final
+from typing import Any, Final, TypeVar
 
-from madang._base.diagnostics import Diagnostic, Diagnostics, error
+from madang._base.diagnostics import Diagnostic, Diagnostics, error, failure
 from madang._base.files import write_atomically
 from madang._base.records import replace
 from madang._install.os_errors import os_errors_as
@@ -40,6 +40,7 @@ with needing_extra("workers", "Running on workers", "Extra not installed"):
     from madang._workers.client.submission import Submission, check_run, prepare_run
     from madang._workers.connection import refusal
 
+T = TypeVar("T")
 _POLL_SECONDS: Final = 0.1
 
 
@@ -71,14 +72,31 @@ def run_on_workers(
     submission = prepare_run(runner, tree, workers)
     submission.spec.saves_plans = context.arguments[0] == "plan"
     try:
-        with runner.cancellation.handled_by(lambda: True):
-            run, artifacts = asyncio.run(_run(runner, submission, workers, tell))
+        run, artifacts = asyncio.run(_until_second_stop(runner, submission, _run(runner, submission, workers, tell)))
     except RPCError as problem:
         raise refusal(problem) from None
     found = results_of(run, submission.spec, artifacts, context.folder)
     late = warnings_after_run([it.result for it in found], context.folder, is_whole_tree=not selection.filters)
     general = [*context.diagnostics, *late]
     return {unit_name(it.result.config, context.folder): _unit_result(it, run, artifacts, general) for it in found}
+
+
+async def _until_second_stop(runner: StackRunner, submission: Submission, work: Coroutine[Any, Any, T]) -> T:
+    """The first stop cancels the run, which needs Temporal and a worker. The second waits for neither."""
+    stops, task = 0, asyncio.create_task(work)
+
+    def take_stop() -> bool:
+        nonlocal stops
+        stops += 1
+        return True
+
+    with runner.cancellation.handled_by(take_stop):
+        while not task.done():
+            if stops > 1 or (runner.cancellation.is_cancelled and not submission.run.spec):
+                sequel = f"{submission.run.id} may still be going" if submission.run.spec else "was not started"
+                raise failure("Interrupted", f"The run {sequel}.")
+            await asyncio.wait([task], timeout=_POLL_SECONDS)
+    return task.result()
 
 
 async def _run(
@@ -94,7 +112,7 @@ async def _run(
             say(entry[1], unit)
 
     runs = await RunsClient.connect(workers.cluster, runner.context.folder, runner.context.environment, say)
-    follower = Follower(runs, await runs.start(submission), listen)
+    follower = Follower(runs, await runs.start(submission, lambda: runner.cancellation.is_cancelled), listen)
     say(f"Run {follower.run.id} has started.")
     following = asyncio.create_task(follower.follow())
     while not following.done() and not runner.cancellation.is_cancelled:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import os
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -44,6 +45,8 @@ def main() -> None:
     finally:
         if not channel.is_open and not checkout.has_unsaved_state:
             checkout.wipe()
+    if not channel.is_open:  # No worker is left to end what its hooks have started.
+        os.killpg(os.getpid(), signal.SIGKILL)
     os._exit(0)
 
 

@@ -50,6 +50,7 @@ class UnitJob:
         self._own_out = self._out_dir / (name := unit_name(self._config, self._folder))
         self._redactor = self._command_redactor = Redactor()
         self._findings: dict[str, Any] | None = None
+        self._given_journals: set[Path] = set()  # the data folders that have had them
         columns = self._spec.columns
         self._environment = dict(os.environ) | ({"TERM": "dumb"} if columns else {})
         for command, words in self._spec.presets.items():
@@ -152,14 +153,16 @@ class UnitJob:
                 "Unit has local state", "A worker keeps no files, so it would be lost. Give the unit a backend."
             )
         # The command replays these, as it would have on the worker that wrote them.
-        for name, data in self._job["journals"].items():
-            (folder := call.base.settings.data_dir / "journals").mkdir(parents=True, exist_ok=True)
+        folder = call.base.settings.data_dir / "journals"
+        for name, data in self._job["journals"].items() if folder not in self._given_journals else ():
+            folder.mkdir(parents=True, exist_ok=True)
             write_atomically(folder / os.path.basename(name), data, durable=False)
+        self._given_journals.add(folder)
 
     def _inspect(self, settings: OperationSettings) -> None:
         from madang._unit_job.inspection import findings_in
 
-        self._findings = findings_in(OperationContext(settings))
+        self._findings = findings_in(OperationContext(settings)) | {"has_journal": bool(self._job["journals"])}
 
     def _handover(self, runner: StackRunner, result: UnitRunResult) -> Handover | None:
         if result.outcome not in (UnitStatus.SUCCEEDED, UnitStatus.DEFERRED) or self._kind == "inspect":

@@ -39,7 +39,10 @@ _PASSING: Final = (
 
 
 class _Codec(converter.PayloadCodec):
-    """It refuses a payload that is not sealed, so a run cannot be started or approved without the key."""
+    """A payload that is not sealed is read as None, so a run cannot be started or approved without the key.
+
+    To refuse it would strand the run: the server writes one itself when a queued step is cancelled.
+    """
 
     def __init__(self, key: SharedKey) -> None:
         self._key = key
@@ -49,7 +52,12 @@ class _Codec(converter.PayloadCodec):
         return [Payload(metadata={"encoding": _ENCODING}, data=data) for data in sealed]
 
     async def decode(self, payloads: Sequence[Payload]) -> list[Payload]:
-        return [Payload.FromString(zlib.decompress(self._key.open(item.data, _PAYLOAD_NAME))) for item in payloads]
+        return list(map(self._opened, payloads))
+
+    def _opened(self, payload: Payload) -> Payload:
+        if payload.metadata.get("encoding") != _ENCODING:
+            return Payload(metadata={"encoding": b"binary/null"})
+        return Payload.FromString(zlib.decompress(self._key.open(payload.data, _PAYLOAD_NAME)))
 
 
 def data_converter(key: SharedKey) -> converter.DataConverter:
@@ -78,6 +86,8 @@ async def connect(address: str | None, key: SharedKey, environment: Mapping[str,
 
 def _last_cause(text: str) -> str:
     """The end of the chain of causes that the SDK's core prints."""
+    if "InvalidContentType" in text:
+        return "It does not speak TLS, which TEMPORAL_TLS, a certificate or an API key turns on"
     return text.rpartition("message: ")[2].strip('"}) ') or text
 
 

@@ -89,5 +89,6 @@ def create_key(file: Path) -> bool:
 
 def parse_key(text: str, origin: str) -> SharedKey:
     if not re.fullmatch(r"[0-9a-fA-F]{64}", text.strip()):
-        raise failure("Invalid key", f'{origin} must hold 64 hexadecimal digits, as from "openssl rand -hex 32".')
+        detail = f'{origin} must hold just 64 hexadecimal digits, in ASCII or UTF-8, as from "openssl rand -hex 32".'
+        raise failure("Invalid key", detail)
     return SharedKey(bytes.fromhex(text.strip()))

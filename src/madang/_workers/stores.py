@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import shutil
+import stat
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, Final, Protocol
 from urllib.parse import parse_qsl, urlsplit
@@ -71,9 +72,20 @@ class FolderStore:
 
     def write(self, name: str, data: bytes) -> None:
         with self._accessing():
-            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            self._make((self.path / name).parent)
             # It is encrypted, and other users' clients and workers must read it.
             write_atomically(self.path / name, data, mode=0o644, durable=False)
+
+    def _make(self, folder: Path) -> None:
+        """A new folder gets the rights of the store's own, so that all who may write there can write in it."""
+        if folder == self.path:
+            folder.mkdir(parents=True, exist_ok=True)
+        elif not folder.is_dir():
+            self._make(folder.parent)
+            with suppress(FileExistsError):
+                folder.mkdir()
+                with suppress(PermissionError):  # Some shares have no modes.
+                    folder.chmod(stat.S_IMODE(self.path.stat().st_mode) & ~stat.S_ISVTX)
 
     def folders(self) -> list[str]:
         with self._accessing():

@@ -37,28 +37,32 @@ class RunWorkflow:
         self._was_waiting = run.is_waiting  # A signal may end the wait before it has begun.
 
     @workflow.signal
-    def cancel(self, decision: Decision) -> None:
-        if not self._is_cancelled and decision.digest == self._run.id:
+    def cancel(self, decision: Decision | None = None) -> None:
+        if decision and not self._is_cancelled and decision.digest == self._run.id:
             self._run.decisions.append(f"cancelled by {decision.user}")
             self._is_cancelled = True
 
     @workflow.signal
-    def approve(self, decision: Decision) -> None:
+    def approve(self, decision: Decision | None = None) -> None:
         run = self._run
-        if self._was_waiting and run.state == states.AWAITING_APPROVAL and decision.digest == run.digest:
+        if decision and self._awaits(states.AWAITING_APPROVAL, decision):
             run.decisions.append(f"{decision.digest} approved by {decision.user}")
             run.version = decision.version
             self._start_applying()
 
     @workflow.signal
-    def resume(self, decision: Decision) -> None:
+    def resume(self, decision: Decision | None = None) -> None:
         run = self._run
-        if self._was_waiting and run.state == states.INTERRUPTED and decision.digest == run.digest:
+        if decision and self._awaits(states.INTERRUPTED, decision):
             run.decisions.append(f"resumed by {decision.user}")
             run.version, run.state = decision.version, states.PLANNING if run.needs_approval else states.RUNNING
             for unit in (unit for unit in run.units if unit.status == states.INTERRUPTED):
                 unit.status, unit.is_resumed = states.WAITING, True
                 unit.acknowledged = decision.acknowledged.get(unit.name, [])
+
+    def _awaits(self, state: str, decision: Decision) -> bool:
+        run = self._run
+        return self._was_waiting and not self._is_cancelled and (run.state, run.digest) == (state, decision.digest)
 
     @workflow.run
     async def run(self, run: Run) -> Run:
@@ -151,11 +155,15 @@ class RunWorkflow:
             fail_fast=run.fail_fast,
         )
         due = states.APPROVED if run.needs_approval and run.state == states.RUNNING else states.WAITING
+        failed = next((at for at, unit in enumerate(run.units) if run.fail_fast and unit.status == states.FAILED), None)
         tasks: dict[int, asyncio.Task[None]] = {}
         while True:
             while queue.ready and len(tasks) < run.parallelism and not self._is_cancelled and not self._is_long():
                 unit = run.units[at := queue.ready.popleft()]
-                if unit.status in (due, states.WAITING) and (blocker := queue.blocker_of(at)) is not None:
+                # After a wait, or in a fresh history, the queue may not have come to an earlier failure yet.
+                blocker = next((it for it in (queue.blocker_of(at), failed) if it is not None), None)
+                # A resumed unit has a lock to release, whatever has failed.
+                if unit.status in (due, states.WAITING) and blocker is not None and not unit.is_resumed:
                     unit.status, unit.blocker = states.SKIPPED, blocker
                 if unit.status == due:
                     tasks[at] = asyncio.create_task(self._run_unit(at, unit))
@@ -199,6 +207,8 @@ class RunWorkflow:
             has_next_round = kind == "apply" and outcome.status == states.SUCCEEDED and outcome.leaves_work
             unit.status = states.WAITING if has_next_round else outcome.status
             unit.is_resumed = False
+            if outcome.status == states.SUCCEEDED:
+                unit.lost = []  # A journal that is replayed again would name objects that the state has by now.
 
     def _next_step(self, at: int, kind: str, changes_state: bool) -> Step:
         run, unit = self._run, self._run.units[at]
@@ -247,8 +257,8 @@ class RunWorkflow:
             if isinstance(cause, CancelledError):
                 return Outcome(states.UNSTARTED)
             return Outcome(states.LOST) if is_inspection else await self._settle(step)
-        except asyncio.CancelledError:  # It had not even been scheduled.
-            return Outcome(states.UNSTARTED)
+        except asyncio.CancelledError:  # It was never scheduled, or the SDK has dropped its result for the cancel.
+            return await self._settle(step)
         return outcome
 
     async def _settle(self, step: Step) -> Outcome:

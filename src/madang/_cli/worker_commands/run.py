@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import shutil
 import sys
 from collections import Counter
@@ -68,8 +69,16 @@ def run_on_workers(
 
 
 async def _start(call: StackCall, runs: RunsClient, submission: Submission) -> int:
-    with call.cancellation.handled_by(lambda: submission.run.spec != ""):  # From then on the run may exist.
-        view = RunView(call, runs, await runs.start(submission))
+    def takes_interrupt() -> bool:
+        """Once the run may exist, the first one waits to cancel it."""
+        if submission.run.spec and next(interrupts):
+            call.view.console.err(f'The run {submission.run.id} may have started. "madang runs list" tells.')
+            return False
+        return bool(submission.run.spec)
+
+    interrupts = itertools.count()
+    with call.cancellation.handled_by(takes_interrupt):
+        view = RunView(call, runs, await runs.start(submission, lambda: call.cancellation.is_cancelled))
     counts = Counter(unit.pool for unit in view.run.units)
     pools = ", ".join(f"{count} in the pool {pool}" for pool, count in sorted(counts.items()))
     view.frontend.show(None, f"Run {view.run.id} has started, with its units: {pools}.", OutputKind.NOTE)

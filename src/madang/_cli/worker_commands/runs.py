@@ -111,6 +111,8 @@ def _as_json(run: Run, found: Sequence[RemoteResult]) -> dict[str, Any]:
 @_on_run()
 async def attach(call: StackCall, runs: RunsClient, view: RunView) -> int:
     await view.follower.show_past()
+    if view.run.is_waiting:
+        await view.follower.look()  # It may have been cancelled while no worker was there.
     return await view.follow(owns_run=False)
 
 
@@ -173,19 +175,26 @@ def _not_now(title: str, run: Run) -> DiagnosticError:
     return failure(title, f"The run {'has ended as' if run.has_ended else 'is'} {run.state}.")
 
 
+async def _latest(runs: RunsClient, run_id: str) -> Run:
+    return await Follower(runs, await runs.find(run_id), lambda *_: None).look()
+
+
 def cancel(call: StackCall) -> int:
     """It needs no artifact, so a run can be stopped even if their store is out of reach."""
 
     async def work(runs: RunsClient) -> int:
         execution = await runs.find(call.options.arguments[0])
         if not await runs.cancel(execution.run.id):
-            raise _not_now("Nothing to cancel", await Follower(runs, execution, lambda *_: None).look())
-        if not call.options.switch("detach"):
+            raise _not_now("Nothing to cancel", await _latest(runs, execution.run.id))
+        if call.options.switch("detach"):
+            return 0
+        # A run that waits has nothing to stop, and no worker may be there to end it.
+        if not execution.run.is_waiting or not (run := await _latest(runs, execution.run.id)).has_ended:
             call.view.console.err("Waiting for its units to stop.")
             run = await Follower(runs, execution, lambda *_: None).follow(has_decided=True)
             while run.is_waiting:
                 run = await Follower(runs, await runs.find(run.id), lambda *_: None).follow(has_decided=True)
-            call.view.text(f"The run has ended as {run.state}.")
+        call.view.text(f"The run has ended as {run.state}.")
         return 0
 
     if len(call.options.arguments) != 1:

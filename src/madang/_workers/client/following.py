@@ -16,7 +16,7 @@ from temporalio.service import RPCError
 from madang._base.diagnostics import DiagnosticError, failure
 from madang._workers import run_state as states
 from madang._workers.client.runs import Execution, RunsClient
-from madang._workers.run_state import Outcome, Run, Step, step_tag
+from madang._workers.run_state import Decision, Outcome, Run, Step, step_tag
 from madang._workers.step_records import StepRecords
 from madang._workers.stores import StoreUnreachable
 
@@ -45,6 +45,7 @@ class Follower:
         self._runs, self._listener = runs, listener
         self._artifacts = runs.artifacts(execution.run)
         self._activities: dict[int, Step] = {}  # by the event that scheduled them
+        self._settles: set[int] = set()  # those among them that only look for a step's outcome
         self._logs: dict[str, _Log] = {}
         self._reading = asyncio.Lock()
         self._told: set[str] = set()
@@ -61,8 +62,16 @@ class Follower:
 
     async def look(self) -> Run:
         """The run as it is now. No log is read."""
+        cancelled: Decision | None = None
         async for event in self._runs.events(self.run.id, self.execution.id, waits=False):
             await self._take(event, reads_logs=False)
+            signal = event.workflow_execution_signaled_event_attributes
+            if signal.signal_name == "cancel" and self.run.is_waiting:
+                with suppress(DiagnosticError):  # The workflow ignores it too.
+                    cancelled = await self._runs.decode(signal.input, Decision)
+        if cancelled and self.run.is_waiting:  # and no worker has told Temporal so yet
+            self.run.state = states.CANCELLED
+            self.run.decisions.append(f"cancelled by {cancelled.user}")
         return self.run
 
     async def started_steps(self) -> set[str]:
@@ -100,6 +109,10 @@ class Follower:
             if step.kind != "inspect":
                 self.open_steps[step.id] = step
                 self._logs.setdefault(step.id, self._log_of(step.unit, step.number))
+            if ".settle" in facts.activity_id:
+                self._settles.add(event.event_id)
+        elif kind == "activity_task_canceled" and facts.scheduled_event_id in self._settles:
+            pass  # Another takes its place, and the step goes on.
         elif kind in ("activity_task_completed", "activity_task_canceled"):
             is_completed = kind == "activity_task_completed"
             outcome = await self._runs.decode(facts.result, Outcome) if is_completed else Outcome(states.UNSTARTED)
@@ -111,6 +124,7 @@ class Follower:
         elif kind == "workflow_execution_continued_as_new":
             self.execution = Execution(facts.new_execution_run_id, await self._runs.run_in(facts.input))
             self.open_steps.clear()
+            self._settles.clear()
         elif kind == "workflow_execution_completed":
             self.execution = Execution(self.execution.id, await self._runs.run_in(facts.result))
         elif kind.removeprefix("workflow_execution_") in _ENDINGS:

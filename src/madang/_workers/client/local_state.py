@@ -12,6 +12,7 @@ from madang._base.diagnostics import DiagnosticError, failure
 from madang._language.values.json_codec import parse_json
 from madang._operations.configuration import Configuration
 from madang._operations.context import OperationContext
+from madang._operations.requests import OperationSettings
 from madang._stacks.roots.repository_roots import roots_of
 from madang._stacks.run.recorded_backend import rests_on_record
 from madang._stacks.terragrunt.model import Outline, Unit
@@ -19,11 +20,18 @@ from madang._stacks.terragrunt.reader import TerragruntReader
 from madang._stacks.unit_names import is_root, unit_name
 from madang._stacks.workdir.state_checks import has_objects
 from madang._stacks.workdir.working_copy import local_module, locate, prepare
+from madang._state.backends.protocol import DEFAULT_WORKSPACE
 
 _LISTED: Final = 10
 _REMOTE_BACKEND: Final = re.compile(r'backend"?[\s:{]+"?(?!local\b)\w|\bcloud"?[\s:]*\{')
+_CHOOSES_WORKSPACE: Final = re.compile(rb"TF_WORKSPACE|workspace\W+select")
 _LOCAL, _NOT_MOVED, _TYPED = "Units have local state", "States have not been moved", "Backends are set by init alone"
+_SELECTED: Final = "Workspaces are selected on this machine alone"
 _ADVICE: Final = {
+    _SELECTED: (
+        'In these, "workspace select" has chosen another workspace than the default one, which a worker would use. '
+        "Name the one that you mean in TF_WORKSPACE."
+    ),
     _LOCAL: "A worker keeps no files, so these states would be lost. Give each a backend that the workers can reach.",
     _NOT_MOVED: (
         "These have a backend, but their objects are still in a file on this disk, and a worker would make them "
@@ -69,10 +77,21 @@ def _of_unit(reader: TerragruntReader, config: Path) -> str | None:
     if not (unit.remote_state.backend != "local" if unit.remote_state else _has_backend_block(reader, unit)):
         return _LOCAL
     copy = locate(reader.context, unit)
+    if _rests_on_selection(reader, config, copy.module_dir):
+        return _SELECTED
     if _has_backend_record(copy.module_dir / ".terraform"):
         return None
     is_left = _has_state_file(unit.folder) or any(map(has_objects, copy.cache_dir.parent.glob("**/terraform.tfstate")))
     return _NOT_MOVED if is_left else None
+
+
+def _rests_on_selection(reader: TerragruntReader, config: Path, folder: Path) -> bool:
+    """Whether the unit's workspace was selected by hand, and not by a hook that a worker runs too."""
+    settings = OperationSettings(folder=folder, launch_folder=folder, environment=reader.context.environment)
+    if settings.environment.get("TF_WORKSPACE") or settings.selected_workspace == DEFAULT_WORKSPACE:
+        return False
+    files = filter(None, (config, *reader.outline(config).includes.values()))
+    return not any(_CHOOSES_WORKSPACE.search(file.read_bytes()) for file in files)
 
 
 def _has_backend_record(data_dir: Path) -> bool:

@@ -99,6 +99,10 @@ def interruption_report(item: RemoteResult) -> Diagnostic:
         lines.append("Look for each. Import or delete one that exists. Name one that is gone with --acknowledge.")
     else:
         lines.append("It has every object that was made.")
+    if findings.get("has_journal"):
+        lines.append(
+            "Its journal was rescued. A resumed run first stores what that knows, and a cancelled one does not."
+        )
     return error("Unit interrupted", "\n".join(lines))
 
 

@@ -111,12 +111,14 @@ class RunsClient:
                 raise failure("No worker can take the run", "\n".join(lacks))
             await asyncio.sleep(0.25)
 
-    async def start(self, submission: Submission) -> Execution:
+    async def start(self, submission: Submission, is_cancelled: Callable[[], bool] = lambda: False) -> Execution:
         run = submission.run
         await self.require_workers({unit.pool for unit in run.units})
         if location := self._cluster.artifacts:
             run.store = location if "://" in location else str(self._folder / location)
         await asyncio.to_thread(submission.store, self.artifacts(run))
+        if is_cancelled():
+            raise failure("Interrupted", "The run was not started.")
 
         async def request() -> str:
             try:
@@ -149,6 +151,8 @@ class RunsClient:
 
     async def decode(self, payloads: Payloads, kind: type[T]) -> T:
         found: list[T] = await self.client.data_converter.decode(payloads.payloads, [kind])
+        if not found or found[0] is None:
+            raise failure("Unsigned data refused", "A message of this run was not written by madang, with a key.")
         return found[0]
 
     async def run_in(self, payloads: Payloads) -> Run:
@@ -202,7 +206,7 @@ class RunsClient:
                 facts = ["unreadable", "", "", ""]
                 with suppress(DiagnosticError):
                     try:
-                        facts = await item.memo_value("run", facts)
+                        facts = await item.memo_value("run", facts) or facts
                     except WrongKey:
                         facts[0] = "under another key"
                 if item.status and item.status not in (

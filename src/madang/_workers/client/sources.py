@@ -42,11 +42,13 @@ class Sources:
         self._folder = Path(os.path.realpath(context.folder))
         self._is_sent, self._is_omitted = (self._matcher(patterns) for patterns in (send, omit))
         needed = {_real(file) for config in units for file in self._read_by(config)}
+        needed |= {Path(os.path.realpath(file)) for file in needed}
         configuration = {file for file in needed if is_configuration(file.name) or file.suffix == ".hcl"}
         repository = repository_around(self._folder)
         self._top = repository or Path(os.path.commonpath([self._folder, *(file.parent for file in configuration)]))
         # Outside these, a file that git does not track could be anything of the user's.
         near = {self._folder, *(file.parent for file in configuration if not self._folder.is_relative_to(file.parent))}
+        self._repositories = [repository] if repository else []
         chosen = set(self._listed(self._top, near, is_repository=bool(repository)))
         chosen |= {file for file in needed if file.name == LOCK_FILE or GENERATED_NAME in file.parts}
         chosen |= {
@@ -57,14 +59,14 @@ class Sources:
         self._needed = needed
         chosen |= self._not_ignored(needed - chosen, is_repository=bool(repository))
         self.files: dict[str, Path | bytes | None] = {
-            self._name(file): file
+            self._name(file): self._source_of(file)
             for file in chosen
             if file.is_relative_to(self._top) and not self._is_omitted(file) and not _is_state(file, self._top)
             if os.path.isfile(file) or os.path.islink(file)
         }
         self.files[self.folder] = None
-        if repository:  # get_repo_root() looks for it.
-            self.files[self._name(self._top / ".git" / "HEAD")] = b""
+        for folder in self._repositories:  # get_repo_root() looks for the nearest.
+            self.files[self._name(folder / ".git" / "HEAD")] = b""
         for config in filter(is_root, units):
             self._add_selected_workspace(config)
 
@@ -75,6 +77,13 @@ class Sources:
     def _name(self, path: Path) -> str:
         """The top folder keeps its name, since configurations make state keys of it."""
         return os.path.normpath(os.path.join(_TREE, self._top.name, path.relative_to(self._top)))
+
+    def _source_of(self, file: Path) -> Path:
+        """A link to a file that the units read goes as that file, unless it is sure to lead there on a worker too."""
+        if not file.is_symlink() or (target := Path(os.path.realpath(file))) not in self._needed:
+            return file
+        is_direct = os.path.normpath(file.parent / os.readlink(file)) == str(target)
+        return file if self._is_omitted(target) or (is_direct and target.is_relative_to(self._top)) else target
 
     def _matcher(self, patterns: Sequence[str]) -> Callable[[Path], bool]:
         try:
@@ -125,6 +134,7 @@ class Sources:
             if os.path.islink(path) or not os.path.isdir(path):
                 yield path
             elif os.path.lexists(path / ".git"):  # a submodule
+                self._repositories.append(path)
                 yield from self._listed(path, [path], is_repository=True)
 
     def _not_ignored(self, files: set[Path], *, is_repository: bool) -> set[Path]:
@@ -149,12 +159,15 @@ class Sources:
         is_inside = path.is_relative_to(self._top)
         name = self._name(path) if is_inside else f"{_EXTRA}/{len(self.files)}/{path.name}"
         for file in (file for file in _files_in(path) if not _is_state(file, path.parent)):
-            self.files[os.path.normpath(os.path.join(name, file.relative_to(path)))] = file
+            self.files[os.path.normpath(os.path.join(name, file.relative_to(path)))] = (
+                Path(os.path.realpath(file)) if file.is_file() else file
+            )
         return f"{HOME}/{name}"
 
     def check_whole(self) -> None:
         """Refuse to leave behind a file that the units read. Without terraform.tfvars, a plan takes the defaults."""
-        sent = {file for file in self.files.values() if isinstance(file, Path)}
+        sent = {file for file in self.files.values() if isinstance(file, Path) and not file.is_relative_to(self._top)}
+        sent |= {file for file in self._needed if file.is_relative_to(self._top) and self._name(file) in self.files}
         missing = [
             file for file in self._needed - sent if not self._is_omitted(file) and not _is_state(file, self._top)
         ]

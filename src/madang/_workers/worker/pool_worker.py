@@ -25,12 +25,14 @@ from madang._workers.artifacts import delete_expired
 from madang._workers.connection import KnownWorker, connect, refusal, roll_queue, runs_queue, workers_of
 from madang._workers.run_state import Outcome, Step, pool_queue
 from madang._workers.step_records import StepRecords
+from madang._workers.stores import StoreUnreachable
 from madang._workers.worker.step_runner import StepRunner, WorkerResources
 from madang._workers.workflow import RUN_STEP, SETTLE_STEP, RunWorkflow
 
 T = TypeVar("T")
 _BEAT: Final = timedelta(seconds=0.5)
 _TIDY_SECONDS, _EXPIRE_SECONDS = 30, 3600
+_SETTLE_TRIES: Final = 3  # for a worker with the right store to get it
 _FOR_EVER: Final = timedelta(days=365)
 
 
@@ -158,7 +160,14 @@ class PoolWorker:
     @activity.defn(name=SETTLE_STEP)
     async def settle(self, step: Step) -> Outcome:
         """Wait for a step's outcome for as long as it shows signs of life."""
-        records = StepRecords(self._resources.artifacts(step.expiry), step.tag())
+        records = StepRecords(artifacts := self._resources.artifacts(step.expiry), step.tag())
+        try:
+            await _beating(lambda: artifacts.get(step.spec))
+        except DiagnosticError as problem:
+            # In another store than the run's, an apply would seem never to have started, and be tried again.
+            if isinstance(problem, StoreUnreachable) or activity.info().attempt < _SETTLE_TRIES:
+                raise
+            return Outcome(states.LOST, error=f"Its worker has stopped answering. {problem.diagnostics[0].detail}")
         pulse, since = None, time.monotonic()
         if step.is_cancelled:
             await _beating(records.stop)

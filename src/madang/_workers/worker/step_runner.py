@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import re
 import signal
 import subprocess
 import sys
@@ -28,7 +30,8 @@ from madang._workers.worker.work_folder import Checkout, WorkFolder
 
 T = TypeVar("T")
 _PROGRAM: Final = (sys.executable, "-P", "-m", "madang._unit_job")
-_OWN: Final = (KEY_VARIABLE, "MADANG_KEY_FILE")
+# The worker's own keys, and a workspace that would turn every run to other states than its client meant.
+_OWN: Final = re.compile(rf"{KEY_VARIABLE}|MADANG_KEY_FILE|TEMPORAL_(?!CLOUD_).*|TF_WORKSPACE")
 _LOG_SECONDS: Final = 0.5
 _PULSES_PER_TIMEOUT: Final = 5
 _STORE_PATIENCE: Final = 4  # in worker timeouts
@@ -75,6 +78,13 @@ def _run_files(resources: WorkerResources, digest: str, expiry: float) -> tuple[
     return spec, pack(artifacts.get(spec.sources, resources.folder.cache))
 
 
+def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
+    """As a terminal does, so that hooks and provisioners get it too."""
+    if process.returncode is None:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, number)
+
+
 class StepRunner:
     def __init__(self, resources: WorkerResources, step: Step) -> None:
         self.last_contact = time.monotonic()  # with the artifact store
@@ -92,7 +102,7 @@ class StepRunner:
         is_new = not self._interrupted.is_set()
         self._interrupted.set()
         if (is_new or again) and self._process:
-            self._process.send_signal(signal.SIGINT)
+            _signal_group(self._process, signal.SIGINT)
 
     def run(self) -> Outcome:
         try:
@@ -128,7 +138,7 @@ class StepRunner:
         try:
             spec, sources = self._patiently(lambda: _run_files(self._resources, self._step.spec, self._step.expiry))
             job = self._patiently(lambda: self._job(spec))
-            checkout = self._resources.folder.checkout(f"{spec.folder}/{job['unit']['config']}")
+            checkout = self._resources.folder.checkout(os.path.normpath(f"{spec.folder}/{job['unit']['config']}"))
             is_unsaved = self._when_free(checkout, lambda lock: self._run_process(checkout, lock, spec, job, sources))
         finally:
             self._ended.set()
@@ -178,6 +188,7 @@ class StepRunner:
             ) as process:
                 assert process.stdin and process.stdout
                 self._converse(process, process.stdin, process.stdout, pack(job) + sources)
+                _signal_group(process, signal.SIGKILL)  # What its hooks have left running has the run's secrets.
                 process.wait()
             is_unsaved = step.changes_state and checkout.has_unsaved_state
             if self._result is not None and not is_unsaved:
@@ -189,10 +200,12 @@ class StepRunner:
 
     def _environment(self, spec: RunSpec) -> dict[str, str]:
         step, own = self._step, self._resources.environment
-        kept = {name: text for name, text in own.items() if name not in _OWN and not name.startswith("TEMPORAL_")}
+        kept = {name: text for name, text in own.items() if not _OWN.fullmatch(name)}
         lost = [] if step.kind == "inspect" else list(map(step.tag, step.lost))
         ours = {STEP_VARIABLE: step.tag(), LOST_STEPS_VARIABLE: " ".join(lost)}
-        return {"TF_PLUGIN_CACHE_DIR": str(self._resources.folder.providers)} | kept | spec.environment | ours
+        given = {"TF_PLUGIN_CACHE_DIR": str(self._resources.folder.providers)} | kept | spec.environment | ours
+        # All units would share that folder, with its record of the backend, and it would outlast them.
+        return {name: text for name, text in given.items() if name != "TF_DATA_DIR"}
 
     def _converse(self, process: subprocess.Popen[bytes], to: IO[bytes], from_: Any, job: bytes) -> None:
         """Its input stays open, since the end of that tells it that the worker has died."""
@@ -206,6 +219,7 @@ class StepRunner:
                     self.interrupt(again=True)
             elif kind == "result":
                 self._result = content[0]
+                return
             else:
                 self._log.append([kind, *content])
 
