@@ -160,9 +160,9 @@ def test_a_step_whose_worker_alone_dies_saves_its_state(team):
     assert not [path for path in worker.folder.glob("units/*") if path.is_dir()]
 
 
-@pytest.mark.parametrize("fault", ["cut off", "frozen"])
-def test_a_worker_that_comes_back_does_not_overwrite_its_successor(s3_team, fault):
-    team = s3_team.units(a={"things": 2})
+@pytest.mark.parametrize("fault", [pytest.param("cut off", marks=pytest.mark.xdist_group("s3")), "frozen"])
+def test_a_worker_that_comes_back_does_not_overwrite_its_successor(request, fault):
+    team = request.getfixturevalue("team" if fault == "frozen" else "s3_team").units(a={"things": 2})
     first = team.worker() if fault == "frozen" else team.walled_in_worker()
     team.hold("create-a")
     run = team.start("apply -parallelism=1")

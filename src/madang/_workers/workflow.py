@@ -195,7 +195,10 @@ class RunWorkflow:
             unit.acknowledged = []  # They were about the step before.
         if (changes_state and outcome.status == states.LOST) or (unit.is_resumed and outcome.status == states.FAILED):
             unit.status = states.INTERRUPTED
-            found = await self._perform(self._next_step(at, "inspect", changes_state=False))
+            for _ in range(_ATTEMPTS):  # The worker that has gone may swallow it.
+                found = await self._perform(self._next_step(at, "inspect", changes_state=False))
+                if found.status != states.LOST:
+                    break
             unit.outcome = replace(outcome, report=found.report or outcome.report, error=outcome.error)
         elif outcome.status in (states.LOST, states.UNSTARTED):
             unit.status = states.SKIPPED if self._is_cancelled else states.FAILED

@@ -7,7 +7,7 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from functools import partial
 from pathlib import Path
 from typing import Any, Final, NamedTuple, TypeVar
@@ -37,6 +37,7 @@ from madang._workers.workflow import WORKFLOW
 T = TypeVar("T")
 _WORKER_SECONDS: Final = 5  # for workers that were started together with the client
 _TELL_SECONDS: Final = 60
+_TASK_SECONDS: Final = 10  # Temporal's default for one turn of a workflow
 _NEXT: Final = (states.PLANNED, states.INTERRUPTED)
 
 
@@ -128,6 +129,7 @@ class RunsClient:
                     id=run.id,
                     task_queue=runs_queue(self.key.id),
                     memo=run.memo(),
+                    task_timeout=timedelta(seconds=min(run.worker_timeout, _TASK_SECONDS)),
                     id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
                 )
             except WorkflowAlreadyStartedError as earlier:  # by a request whose answer was lost

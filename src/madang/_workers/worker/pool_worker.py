@@ -82,6 +82,9 @@ class PoolWorker:
             "max_heartbeat_throttle_interval": _BEAT,
             "default_heartbeat_throttle_interval": _BEAT,
             "build_id": VERSION,  # or the SDK hashes every module
+            # Each open request of a worker that hangs swallows one task, which then has to time out.
+            "activity_task_poller_behavior": PollerBehaviorSimpleMaximum(1),
+            "workflow_task_poller_behavior": PollerBehaviorSimpleMaximum(2),
         }
         return [
             Worker(
@@ -104,7 +107,6 @@ class PoolWorker:
                 client,
                 task_queue=roll_queue(self._pool),
                 activities=[_answer_roll],
-                activity_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
                 **common,
             ),
         ]
