@@ -1,7 +1,11 @@
 """Servers that the tests share, so each test makes its own workspaces and users."""
 
+import json
 import os
+import threading
 from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
+from socketserver import TCPServer
 
 import psycopg
 import pytest
@@ -77,3 +81,24 @@ def large_server(new_server):
 @pytest.fixture(params=["server", "large_server"], ids=["sqlite", "postgresql"])
 def each_server(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def web():
+    """Another system, on loopback. `requests` has what was posted to it, and `credentials` what came with each GET."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            self.server.requests.append(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+        def do_GET(self):
+            self.server.credentials.append(self.headers["authorization"])
+            self.send_error(404)
+
+    with TCPServer(("127.0.0.1", 0), Handler) as other:
+        other.requests, other.credentials, other.url = [], [], f"http://127.0.0.1:{other.server_address[1]}"
+        threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
+        yield other
+        other.shutdown()

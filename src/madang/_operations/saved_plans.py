@@ -26,6 +26,9 @@ from madang._operations.user_files import plan_from, read_file
 from madang._plans.model import Plan, PlanMode, PlanOptions
 from madang._plans.plan_file import encode_plan, plan_digest
 
+# How the titles start by which a saved plan is refused because something has changed since it was made.
+OUT_OF_DATE = ("Saved plan is stale", "Saved plan was made from outputs that")
+
 
 def save_plan(storage: Storage, plan: Plan, name: str) -> None:
     path, data = storage.context.folder / name, storage.ciphers.plan.seal(encode_plan(plan))

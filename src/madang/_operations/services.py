@@ -13,7 +13,7 @@ from madang._language.addresses import InstanceAddress
 from madang._language.values.redaction import Redactor
 from madang._operations.cancellation import Cancellation
 from madang._operations.provider_budget import ProviderBudget
-from madang._operations.requests import OperationSettings
+from madang._operations.requests import OperationSettings, Request
 from madang._operations.results import Milestone
 from madang._plans.model import Plan, PlanWithSchemas
 from madang._state.backends.protocol import StateStore
@@ -69,3 +69,5 @@ class Services:
     check_plan: Callable[[PlanWithSchemas, StateStore], None] = ignore
     failed_attempts: set[str] = field(default_factory=set)  # this command's applies that left pending creates, by id
     in_unit: InUnit | None = None  # None where no other unit can be opened
+    # Has the last word on a unit's request, after all flags.
+    amend_request: Callable[[Request], Request] | None = None

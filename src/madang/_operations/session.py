@@ -117,7 +117,7 @@ class Session:
         context = self.configuration.context
         if self.policies and not plan.errored:
             own, named = context.folder / FOLDER, self.policies.named(context.folder, context.environment)
-            if named or plan.policies or own.is_dir():
+            if named or plan.policies or own.is_dir() or self.policies.has_others:
                 from madang._policy.evaluate import policy_diagnostics, run_policies
 
                 planned = self.with_schemas(plan := self._with_provider_configs(plan))

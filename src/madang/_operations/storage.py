@@ -44,4 +44,6 @@ class Storage:
     def _context_with(self, cipher: Cipher, *, own_paths: bool) -> BackendContext:
         settings, redactor = self.context.settings, self.context.services.redactor
         paths = settings.state_paths if own_paths else StatePaths()
-        return BackendContext(settings.folder, settings.data_dir, settings.environment, cipher, paths, redactor)
+        return BackendContext(
+            settings.folder, settings.data_dir, settings.environment, cipher, paths, redactor, is_own=own_paths
+        )

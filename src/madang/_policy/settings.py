@@ -20,6 +20,7 @@ class PolicySettings:
     paths: tuple[str, ...] = ()
     overrides: frozenset[str] = frozenset()  # names of soft-mandatory policies
     base: Path | None = None  # what relative paths start from, if not the root module: a unit runs in a copy
+    has_others: bool = False  # the caller runs policies too, so each plan gets all that policies can see
 
     def named(self, folder: Path, environment: Mapping[str, str]) -> list[Path]:
         """The paths in MADANG_POLICY, and then those of -policy."""

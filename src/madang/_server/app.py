@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import socket
+import threading
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -22,6 +23,10 @@ from madang._server.core.server import Server
 from madang._server.people import accounts
 from madang._server.people import api as people_api
 from madang._server.people import pages as people_pages
+from madang._server.runs import api as runs_api
+from madang._server.runs import pages as runs_pages
+from madang._server.runs.dispatcher import Dispatcher
+from madang._server.runs.schedules import start_scheduled_runs
 from madang._server.states import http_backend
 from madang._server.web.error_answers import answer_errors
 from madang._server.web.guards import Guard
@@ -33,6 +38,8 @@ ROUTERS: Final = (
     overview.router,
     people_api.router,
     people_pages.router,
+    runs_api.router,
+    runs_pages.router,
     workspaces_api.router,
     workspaces_pages.router,
     http_backend.router,
@@ -40,6 +47,7 @@ ROUTERS: Final = (
 CHORES: Final = (
     Chore(tokens.forget_expired, 3600),
     Chore(outbox.send_due, 0.5),
+    Chore(start_scheduled_runs, 1),
 )
 _LAST_ANSWER_SECONDS: Final = 3
 
@@ -71,6 +79,25 @@ class _Static(StaticFiles):
         return response
 
 
+class _Serving(uvicorn.Server):
+    """After a signal it answers until its runs have stored their states. A second signal ends it at once."""
+
+    def __init__(self, config: uvicorn.Config, dispatcher: Dispatcher) -> None:
+        super().__init__(config)
+        self._dispatcher, self._is_draining = dispatcher, False
+
+    def handle_exit(self, sig: int, frame: object) -> None:
+        if self._is_draining:
+            self.should_exit = self.force_exit = True
+        else:
+            self._is_draining = True
+            threading.Thread(target=self._drain, daemon=True).start()
+
+    def _drain(self) -> None:
+        self._dispatcher.drain()
+        self.should_exit = True
+
+
 def serve(server: Server, listener: socket.socket, certificate: str | None, private_key: str | None) -> None:
     """Answer until a signal comes."""
     # Its log would quote addresses, which can hold an invitation, and exceptions, which can hold anything.
@@ -89,10 +116,11 @@ def serve(server: Server, listener: socket.socket, certificate: str | None, priv
     config.load()
     if link := accounts.first_invitation(server):
         server.say(f"To become the administrator, open this link. It works once:\n\n  {link}\n")
-    for chore in CHORES:
+    dispatcher = Dispatcher(server)
+    for chore in (*CHORES, *dispatcher.chores):
         background.start(server, chore)
     server.say(f"Serving at {server.settings.url}")
     try:
-        uvicorn.Server(config).run([listener])
+        _Serving(config, dispatcher).run([listener])
     finally:
         server.stopping.set()

@@ -27,6 +27,14 @@ def _stop_with_worker(source: Any, cancellation: Cancellation, channel: Channel)
     cancellation.cancel()
 
 
+def _job_class(job: dict[str, Any]) -> Any:
+    if not job["spec"]["workspace"]:
+        return UnitJob
+    from madang._unit_job.workspace.job import WorkspaceJob
+
+    return WorkspaceJob
+
+
 def main() -> None:
     sys.setrecursionlimit(RECURSION_LIMIT)
     gc.set_threshold(200_000, 20, 100)
@@ -41,7 +49,7 @@ def main() -> None:
         job, sources = given.unpack(), given.unpack()
         channel.send("ready")
         threading.Thread(target=_stop_with_worker, args=(source, cancellation, channel), daemon=True).start()
-        channel.send("result", UnitJob(job, checkout.path, channel, cancellation).run(sources))
+        channel.send("result", _job_class(job)(job, checkout.path, channel, cancellation).run(sources))
     finally:
         if not channel.is_open and not checkout.has_unsaved_state:
             checkout.wipe()

@@ -8,6 +8,7 @@ from typing import Any, Final
 # Stands for the folder into which a worker unpacks the files. No real word has this character.
 HOME: Final = "\0"
 PLAN_FILE, JSON_FILE = "tfplan.tfplan", "tfplan.json"
+PID_FILE: Final = "pid"  # in the folder of a workspace's step
 
 
 @dataclass(kw_only=True)
@@ -40,3 +41,30 @@ class RunSpec:
     saves_json: bool = False
     left_out: list[list[str]] = field(default_factory=list)  # the config, reason and cause of each excluded unit
     is_whole_tree: bool = False
+    checkout: str = ""  # names the folder that its steps run in, if their units do not
+    workspace: dict[str, Any] | None = None  # a WorkspaceSpec, if its one unit stands for a server's whole workspace
+
+
+@dataclass(kw_only=True, repr=False)
+class WorkspaceSpec:
+    """One step of a server's run: it plans all units of a workspace, or applies their saved plans."""
+
+    name: str
+    server_url: str
+    token: str  # opens the workspace's states
+    top: str  # the repository's folder, among the sources
+    is_stack: bool
+    is_destroy: bool
+    takes_locks: bool
+    variables: list[list[Any]]  # the name and text of each, and whether that is HCL and is secret
+    secrets: list[str]  # those in the environment
+    policies: dict[str, str]  # the source of each file
+    lock_note: str  # what its locks name it by
+    ended_runs: list[str]  # the notes of the locks that it may release
+    units: list[str] | None = None  # if not all are to be planned
+    journals: dict[str, bytes] = field(default_factory=dict)  # of an earlier run, to be replayed
+    # For an apply. It is what the plan's step gave, and what an approver has said.
+    saved: dict[str, Any] | None = None
+    overridden: list[str] = field(default_factory=list)
+    acknowledged: list[list[str]] = field(default_factory=list)  # each a unit and an address
+    has_ended: bool = False  # for an inspection: the process of the apply is known to be gone

@@ -22,6 +22,7 @@ from madang._server.core.server import Server
 from madang._server.core.settings import DEFAULT_RATE, ServerSettings
 from madang._server.people import accounts
 from madang._state.backends.extras import needing_extra
+from madang._workers.settings import DEFAULT_WORKER_TIMEOUT
 
 _LISTEN: Final = "127.0.0.1:8420"
 _DEFAULT_SLOTS: Final = 4
@@ -43,6 +44,7 @@ def settings_of(call: StackCall) -> ServerSettings:
         database=database,
         url=url,
         workers=cluster_of(call) if options.text("temporal") else None,
+        worker_timeout=max(options.count("worker-timeout", DEFAULT_WORKER_TIMEOUT), 2),
         slots=options.count("slots", _DEFAULT_SLOTS),
         rate=options.count("rate-limit", DEFAULT_RATE),
     )

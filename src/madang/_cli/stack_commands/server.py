@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from madang._cli.long_flags import LongFlag
 from madang._cli.stack_call import StackCommand, imported_to_run
-from madang._cli.worker_flags import CLUSTER
+from madang._cli.worker_flags import CLUSTER, ON_WORKERS
 
 _STORAGE = (
     LongFlag("data-dir", "Keep the key, the caches and the SQLite database here.", "DIR", variable="MADANG_DATA_DIR"),
@@ -25,6 +25,7 @@ SERVE = StackCommand(
             "rate-limit", "Requests a second for each caller. The default is 100.", "N", variable="MADANG_RATE_LIMIT"
         ),
         *CLUSTER,
+        *(flag for flag in ON_WORKERS if flag.name == "worker-timeout"),
     ),
 )
 INVITE = StackCommand(

@@ -41,7 +41,8 @@ def start_run(
     if ref and kind != statuses.PLAN:
         raise Invalid("Only a plan that is never applied can be made from another ref than the workspace's branch.")
     queued = select(func.count()).where(runs.c.status == statuses.QUEUED, runs.c.workspace_id == now.id)
-    if trigger in ("page", "api") and (connection.scalar(queued) or 0) >= MOST_QUEUED:
+    is_asked = trigger in ("page", "api") and "follows" not in columns
+    if is_asked and (connection.scalar(queued) or 0) >= MOST_QUEUED:
         raise Conflict(f"The workspace has {MOST_QUEUED} queued runs. Discard some, or let them run.")
     columns |= {"kind": kind, "trigger": trigger, "author": author, "author_id": author_id, "commit": commit}
     columns |= {"workspace_id": now.id, "status": statuses.QUEUED, "ref": ref, "message": message}

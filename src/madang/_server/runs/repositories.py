@@ -55,8 +55,12 @@ class _Mirror:
             **({"GIT_SSL_CAINFO": own["SSL_CERT_FILE"]} if own.get("SSL_CERT_FILE") else {}),
             "GIT_SSH_COMMAND": "ssh -o BatchMode=yes",
             **{name: text for name, text in own.items() if not re.match(r"MADANG_|GIT_(?!SS|CONFIG_[GNS])", name)},
-            **{"GIT_TERMINAL_PROMPT": "0", "GIT_ASKPASS": "", "GIT_ALLOW_PROTOCOL": "file:http:https:ssh"},
-            **{"GIT_DIR": str(self._path), "LC_ALL": "C", "GIT_CONFIG_COUNT": str(len(config))},
+            "GIT_TERMINAL_PROMPT": "0",
+            "GIT_ASKPASS": "",
+            "GIT_ALLOW_PROTOCOL": "file:http:https:ssh",
+            "GIT_DIR": str(self._path),
+            "LC_ALL": "C",
+            "GIT_CONFIG_COUNT": str(len(config)),
             **{f"GIT_CONFIG_KEY_{at}": name for at, name in enumerate(config)},
             **{f"GIT_CONFIG_VALUE_{at}": text for at, text in enumerate(config.values())},
         }
@@ -190,7 +194,7 @@ def revision(server: Server, workspace: Row[Any], commit: str, ref: str, *, is_o
 
 
 def changed_files(server: Server, workspace: Row[Any], base: str, commit: str, ref: str = "") -> list[str]:
-    """The paths that a commit changes since its merge base with `base`, a commit or a branch. Raises DiagnosticError."""
+    """The paths that a commit changes since its merge base with a commit or a branch. Raises DiagnosticError."""
     mirror, branch = _mirror(server, workspace), f"refs/heads/{workspace.branch}"
     start = mirror.find(base, branch) if re.fullmatch(r"[0-9a-f]{40,64}", base) else mirror.fetch(f"refs/heads/{base}")
     options = ("-r", "-z", "--name-only", "--no-renames", "--merge-base")

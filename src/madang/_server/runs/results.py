@@ -5,7 +5,7 @@ from __future__ import annotations
 import zlib
 from typing import Any, Final
 
-from sqlalchemy import Connection, Row, delete, insert, select, update
+from sqlalchemy import Connection, delete, insert, select, update
 
 from madang._server.core.server import Server
 from madang._server.tables.runs import run_files, run_logs, runs
@@ -42,22 +42,24 @@ def plan_markdown(server: Server, connection: Connection, run_id: int) -> str:
     return str(read_file(server, connection, run_id, "markdown") or "")
 
 
-def append_log(server: Server, connection: Connection, run: Row[Any], text: str) -> None:
-    """`run` is locked, and nothing has been appended since it was read."""
-    if text and (room := MAX_LOG - run.log_size) > 0:
-        text = text.encode(errors="replace").decode() if len(text) < room else text[:room] + _CUT
-        end = run.log_size + len(text)
-        sealed = server.key.seal(text.encode(errors="replace"), f"log {run.id} {end}")
-        connection.execute(insert(run_logs).values(run_id=run.id, end_offset=end, sealed_text=sealed))
-        connection.execute(update(runs).where(runs.c.id == run.id).values(log_size=end))
+def append_log(server: Server, connection: Connection, run_id: int, text: str) -> None:
+    """The run's row must be locked."""
+    size = connection.scalar(select(runs.c.log_size).where(runs.c.id == run_id)) if text else None
+    if size is not None and size < MAX_LOG:
+        text = text if size + len(text) < MAX_LOG else text[: MAX_LOG - size] + _CUT
+        end = size + len(text)
+        sealed = server.key.seal(text.encode(errors="replace"), f"log {run_id} {end}")
+        connection.execute(insert(run_logs).values(run_id=run_id, end_offset=end, sealed_text=sealed))
+        connection.execute(update(runs).where(runs.c.id == run_id).values(log_size=end))
 
 
 def read_log(server: Server, connection: Connection, run_id: int, offset: int, limit: int) -> str:
-    """Up to `limit` characters from this offset on. It may give fewer although there are more."""
-    query = select(run_logs).where(run_logs.c.run_id == run_id, run_logs.c.end_offset > offset)
-    found = ""
-    for row in connection.execute(query.order_by(run_logs.c.end_offset).limit(_PARTS_AT_ONCE)).all():
-        found += server.unseal(row.sealed_text, f"log {run_id} {row.end_offset}")[offset - row.end_offset :]
-        if len(found) >= limit:
-            break
-    return found[:limit]
+    """Up to `limit` characters from this offset on."""
+    query = select(run_logs).where(run_logs.c.run_id == run_id).order_by(run_logs.c.end_offset).limit(_PARTS_AT_ONCE)
+    pieces, at = [], offset
+    while at < offset + limit and (rows := connection.execute(query.where(run_logs.c.end_offset > at)).all()):
+        for row in rows:
+            if at < offset + limit:
+                pieces.append(server.unseal(row.sealed_text, f"log {run_id} {row.end_offset}")[at - row.end_offset :])
+                at = row.end_offset
+    return "".join(pieces)[:limit]

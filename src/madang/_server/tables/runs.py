@@ -2,7 +2,7 @@
 
 from sqlalchemy import JSON, Column, Double, Index, Integer, LargeBinary, Text, UniqueConstraint
 
-from madang._server.tables.columns import ID, reference, table, text
+from madang._server.tables.columns import ID, reference, switch, table, text
 
 runs = table(
     "runs",
@@ -16,6 +16,7 @@ runs = table(
     text("ref"),  # the git ref that has the commit, if that is not the workspace's branch
     text("message"),
     Column("idempotency_key", Text),
+    text("request_digest"),  # of the request that came with that key
     text("summary"),  # such as "2 to create"
     text("problem"),  # why it did not end well, in a line
     text("digest"),  # of its plans
@@ -24,7 +25,9 @@ runs = table(
     Column("follows", ID),  # the run whose work it goes on with
     Column("round", Integer, nullable=False, default=1),
     text("stopped_by"),  # who has asked to cancel it
-    text("acknowledged_by"),  # who has dealt with what its interruption left
+    switch("holds_queue"),  # It was interrupted, and may still be at work.
+    text("released_by"),  # who has said that it is not
+    Column("applied_at", Double),  # when its apply ended, however that went
     Column("ended", Double),
     # The server process that sees to it, and until when the others leave it alone.
     text("holder"),
@@ -33,6 +36,7 @@ runs = table(
     Column("steps", Integer, nullable=False, default=0),  # how many jobs it has had
     Column("log_size", Integer, nullable=False, default=0),  # in characters
     Index("ix_runs_workspace_id_id", "workspace_id", "id"),
+    Index("ix_runs_workspace_id_status", "workspace_id", "status"),
     UniqueConstraint("workspace_id", "idempotency_key"),
 )
 run_files = table(

@@ -20,7 +20,7 @@ _SHOWN: Final = ("name", *(name for name in settings.WorkspaceSettings.model_fie
 def _workspace(row: Row[Any]) -> dict[str, Any]:
     columns = row._asdict()
     found = {"drifted_at": timestamp(row.drifted_at), "latest_run": row.latest_run_id}
-    return {name: columns[name] for name in _SHOWN} | found
+    return {name: columns[name] for name in (*_SHOWN, "watched_paths")} | found
 
 
 @router.get("/workspaces")

@@ -100,6 +100,8 @@ def change(server: Server, connection: Connection, caller: Caller, id_: int, set
     if "repository" in values:  # It must not be sent to another host.
         values.setdefault("repository_token", "")
     audit.record(connection, caller.name, "workspace.changed", old.name, _described(values))
+    if values.keys() & {"repository", "branch", "folder", "is_stack"}:
+        values["watched_paths"] = None
     return _store(server, connection, id_, values)
 
 

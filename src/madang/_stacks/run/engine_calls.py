@@ -37,6 +37,7 @@ def _call_engine(call: EngineCall, frontend: Frontend, result: UnitRunResult) ->
     with frontend.serving(call, options, settings) as services:
         base.diagnostics.raise_errors()
         call.check_first(OperationContext(settings, services))
-        done = perform(request_for(name, options, settings), services)
+        request = request_for(name, options, settings)
+        done = perform(services.amend_request(request) if services.amend_request else request, services)
         status, result.plan_of_files = exit_status(options, done), done.plan_of_files
     return 1 if base.diagnostics.has_errors else status

@@ -43,8 +43,10 @@ def run_tree(
 ) -> list[UnitRunResult] | None:
     """Run the command in each selected unit, and give the results in order. None if the user said no."""
     tree = choose_units(runner, selection, generate=generate, validate=validate)
-    if not is_confirmed(runner, tree):
-        return None
+    return run_units(runner, tree) if is_confirmed(runner, tree) else None
+
+
+def run_units(runner: StackRunner, tree: TreeRun) -> list[UnitRunResult]:
     results = _Schedule(runner, tree.needs).run()
     for result in tree.left_out:
         result.started = result.ended = time.time()

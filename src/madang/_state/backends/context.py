@@ -27,3 +27,4 @@ class BackendContext:
     cipher: Cipher = PLAIN
     paths: StatePaths = StatePaths()
     redactor: Redactor = field(default_factory=Redactor)
+    is_own: bool = True  # False for a state that terraform_remote_state names

@@ -6,7 +6,7 @@ one, and may set HAS_WORKSPACES to False.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -20,6 +20,8 @@ from madang._state.backends.protocol import Backend
 
 _UNSUPPORTED_KINDS = ("cos", "oci", "oss", "remote")
 _KNOWN_KINDS = ("azurerm", "consul", "gcs", "http", "kubernetes", "local", "pg", "s3", *_UNSUPPORTED_KINDS)
+# A process that runs a server's workspace adds one, which gives another backend for the states that the server keeps.
+REDIRECTS: list[Callable[[str, Mapping[str, Any], BackendContext], Backend | None]] = []
 
 
 def backend_schema(kind: str, where: Range | None = None) -> BlockSchema:
@@ -53,6 +55,9 @@ def open_backend(kind: str, settings: Mapping[str, Any], context: BackendContext
 
     `settings` is JSON data, perhaps by another engine's schema. The module gets each setting of its own.
     """
+    for redirect in REDIRECTS:
+        if other := redirect(kind, settings, context):
+            return other
     module, paths = _module(kind, None), context.paths
     if kind != "local" and (paths.state or paths.state_out or paths.backup not in (None, "-")):
         detail = f'-state, -state-out and -backup name local files, and this folder uses the "{kind}" backend.'

@@ -31,7 +31,7 @@ from madang._workers.worker.work_folder import Checkout, WorkFolder
 T = TypeVar("T")
 _PROGRAM: Final = (sys.executable, "-P", "-m", "madang._unit_job")
 # The worker's own keys, and a workspace that would turn every run to other states than its client meant.
-_OWN: Final = re.compile(rf"{KEY_VARIABLE}|MADANG_KEY_FILE|TEMPORAL_(?!CLOUD_).*|TF_WORKSPACE")
+_OWN: Final = re.compile(rf"{KEY_VARIABLE}|MADANG_(KEY_FILE|SERVER_KEY|DATABASE)|TEMPORAL_(?!CLOUD_).*|TF_WORKSPACE")
 _LOG_SECONDS: Final = 0.5
 _PULSES_PER_TIMEOUT: Final = 5
 _STORE_PATIENCE: Final = 4  # in worker timeouts
@@ -138,7 +138,8 @@ class StepRunner:
         try:
             spec, sources = self._patiently(lambda: _run_files(self._resources, self._step.spec, self._step.expiry))
             job = self._patiently(lambda: self._job(spec))
-            checkout = self._resources.folder.checkout(os.path.normpath(f"{spec.folder}/{job['unit']['config']}"))
+            place = spec.checkout or os.path.normpath(f"{spec.folder}/{job['unit']['config']}")
+            checkout = self._resources.folder.checkout(place)
             is_unsaved = self._when_free(checkout, lambda lock: self._run_process(checkout, lock, spec, job, sources))
         finally:
             self._ended.set()

@@ -1,0 +1,1 @@
+"""The steps of a server's run. Each covers all units of a workspace."""
