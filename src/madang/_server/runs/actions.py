@@ -77,7 +77,7 @@ def start(call: WorkspaceCall, new: NewRun, trigger: str, key: str | None) -> tu
                     raise Conflict(f"This key has started run {earlier.id}, with another request.")
                 return earlier.id, False
         origin = {"trigger": trigger, "author": caller.name, "author_id": caller.user_id}
-        values = new.model_dump() | origin | {"idempotency_key": key or None, "request_digest": request}
+        values: dict[str, Any] = new.model_dump() | origin | {"idempotency_key": key or None, "request_digest": request}
         return queue.start_run(connection, call.workspace, **values), True
 
 

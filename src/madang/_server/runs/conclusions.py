@@ -51,6 +51,7 @@ class Conclusion:
     def end(self, status: str, problem: str = "", **columns: Any) -> None:
         if self.run.stopped_by and status == statuses.FAILED:
             status, problem = statuses.CANCELLED, ""
+        columns["applied_at"] = time.time() if self.run.status == statuses.APPLYING else None
         statuses.move(self.connection, self.run, status, problem=_line(problem), **columns)
         if not columns.get("holds_queue"):
             release_locks_of_run(self.connection, self.run.id)
@@ -135,21 +136,21 @@ class Conclusion:
         return self.end(statuses.DRIFTED if drift else statuses.NO_CHANGES, summary=summary)
 
     def applied(self, report: dict[str, Any], *, has_succeeded: bool, was_stopped: bool) -> None:
-        plan, now = self._read("report"), {"applied_at": time.time()}
+        plan = self._read("report")
         if blocking := [it for it in report.get("policies", ()) if it["blocks"]]:
             self._store("report", plan | {"policies": report["policies"]})
-            self.end(statuses.BLOCKED, f"It does not pass {blocking[0]['name']} any more", **now)
+            self.end(statuses.BLOCKED, f"It does not pass {blocking[0]['name']} any more")
         elif has_succeeded:
-            self.end(statuses.APPLIED, **now)
+            self.end(statuses.APPLIED)
             self._mark(drifted_at=None)
             if plan["remaining"] and not self.run.stopped_by:
                 self._follow_up(plan["remaining"])
         elif report.get("is_stale"):
-            self.end(statuses.STALE, report["problem"], **now)
+            self.end(statuses.STALE, report["problem"])
         elif was_stopped and not self.run.stopped_by:
-            self.end(statuses.INTERRUPTED, "The server was stopped. The state has what was done", **now)
+            self.end(statuses.INTERRUPTED, "The server was stopped. The state has what was done")
         else:
-            self.end(statuses.FAILED, report["problem"], **now)
+            self.end(statuses.FAILED, report["problem"])
 
     def _follow_up(self, units: list[str]) -> None:
         run = self.run
@@ -173,4 +174,4 @@ class Conclusion:
         if not left["is_replayed"]:
             self._store("journals", {"job": asdict(job), "journals": journals})
         holds_queue = bool(left["locks"]) or not left["is_whole"]
-        self.end(statuses.INTERRUPTED, problem.rstrip("."), holds_queue=holds_queue, applied_at=time.time())
+        self.end(statuses.INTERRUPTED, problem.rstrip("."), holds_queue=holds_queue)

@@ -50,7 +50,7 @@ def _whose_turn() -> Select[Any]:
 _TURN: Final = _whose_turn()
 # Nobody waits for a check for drift.
 _NEXT: Final = _TURN.order_by(runs.c.kind == statuses.DRIFT, runs.c.id)
-_OPEN: Final = select(runs.c["id", "holder", "lease", "step"]).where(runs.c.status.in_(_RUNNING)).order_by(runs.c.id)
+_OPEN: Final = select(*runs.c["id", "holder", "lease", "step"]).where(runs.c.status.in_(_RUNNING)).order_by(runs.c.id)
 
 
 class Dispatcher:

@@ -35,7 +35,10 @@ class Owner(Protocol):
     """The run, as its job's runner sees it."""
 
     is_cancelled: bool
-    must_leave: bool  # The server is stopping, or another process has taken the run.
+
+    @property
+    def must_leave(self) -> bool:
+        """Whether the server is stopping, or another process has taken the run."""
 
     def description(self, *, has_ended: bool = False) -> tuple[RunSpec, list[Any]]:
         """What the job is to do, with a new token, and its files."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from typing import Final
+from typing import Any, Final
 
 from fastapi import APIRouter, Response
 from fastapi.responses import HTMLResponse, PlainTextResponse
@@ -33,7 +33,12 @@ def runs_page(call: ToRead, before: Id | None = None) -> Response:
     with call.server.database.reading() as connection:
         found = views.listed(connection, call.workspace.id, before, _ROWS + 1)
         held_by = views.holding_queue(connection, call.workspace.id)
-    values = {"runs": found[:_ROWS], "has_more": len(found) > _ROWS, "is_first": before is None, "held_by": held_by}
+    values: dict[str, Any] = {
+        "runs": found[:_ROWS],
+        "has_more": len(found) > _ROWS,
+        "is_first": before is None,
+        "held_by": held_by,
+    }
     # With this key, a second click starts no second run.
     return page(call, "runs/list.html", **values, may_destroy=actions.may_destroy(call), key=os.urandom(12).hex())
 

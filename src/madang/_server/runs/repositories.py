@@ -81,7 +81,7 @@ class _Mirror:
         if process.returncode:
             said = err.decode(errors="replace").strip()[-1000:]
             raise failure("Cannot read the repository", said.replace(self.token, "(token)") if self.token else said)
-        return out
+        return bytes(out)
 
     def says(self, *words: str) -> str:
         """What a command prints, or nothing if it fails."""

@@ -17,7 +17,7 @@ _SHOWN: Final = (
     *("id", "kind", "status", "trigger", "author", "commit", "message", "summary", "problem", "digest"),
     *("approver", "overridden", "stopped_by", "released_by", "holds_queue", "follows"),
 )
-_LISTED: Final = select(runs.c[(*_SHOWN, "created", "ended")]).order_by(runs.c.id.desc())
+_LISTED: Final = select(*runs.c[(*_SHOWN, "created", "ended")]).order_by(runs.c.id.desc())
 
 
 def listed(
@@ -36,7 +36,8 @@ def outline(run: Row[Any]) -> dict[str, Any]:
 def holding_queue(connection: Connection, workspace_id: int) -> int | None:
     """The interrupted run that keeps others from changing the workspace."""
     held = (runs.c.workspace_id == workspace_id, runs.c.status == statuses.INTERRUPTED, runs.c.holds_queue)
-    return connection.scalar(select(runs.c.id).where(*held).limit(1))
+    found: int | None = connection.scalar(select(runs.c.id).where(*held).limit(1))
+    return found
 
 
 def details(call: WorkspaceCall, connection: Connection, run: Row[Any]) -> dict[str, Any]:
