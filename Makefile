@@ -4,7 +4,7 @@ DEMO := .venv-demo/bin/madang -chdir=examples/quickstart
 BOOT_TEST := tests/providers/hypervisors/libvirt/test_boot.py
 OWN_TARGETS := --ignore tests/state/backends --ignore tests/providers/hypervisors --ignore tests/clouds --ignore tests/browser --ignore tests/install/stores --ignore tests/workers --ignore tests/server
 
-.PHONY: test test-wide test-backends test-hypervisors test-clouds test-browser test-stores test-workers test-server test-lowest test-boot bench lint demo demo-workers toolchain services temporal hypervisor-tools generate
+.PHONY: test test-wide test-backends test-hypervisors test-clouds test-browser test-stores test-workers test-server test-lowest test-boot bench lint demo demo-server demo-workers toolchain services chromium temporal hypervisor-tools generate
 
 test: toolchain
 	$(BIN)/pytest -q -n auto --dist worksteal -m 'not wide' $(OWN_TARGETS)
@@ -22,8 +22,7 @@ test-hypervisors: hypervisor-tools
 test-clouds: services
 	$(BIN)/pytest -q -n 5 --dist loadgroup tests/clouds
 
-test-browser: toolchain
-	command -v chromium || $(BIN)/python -m tests.support.debian chromium
+test-browser: toolchain chromium
 	$(BIN)/pytest -q tests/browser
 
 test-stores: services
@@ -34,7 +33,8 @@ test-stores: services
 test-workers: services temporal
 	$(BIN)/pytest -q -n 3 --dist loadgroup tests/workers
 
-test-server: services temporal
+test-server: services temporal chromium
+	$(BIN)/python -m tests.server.forges
 	$(BIN)/pytest -q -n 2 --dist worksteal tests/server
 
 test-lowest: services hypervisor-tools temporal
@@ -54,6 +54,7 @@ bench: toolchain temporal
 	$(BIN)/python -m benchmarks.roots
 	$(BIN)/python -m benchmarks.growth
 	$(BIN)/python -m benchmarks.workers
+	$(BIN)/python -m benchmarks.server
 
 lint: .venv/installed
 	$(BIN)/ruff check
@@ -69,6 +70,10 @@ demo: .venv-demo/installed
 	$(DEMO) apply -auto-approve
 	$(DEMO) plan -detailed-exitcode
 
+demo-server: .venv-demo/installed
+	.venv-demo/bin/python -m pip install -q -c constraints.txt -e '.[server]'
+	.venv-demo/bin/python examples/server/demo.py
+
 demo-workers: temporal
 	PATH="$(CURDIR)/.toolchain/temporal/bin:$$PATH" $(BIN)/python examples/workers/up.py
 
@@ -77,6 +82,9 @@ toolchain: .venv/installed
 
 services: toolchain
 	$(BIN)/python -m tests.state.backends.service
+
+chromium: .venv/installed
+	command -v chromium || $(BIN)/python -m tests.support.debian chromium
 
 temporal: .venv/installed
 	$(BIN)/python -m tests.workers.cluster

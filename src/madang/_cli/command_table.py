@@ -84,6 +84,8 @@ STACK_COMMANDS = {
     "runs resume": ("workers.RESUME", "Let an interrupted run go on"),
     "serve": ("server.SERVE", "Serve states, runs, approvals and a catalogue to a team"),
     "server invite": ("server.INVITE", "Let a user of the server choose a new password"),
+    "server backup": ("server.BACKUP", "Write the server's database to a file"),
+    "server restore": ("server.RESTORE", "Fill a new database from that file"),
 }
 # The other engines' commands that madang does not have, with what they are for.
 UNSUPPORTED = {

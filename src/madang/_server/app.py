@@ -17,9 +17,16 @@ from fastapi.staticfiles import StaticFiles
 
 from madang._base.version import VERSION
 from madang._server import overview
+from madang._server.catalogue import api as catalogue_api
+from madang._server.catalogue import pages as catalogue_pages
+from madang._server.catalogue.progress import advance_requests
 from madang._server.core import background, outbox, tokens
 from madang._server.core.background import Chore
 from madang._server.core.server import Server
+from madang._server.forges import api as forges_api
+from madang._server.forges import pages as forges_pages
+from madang._server.forges.following import follow_forges
+from madang._server.operating import monitoring
 from madang._server.people import accounts
 from madang._server.people import api as people_api
 from madang._server.people import pages as people_pages
@@ -36,6 +43,11 @@ from madang._server.workspaces import pages as workspaces_pages
 
 ROUTERS: Final = (
     overview.router,
+    catalogue_api.router,
+    catalogue_pages.router,
+    forges_api.router,
+    forges_pages.router,
+    monitoring.router,
     people_api.router,
     people_pages.router,
     runs_api.router,
@@ -45,6 +57,8 @@ ROUTERS: Final = (
     http_backend.router,
 )
 CHORES: Final = (
+    Chore(advance_requests, 0.5),
+    Chore(follow_forges, 0.25),
     Chore(tokens.forget_expired, 3600),
     Chore(outbox.send_due, 0.5),
     Chore(start_scheduled_runs, 1),

@@ -7,7 +7,9 @@ from typing import Any, Final
 from fastapi import APIRouter, Response
 from sqlalchemy import select
 
+from madang._server.catalogue.requests import READY, WITH_FACTS
 from madang._server.core.rights import Right, having
+from madang._server.tables.catalogue import requests
 from madang._server.tables.runs import runs
 from madang._server.tables.workspaces import workspaces
 from madang._server.web.guards import SignedIn
@@ -34,6 +36,9 @@ def overview_page(call: SignedIn) -> Response:
         "drifted": select(workspaces.c.name, workspaces.c.drifted_at)
         .where(workspaces.c.drifted_at.is_not(None), may_read)
         .order_by(workspaces.c.drifted_at.desc()),
+        "requests": WITH_FACTS.where(requests.c.requester_id == caller.user_id, requests.c.status == READY)
+        .where(requests.c.notice_due.is_(None), requests.c.expires.is_not(None))
+        .order_by(requests.c.expires),
         "some": select(workspaces.c.id).where(may_read),
     }
     with call.server.database.reading() as connection:

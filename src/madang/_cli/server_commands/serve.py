@@ -17,8 +17,9 @@ from madang._cli.stack_call import StackCall
 from madang._cli.worker_cluster import cluster_of
 from madang._flags.parsing import usage_error
 from madang._server import app
+from madang._server.core.database import SQLITE_FILE
 from madang._server.core.errors import Refused
-from madang._server.core.server import Server
+from madang._server.core.server import Server, stored_key
 from madang._server.core.settings import DEFAULT_RATE, ServerSettings
 from madang._server.people import accounts
 from madang._state.backends.extras import needing_extra
@@ -55,6 +56,14 @@ def open_server(call: StackCall, settings: ServerSettings) -> Server:
         call.view.console.err(f"{datetime.now().astimezone().isoformat(timespec='seconds')} {text}")
 
     return Server(settings, say)
+
+
+def open_existing_server(call: StackCall) -> Server:
+    """A slip in a path must not make a new server, whose backup would be empty."""
+    settings = settings_of(call)
+    if stored_key(settings) is None or not (settings.database or (settings.data_dir / SQLITE_FILE).exists()):
+        raise failure("No server here", f"{settings.data_dir} has no key or no database. Name it with --data-dir.")
+    return open_server(call, settings)
 
 
 def serve(call: StackCall) -> int:
@@ -108,7 +117,7 @@ def invite(call: StackCall) -> int:
     if len(call.options.arguments) != 1:
         raise usage_error("Name one user.")
     try:
-        call.view.text(accounts.invite(open_server(call, settings_of(call)), "server", call.options.arguments[0]))
+        call.view.text(accounts.invite(open_existing_server(call), "server", call.options.arguments[0]))
     except Refused as problem:
         raise failure("No invitation", str(problem)) from None
     return 0

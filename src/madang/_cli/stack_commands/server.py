@@ -34,3 +34,15 @@ INVITE = StackCommand(
     (*_STORAGE, _URL),
     "USER",
 )
+BACKUP = StackCommand(
+    imported_to_run("server_commands.backup", "backup"),
+    "Write all of the server's database to one encrypted file. The server may be running.",
+    _STORAGE,
+    "FILE",
+)
+RESTORE = StackCommand(
+    imported_to_run("server_commands.backup", "restore"),
+    "Fill a new database from a backup. It needs the key of the server that made the backup.",
+    _STORAGE,
+    "FILE",
+)

@@ -27,14 +27,14 @@ def render_markdown(units: Sequence[UnitReport]) -> str:
     entries = destructive_first(units)
     destructive = [pair for pair in entries if pair[1].kind in DESTRUCTIVE]
     lists = {
-        "Not ready to apply": (f"- {_unit(unit)}{_code(note)}" for unit in units for note in unit.notes),
-        PENDING_TITLE: (f"- {_unit(unit)}{_code(text)}" for unit in units for text in unit.pending_creates),
+        "Not ready to apply": (f"- {_unit(unit)}{as_code(note)}" for unit in units for note in unit.notes),
+        PENDING_TITLE: (f"- {_unit(unit)}{as_code(text)}" for unit in units for text in unit.pending_creates),
         "Deletions and replacements": (_item(*pair) for pair in destructive),
         "Policies": _policies(units),
-        "Units": (f"- {_code(unit.name)}: {headline([unit])}" for unit in units if len(units) > 1),
+        "Units": (f"- {as_code(unit.name)}: {headline([unit])}" for unit in units if len(units) > 1),
         "Other changes" if destructive else "Changes": (_item(*pair) for pair in entries[len(destructive) :]),
         "Deferred": (
-            f"- {_unit(at)}{_code(item.address)}: {_code(item.reason)}" for at in units for item in at.deferred
+            f"- {_unit(at)}{as_code(item.address)}: {as_code(item.reason)}" for at in units for item in at.deferred
         ),
     }
     parts = [f"### Plan: {headline(units)}"]
@@ -67,19 +67,19 @@ def _within(items: Iterable[str], room: int, separator: str, more: str) -> str:
 
 def _policies(units: Sequence[UnitReport]) -> Iterator[str]:
     for unit, result in policies_worst_first(units):
-        yield f"- {_unit(unit)}{_code(result.name)} ({result.level}): **{verdict(result)}**"
-        yield from (f"  - {_code(str(violation))}" for violation in result.violations)
+        yield f"- {_unit(unit)}{as_code(result.name)} ({result.level}): **{verdict(result)}**"
+        yield from (f"  - {as_code(str(violation))}" for violation in result.violations)
 
 
 def _item(unit: UnitReport, entry: ChangeEntry) -> str:
-    return f"- {entry.kind} {_unit(unit)}{_code(entry.address)}" + (f": {_code(entry.why)}" if entry.why else "")
+    return f"- {entry.kind} {_unit(unit)}{as_code(entry.address)}" + (f": {as_code(entry.why)}" if entry.why else "")
 
 
 def _unit(unit: UnitReport) -> str:
-    return f"{_code(unit.name)} " if unit.name else ""
+    return f"{as_code(unit.name)} " if unit.name else ""
 
 
-def _code(text: str) -> str:
+def as_code(text: str) -> str:
     fence, pad = _fence(text, 1), " " * ("`" in text)
     return f"{fence}{pad}{' '.join(text.splitlines())}{pad}{fence}"
 

@@ -51,21 +51,35 @@ class Database:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def migrate(self, revision: str = "head") -> None:
-        from alembic import command, config, util
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """A connection whose statements all see the same moment."""
+        with self.engine.connect() as connection:
+            connection.exec_driver_sql("BEGIN" if self.is_sqlite else "SET TRANSACTION ISOLATION LEVEL REPEATABLE READ")
+            yield connection
 
-        settings = config.Config()
-        settings.set_main_option("script_location", "madang._server:migrations")
+    @contextmanager
+    def migrating(self) -> Iterator[Connection]:
+        """The transaction in which one process at a time changes the tables."""
         try:
             with self.writing() as connection:
                 if not self.is_sqlite:
                     connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
-                settings.attributes["connection"] = connection
-                command.upgrade(settings, revision)
-        except util.CommandError:
-            raise failure("Database is too new", "A later version of madang has changed it. Run that one.") from None
+                yield connection
         except DBAPIError as problem:
             raise failure("Cannot open the database", str(problem.orig).strip()) from None
+
+
+def upgrade(connection: Connection, version: str) -> None:
+    """Run the migrations up to a version, or to "head"."""
+    from alembic import command, config, util
+
+    settings = config.Config(attributes={"connection": connection})
+    settings.set_main_option("script_location", "madang._server:migrations")
+    try:
+        command.upgrade(settings, version)
+    except util.CommandError:
+        raise failure("Database is too new", "A later version of madang has written it. Run that one.") from None
 
 
 def locked_row(connection: Connection, table: Table, id_: int) -> Row[Any] | None:

@@ -43,7 +43,7 @@ def send_due(server: Server) -> None:
         problem = _call(server, *json.loads(server.unseal(row.sealed_call, "outbox")))
         with server.database.writing() as connection:
             if problem and row.attempts + 1 < _ATTEMPTS:
-                again = time.time() + 2 * 2**row.attempts
+                again = time.time() + 1 + 5 * (2**row.attempts - 1)
                 connection.execute(update(outbox).where(outbox.c.id == row.id).values(due=again, problem=problem))
             else:
                 connection.execute(delete(outbox).where(outbox.c.id == row.id))

@@ -4,18 +4,32 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from pathlib import Path
 from typing import Final
 
-from sqlalchemy import insert, select
+from sqlalchemy import Connection, insert, select
 
 from madang._base.diagnostics import failure
-from madang._server.core.database import Database
+from madang._install.os_errors import os_errors_as
+from madang._server.core.database import Database, upgrade
 from madang._server.core.settings import KEY_VARIABLE, ServerSettings
 from madang._server.tables.operating import facts
 from madang._workers.keys import SharedKey, create_key, parse_key
 
 KEY_FILE: Final = "server.key"
+
+
+def open_database(settings: ServerSettings) -> Database:
+    with os_errors_as("Cannot use the data folder"):
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+        return Database(settings.database, settings.data_dir)
+
+
+def stored_key(settings: ServerSettings) -> SharedKey | None:
+    if text := settings.environment.get(KEY_VARIABLE):
+        return parse_key(text, KEY_VARIABLE)
+    with os_errors_as("Cannot read the server's key"):
+        file = settings.data_dir / KEY_FILE
+        return parse_key(file.read_text(encoding="utf-8-sig", errors="replace"), str(file)) if file.exists() else None
 
 
 class Server:
@@ -24,31 +38,25 @@ class Server:
     def __init__(self, settings: ServerSettings, say: Callable[[str], None]) -> None:
         self.settings, self.say = settings, say
         self.stopping = threading.Event()
-        try:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self.database = Database(settings.database, settings.data_dir)
-        except OSError as problem:
-            raise failure("Cannot use the data folder", f"{problem.filename}: {problem.strerror}.") from None
-        self.database.migrate()
-        self.key = self._key(settings.data_dir / KEY_FILE)
+        self.database = open_database(settings)
+        with self.database.migrating() as connection:
+            upgrade(connection, "head")
+            self.key = self._checked_key(connection)
 
-    def _key(self, file: Path) -> SharedKey:
-        with self.database.writing() as connection:
-            if not self.database.is_sqlite:
-                connection.exec_driver_sql("LOCK TABLE facts")
-            known = connection.scalar(select(facts.c.value).where(facts.c.name == "key"))
-            if text := self.settings.environment.get(KEY_VARIABLE):
-                key = parse_key(text, KEY_VARIABLE)
-            elif known and not file.exists():
-                raise failure("The server's key is missing", f"Put the key {known} in {file}, or in {KEY_VARIABLE}.")
-            else:
-                if not file.exists() and create_key(file):
-                    self.say(f"Made the key {file}. Keep a copy: without it, states and secrets cannot be read.")
-                key = parse_key(file.read_text(encoding="utf-8-sig", errors="replace"), str(file))
-            if known is None:
-                connection.execute(insert(facts).values(name="key", value=key.id))
-            elif known != key.id:
-                raise failure("Wrong key", f"The database was written with the key {known}, and this is {key.id}.")
+    def _checked_key(self, connection: Connection) -> SharedKey:
+        """The key that the database was written with. For a new database, one is made if there is none."""
+        known, file = (
+            connection.scalar(select(facts.c.value).where(facts.c.name == "key")),
+            self.settings.data_dir / KEY_FILE,
+        )
+        if known is None and stored_key(self.settings) is None and create_key(file):
+            self.say(f"Made the key {file}. Keep a copy: without it, states and secrets cannot be read.")
+        if (key := stored_key(self.settings)) is None:
+            raise failure("The server's key is missing", f"Put the key {known} in {file}, or in {KEY_VARIABLE}.")
+        if known is None:
+            connection.execute(insert(facts).values(name="key", value=key.id))
+        elif known != key.id:
+            raise failure("Wrong key", f"The database was written with the key {known}, and this is {key.id}.")
         return key
 
     def seal(self, text: str, purpose: str) -> bytes:

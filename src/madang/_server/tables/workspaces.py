@@ -18,6 +18,7 @@ workspaces = table(
     switch("needs_approval", True),
     switch("needs_other_approver"),
     switch("runs_on_push", True),
+    switch("plans_pull_requests", True),
     Column("run_minutes", Integer, nullable=False, default=0),  # between scheduled runs; 0 for none
     Column("drift_minutes", Integer, nullable=False, default=0),
     Column("sealed_drift_webhook", LargeBinary),

@@ -62,6 +62,7 @@ class WorkspaceSettings(Model):
     needs_approval: bool = True
     needs_other_approver: bool = Field(default=False, description="A run's author may not approve it.")
     runs_on_push: bool = True
+    plans_pull_requests: bool = True
     run_minutes: Minutes = Field(default=0, description="Minutes between scheduled runs. 0 for none.")
     drift_minutes: Minutes = Field(default=0, description="Minutes between checks for drift. 0 for none.")
     drift_webhook: WebAddress = Field(default="", description="Is called when drift is found. Write-only.")
@@ -84,7 +85,7 @@ def create(server: Server, connection: Connection, actor: str, new: NewWorkspace
     audit.record(
         connection, actor, "workspace.made", new.name, _described(values := new.model_dump(exclude_unset=True))
     )
-    return _store(server, connection, id_, values)
+    return store(server, connection, id_, values)
 
 
 def change(server: Server, connection: Connection, caller: Caller, id_: int, settings: WorkspaceSettings) -> Row[Any]:
@@ -95,14 +96,14 @@ def change(server: Server, connection: Connection, caller: Caller, id_: int, set
         return old
     if not caller.is_administrator and (kept := [name for name in FOR_ADMINISTRATORS if name in values]):
         raise Forbidden(f"Only an administrator of the server may set {', '.join(kept)}.")
-    if "is_stack" in values and _has_objects(connection, id_):
+    if "is_stack" in values and has_objects(connection, id_):
         raise Conflict("Its states hold objects, and a root and a stack keep theirs apart. Make another workspace.")
     if "repository" in values:  # It must not be sent to another host.
         values.setdefault("repository_token", "")
     audit.record(connection, caller.name, "workspace.changed", old.name, _described(values))
     if values.keys() & {"repository", "branch", "folder", "is_stack"}:
         values["watched_paths"] = None
-    return _store(server, connection, id_, values)
+    return store(server, connection, id_, values)
 
 
 def _described(values: dict[str, Any]) -> str:
@@ -113,7 +114,7 @@ def _described(values: dict[str, Any]) -> str:
     )
 
 
-def _store(server: Server, connection: Connection, id_: int, values: dict[str, Any]) -> Row[Any]:
+def store(server: Server, connection: Connection, id_: int, values: dict[str, Any]) -> Row[Any]:
     columns = {name: value for name, value in values.items() if name not in SECRETS}
     for name in values.keys() & SECRETS:
         columns[f"sealed_{name}"] = server.seal(values[name], f"{name} {id_}") if values[name] else None
@@ -122,7 +123,7 @@ def _store(server: Server, connection: Connection, id_: int, values: dict[str, A
     ).one()
 
 
-def _has_objects(connection: Connection, id_: int) -> bool:
+def has_objects(connection: Connection, id_: int) -> bool:
     return bool(
         connection.scalar(select(states.c.id).where(states.c.workspace_id == id_, states.c.object_count != 0).limit(1))
     )
@@ -133,7 +134,7 @@ def remove(connection: Connection, actor: str, id_: int) -> None:
     if (workspace := locked_row(connection, workspaces, id_)) is None:
         return
     own_states = connection.execute(select(states.c.lock).where(states.c.workspace_id == id_).with_for_update()).all()
-    if _has_objects(connection, id_):
+    if has_objects(connection, id_):
         raise Conflict("Its state still holds objects, or is encrypted. Destroy them, or take them out of the state.")
     is_running = connection.scalar(select(runs.c.id).where(runs.c.workspace_id == id_, runs.c.ended.is_(None)).limit(1))
     if is_running or any(row.lock for row in own_states):

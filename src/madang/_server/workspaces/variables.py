@@ -63,13 +63,26 @@ def set_variable(
     this = own & (variables.c.kind == kind) & (variables.c.name == name)
     # A new value for a secret is surely one too.
     is_secret = given.is_secret or bool(connection.scalar(select(variables.c.is_secret).where(this)))
-    connection.execute(delete(variables).where(this))
-    if (connection.scalar(select(func.count()).where(own)) or 0) >= _MOST:
+    _store(server, connection, workspace.id, Variable(kind, name, given.value, is_secret, given.is_hcl))
+    if (connection.scalar(select(func.count()).where(own)) or 0) > _MOST:
         raise Conflict(f"A workspace has at most {_MOST} variables.")
-    sealed = server.seal(given.value, _purpose(workspace.id, kind, name, is_secret))
-    columns = {"kind": kind, "name": name, "sealed_value": sealed, "is_secret": is_secret, "is_hcl": given.is_hcl}
-    connection.execute(insert(variables).values(workspace_id=workspace.id, **columns))
     audit.record(connection, actor, "variable.set", workspace.name, f"{kind} {name}")
+
+
+def _store(server: Server, connection: Connection, workspace_id: int, variable: Variable) -> None:
+    kind, name, value, is_secret, is_hcl = variable
+    this = {"workspace_id": workspace_id, "kind": kind, "name": name}
+    connection.execute(delete(variables).filter_by(**this))
+    sealed = server.seal(value or "", _purpose(workspace_id, kind, name, is_secret))
+    connection.execute(insert(variables).values(**this, sealed_value=sealed, is_secret=is_secret, is_hcl=is_hcl))
+
+
+def copy_variables(
+    server: Server, connection: Connection, source: int, target: int, *, only_secrets: bool = False
+) -> None:
+    for variable in variables_of(server, connection, source, for_run=True):
+        if variable.is_secret or not only_secrets:
+            _store(server, connection, target, variable)
 
 
 def _check(kind: Kind, name: str, given: VariableValue) -> None:

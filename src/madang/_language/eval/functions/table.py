@@ -40,6 +40,11 @@ _MODULE_OF: Final = {name: module for module, names in _NAMES_BY_MODULE.items() 
 _REMEMBERED: Final = ("base64gzip", "csvdecode", "jsondecode", "yamldecode")
 
 
+def group_of(name: str) -> str | None:
+    """The module that defines a built-in function."""
+    return _MODULE_OF.get(name)
+
+
 @dataclass(frozen=True, slots=True)
 class FunctionContext:
     """All that functions may know of the world outside their arguments."""

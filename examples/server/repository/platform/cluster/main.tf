@@ -1,0 +1,7 @@
+resource "terraform_data" "cluster" {
+  input = { host = "cluster.example.com", cpus = 4 }
+}
+
+output "host" {
+  value = terraform_data.cluster.input.host
+}

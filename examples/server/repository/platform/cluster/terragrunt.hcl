@@ -1,0 +1,1 @@
+# It needs no other unit, and takes no inputs.

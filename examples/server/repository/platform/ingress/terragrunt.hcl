@@ -1,0 +1,7 @@
+dependency "cluster" {
+  config_path = "../cluster"
+}
+
+inputs = {
+  cluster = dependency.cluster.outputs.host
+}

@@ -1,0 +1,1 @@
+"""Self-service: the modules that administrators offer, and the requests for them."""

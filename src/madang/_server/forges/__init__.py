@@ -1,0 +1,1 @@
+"""Pull requests and pushes, on Gitea and Forgejo, GitHub and GitLab."""

@@ -1,0 +1,1 @@
+"""Backing the server up, restoring it, and telling monitors how it is."""
