@@ -16,7 +16,7 @@ from tests.server.runs import THINGS, Workspace
 from tests.support.waiting import is_running, wait_until
 from tests.workers.cluster import descendants
 
-THINGS_MADE = 24  # in three batches
+THINGS_MADE = 16  # in two batches
 
 
 def kill(server, *, with_children):

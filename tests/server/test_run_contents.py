@@ -1,5 +1,6 @@
 """What a run is given, and what it is kept from: variables, secrets, policies, states and the repository's files."""
 
+import base64
 import json
 
 from tests.server.runs import THINGS, Repository, Workspace
@@ -93,7 +94,7 @@ def test_the_repository_has_no_say_in_the_servers_policies(server):
     assert "Too wild." in server.admin.call("GET", f"{space.path}/runs/{blocked['id']}/plan")["markdown"]
 
 
-def test_a_stack_is_applied_in_rounds_and_destroyed_in_reverse(each_server):
+def test_a_stack_is_applied_in_rounds_and_destroyed_in_reverse(large_server):
     after = 'dependency "net" { config_path = "../net" }\n'
     after += 'inputs = { name = "NAME-app", value = dependency.net.outputs.id }\n'
     files = {
@@ -102,7 +103,7 @@ def test_a_stack_is_applied_in_rounds_and_destroyed_in_reverse(each_server):
     }
     # Its output is unknown in every plan.
     files["live/net/always.tf"] = 'resource "terraform_data" "now" { input = timestamp() }\n'
-    space = Workspace(each_server, IN_MODULE | files | {"README": ""}, folder="live", is_stack=True)
+    space = Workspace(large_server, IN_MODULE | files | {"README": ""}, folder="live", is_stack=True)
     first, other = space.start(), space.start("destroy")
     planned = space.settled(first, "awaiting approval")
     assert planned["later_units"] == ["app"]
@@ -115,7 +116,7 @@ def test_a_stack_is_applied_in_rounds_and_destroyed_in_reverse(each_server):
     assert space.objects()[app]["value"] in space.stored("net")
 
     space.applied(space.settled(other, "awaiting approval"))
-    deleted = [name for name, _ in each_server.team.calls("delete") if name.startswith(space.name)]
+    deleted = [name for name, _ in large_server.team.calls("delete") if name.startswith(space.name)]
     assert deleted == [f"{space.name}-app", f"{space.name}-net"]
 
 
@@ -171,6 +172,29 @@ def test_only_the_workspaces_own_states_get_the_token(server, web):
     state = server.admin.get(f"/state/{space.name}").text
     copy = Workspace(server, files | {"terraform.tfstate": state}, needs_approval=False)
     assert copy.run("failed")["problem"] == "State file in the repository"
+
+
+def test_a_changed_backend_is_noticed_and_a_shared_state_is_refused(server):
+    def unit(state):
+        backend = f'terraform {{\nbackend "http" {{ address = "{server.url}/state/{space.name}/{state}" }}\n}}\n'
+        return backend + 'resource "terraform_data" "it" {}\n'
+
+    space = Workspace(server, {"a/terragrunt.hcl": ""}, is_stack=True, needs_approval=False)
+    space.repository.commit({"a/main.tf": unit("one")})
+    space.run("applied")
+    space.repository.commit({"a/main.tf": unit("two")})
+    (changed,) = space.run("planned", "plan")["changed_backends"]
+    assert (changed["before"], changed["now"]) == (f"/state/{space.name}/one", f"/state/{space.name}/two")
+    space.repository.commit({"b/main.tf": unit("two"), "b/terragrunt.hcl": ""})
+    assert space.run("failed", "plan")["problem"] == "Units share a state"
+
+
+def test_the_repositorys_token_goes_to_its_host_and_into_no_file(server, web):
+    name = server.workspace(repository=f"{web.url}/team/infra.git", repository_token=f"ada:{SECRET}")
+    run = Workspace.named(server, name).run("failed")
+    assert web.credentials == [f"Basic {base64.b64encode(f'ada:{SECRET}'.encode()).decode()}"]
+    assert "not found" in run["problem"] and SECRET not in run["problem"]
+    assert not [it for it in server.data.glob("mirrors/*/config") if "xtraHeader" in it.read_text()]
 
 
 def test_the_apply_gets_submodules_and_what_the_plan_has_written(server):

@@ -1,11 +1,13 @@
 """Runs whose server or worker dies."""
 
 import signal
+from pathlib import Path
 
 import pytest
 
 from tests.server.kills import kill, trial
 from tests.server.runs import THINGS, Workspace
+from tests.server.served import Served
 from tests.support.waiting import wait_until
 
 # The second waits for the first.
@@ -74,6 +76,17 @@ def test_sigterm_lets_an_apply_store_its_state_and_a_plan_is_made_again(small):
     planning.settled(plan, "no changes")
 
 
+def test_two_processes_start_a_schedule_once_and_keep_the_order(large, tmp_path):
+    with Served(tmp_path, large.environment, *large.team.flags, f"--url={large.url}"):
+        space = Workspace(large, needs_approval=False, drift_minutes=60)
+        first, second = space.start(), space.start("destroy")
+        space.settled(second, "applied")
+        found = {it["kind"]: space.settled(it["id"]) for it in large.admin.call("GET", f"{space.path}/runs")}
+    assert len(large.admin.call("GET", f"{space.path}/runs")) == len(found) == 3
+    assert (found["apply"]["summary"], found["destroy"]["summary"]) == ("1 to create", "1 to delete")
+    assert space.log(first).count("Apply complete") == 1 and not space.objects()
+
+
 def test_a_dead_workers_lock_holds_the_queue_until_an_approver_releases_it(large):
     (first,) = large.team.workers
     space, run = in_second_create(large)
@@ -85,9 +98,12 @@ def test_a_dead_workers_lock_holds_the_queue_until_an_approver_releases_it(large
     assert found["holds_queue"] and "OperationTypeApply" in found["locks"][0]["text"]
     assert space.show(queued)["status"] == "queued"
     assert "still locked" in large.admin.get(f"{space.path}/runs/{run}").text
-    for id_ in space.objects().keys() - space.stored():
-        (large.team.things / "objects" / id_).unlink()
-    ticks = {f"gone {item['number']}": "true" for item in found["may_exist"]}
+    # The machine comes back with its journal, which has the first object.
+    first.start().ready()
+    wait_until(lambda: list(Path(large.team.artifacts).glob(f"*/steps/{space.name}-*/*/journals")), "the journal")
+    (second,) = (id_ for id_, item in space.objects().items() if item["name"].endswith("second"))
+    (large.team.things / "objects" / second).unlink()
+    ticks = {f"gone {item['number']}": "true" for item in found["may_exist"] if "thing.second" in item["text"]}
     large.admin.browser.submit(f"{space.path}/runs/{run}/release", **ticks)
     space.settled(queued, "applied")
     assert len(space.objects()) == 2 and space.stored() == space.objects().keys()

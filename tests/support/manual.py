@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
 PYTHON_PAGES = ["docs/python.md", "docs/policies.md", "docs/providers.md"]
 # Their samples need servers, so the suites that have those run them.
-SERVED_PAGES = ["docs/workers.md"]
+SERVED_PAGES = ["docs/server-runs.md", "docs/workers.md"]
 _HEADING_OR_SAMPLE = re.compile(r"(?m)^#+ (.*)|^( *)```(.*)\n((?s:.*?))^\2```$")
 
 

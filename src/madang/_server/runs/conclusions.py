@@ -21,6 +21,7 @@ from madang._server.tables.states import states
 from madang._server.tables.workspaces import workspaces
 from madang._server.workspaces.settings import secret_of
 
+_DONE: Final = (statuses.APPLIED, statuses.NO_CHANGES)
 _ROUNDS: Final = 50
 _INTERRUPTED_RUNS: Final = 10  # whose acknowledgements count
 _LISTED: Final = 100  # in the webhook
@@ -91,7 +92,8 @@ class Conclusion:
         elif not digest:
             self.end(statuses.FAILED, "Its plans could not be stored")
         else:
-            has_doubts = overridable(report) or report["strays"] or any(not it["is_known"] for it in report["pending"])
+            has_doubts = overridable(report) or report["strays"] or report["moved"]
+            has_doubts = has_doubts or any(not it["is_known"] for it in report["pending"])
             status = statuses.AWAITING_APPROVAL if self.workspace.needs_approval or has_doubts else statuses.APPLYING
             statuses.move(self.connection, run, status, summary=summary, digest=digest[:20])
             release_locks_of_run(self.connection, run.id)
@@ -105,6 +107,13 @@ class Conclusion:
         # A unit that has been renamed starts from an empty state, and would make its objects again.
         filled = select(states.c.unit).where(states.c.workspace_id == self.workspace.id, states.c.object_count != 0)
         report["strays"] = sorted(set(self.connection.scalars(filled)) - known)
+        # So does one whose backend has been changed, and a fresh checkout has no record that would tell.
+        done = select(runs.c.id).where(own, runs.c.kind.in_(statuses.CHANGING), runs.c.status.in_(_DONE))
+        last = self.connection.scalar(done.order_by(runs.c.id.desc()).limit(1))
+        before, now = (last and self._read("report", last) or {}).get("places", {}), report["places"]
+        moved = (unit for unit in report.pop("empty") if before.get(unit, now[unit]) != now[unit])
+        report["moved"] = [{"unit": unit, "before": before[unit], "now": now[unit]} for unit in moved]
+        report["places"] = before | now
         if run.kind not in statuses.CHANGING:
             return
         interrupted = select(runs.c.id).where(own, runs.c.status == statuses.INTERRUPTED)

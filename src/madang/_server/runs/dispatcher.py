@@ -18,6 +18,7 @@ from madang._server.runs import statuses
 from madang._server.runs.child_runner import ChildRunner
 from madang._server.runs.driver import Driver
 from madang._server.runs.jobs import Runner
+from madang._server.runs.repositories import forget_unused_mirrors
 from madang._server.tables.runs import runs
 from madang._server.tables.workspaces import workspaces
 
@@ -134,6 +135,7 @@ class Dispatcher:
 
     def tidy_runs(self, server: Server) -> None:
         self._runner.tidy()
+        forget_unused_mirrors(server)
         with server.database.reading() as connection:
             holders = {run.holder for run in connection.execute(_OPEN)}
         for file in self._processes.iterdir():

@@ -7,8 +7,10 @@ import fcntl
 import os
 import posixpath
 import re
+import shutil
 import signal
 import subprocess
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Final, NamedTuple
@@ -23,6 +25,7 @@ from madang._workers.bundle import MAX_BYTES
 
 COMMIT: Final = r"[0-9a-f]{7,64}"
 _SECONDS: Final = 600
+_UNUSED_SECONDS: Final = 30 * 86400
 _SUBMODULE_DEPTH: Final = 5
 _KINDS: Final = {"100755": "program", "120000": "link"}
 _SUBMODULE: Final = "160000"
@@ -179,6 +182,15 @@ def _parts(url: str) -> tuple[str, str, str]:
 
 def _mirror(server: Server, workspace: Row[Any]) -> _Mirror:
     return _Mirror(server, workspace.repository, secret_of(server, workspace, "repository_token"))
+
+
+def forget_unused_mirrors(server: Server) -> None:
+    """Such as those of deleted workspaces."""
+    for path in server.settings.data_dir.glob("mirrors/*.lock"):
+        with open(path) as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if time.time() - path.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(path.with_suffix(""), ignore_errors=True)
 
 
 def revision(server: Server, workspace: Row[Any], commit: str, ref: str, *, is_on_branch: bool) -> Revision:

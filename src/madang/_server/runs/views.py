@@ -55,6 +55,7 @@ def details(call: WorkspaceCall, connection: Connection, run: Row[Any]) -> dict[
         "later_units": report.get("remaining", []),
         "followed_by": connection.scalar(select(runs.c.id).where(*later).limit(1)) if has_follower else None,
         "states_without_unit": report.get("strays", []),
+        "changed_backends": report.get("moved", []),
         "drift": report.get("drift", []),
         "may_exist": [
             {"number": number, "unit": it["unit"], "text": it["text"], "is_acknowledged": it.get("is_known", False)}

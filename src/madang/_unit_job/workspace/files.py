@@ -44,14 +44,14 @@ def made_since(before: Mapping[Path, tuple[int, int]], top: Path, home: Path) ->
     return bundle_of({path.relative_to(home).as_posix(): path for path in made})
 
 
-def watched_paths(tree: UnitTree, results: Iterable[UnitRunResult], ran_in: Mapping[str, Path], top: Path) -> list[str]:
+def watched_paths(tree: UnitTree, results: Iterable[UnitRunResult], top: Path) -> list[str]:
     """The repository's files and folders in which a change could change the plans."""
     folder = tree.reader.context.folder
     found = {folder}
     for result in results:
         found.update(_read_by(tree, result.config, folder))
-        if result.planned and (own := ran_in.get(unit_name(result.config, folder))):
-            found.update(own / module for module in result.planned.plan.sources.files)
+        if result.planned and not tree.reading(result.config).source:
+            found.update(result.config.parent / module for module in result.planned.plan.sources.files)
     paths = {Path(it(path)) for path in found for it in (os.path.normpath, os.path.realpath)}
     inside = {path for path in paths if path.is_relative_to(top) and CACHE_NAME not in path.parts}
     return sorted(path.relative_to(top).as_posix() for path in inside if inside.isdisjoint(path.parents))

@@ -22,6 +22,7 @@ from madang._language.values.model import Value
 from madang._operations.configuration import Configuration
 from madang._operations.context import OperationContext
 from madang._operations.requests import ApplyRequest, Locking, OperationSettings, Request
+from madang._operations.results import PlanSaved
 from madang._operations.services import Services
 from madang._plans.model import PlanWithSchemas
 from madang._plans.policy_results import PolicyResult
@@ -44,7 +45,7 @@ class WorkspaceFrontend(UnitFrontend):
     journals: dict[str, bytes]
     states: ServerStates | None = None
     policies: dict[str, list[PolicyResult]] = field(default_factory=dict)  # the server's, by unit
-    folders: dict[str, Path] = field(default_factory=dict)  # where each unit ran
+    stores: dict[str, str] = field(default_factory=dict)  # the name of each unit's state
     declared: set[str] = field(default_factory=set)
     _have_journals: set[Path] = field(default_factory=set)
     _judging: threading.Lock = field(default_factory=threading.Lock)
@@ -66,6 +67,7 @@ class WorkspaceFrontend(UnitFrontend):
             name = self.name_of(call.unit)
             yield replace(
                 services,
+                emit=lambda event: None if isinstance(event, PlanSaved) else services.emit(event),
                 amend_request=partial(self._amended, name),
                 check_plan=partial(self._check_plan, name, services),
             )
@@ -73,7 +75,6 @@ class WorkspaceFrontend(UnitFrontend):
     def _enter(self, call: EngineCall) -> None:
         settings = call.base.settings
         assert self.states
-        self.folders[self.name_of(call.unit)] = settings.folder
         self.states.units[settings.folder] = settings.unit.folder or settings.folder
         # As those of another state are, they are hidden in plans too, with no mark that would change an expression.
         for secret in self.secrets:
@@ -108,6 +109,7 @@ class WorkspaceFrontend(UnitFrontend):
 
     def _check_plan(self, unit: str, services: Services, planned: PlanWithSchemas, store: StateStore) -> None:
         services.check_plan(planned, store)
+        self.stores[unit] = store.name
         if planned.plan.errored:
             return
         results = self.policies[unit] = [

@@ -192,15 +192,18 @@ class WorkspaceJob:
         if unused := sorted({it.name for it in self._frontend.variables} - self._frontend.declared) * (not spec.units):
             detail = f"The workspace sets {', '.join(unused)}, which no root module declares."
             self._frontend.report(None, [warning("Variables not used", detail)])
+        places = self._places(plans)
         ready = [name for name, plan in plans.items() if plan.has_changes and name not in later]
         units = UnitTree(runner.reader, finds_roots=True)
         self._report |= {
             "has_changes": bool(ready or later),
             "ready": ready,
+            "places": places,
+            "empty": [name for name in ready if not plans[name].previous.state.has_managed_objects],
             "remaining": sorted(later.union(name for name in ready if plans[name].round.deferred)),
             "pending": [it for name in ready for it in report.in_the_way(name, results[name], self._redactor)],
             "drift": [item for name, it in results.items() for item in report.drift_entries(name, it)],
-            "watched": files.watched_paths(units, every, self._frontend.folders, self._top),
+            "watched": files.watched_paths(units, every, self._top),
             "states": sorted(self._states.opened.union(state_name(self._name(it.config)) for it in every)),
         }
         if ready and spec.takes_locks:
@@ -212,6 +215,15 @@ class WorkspaceJob:
                 "files": files.made_since(before, self._top, self._home),
                 "states": {state: self._states.fingerprint(state) for state in states},
             }
+
+    def _places(self, units: Collection[str]) -> dict[str, str]:
+        """Where each unit's state is. Those on the server do not name its address, which may change."""
+        owners: dict[str, str] = {}
+        for unit in units:
+            if (other := owners.setdefault(self._frontend.stores[unit], unit)) != unit:
+                detail = f"{other} and {unit} have the same state, so each would destroy what the other makes."
+                raise failure("Units share a state", detail)
+        return {unit: self._redactor.text(place.removeprefix(self._spec.server_url)) for place, unit in owners.items()}
 
     def _report_policies(self, results: Mapping[str, UnitRunResult], later: Collection[str] = ()) -> None:
         entries = self._report["policies"] = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Final
 
 from madang._base.records import replace
 from madang._engine.plan.pending_creates import blocking_creates, outlasting_destroy
@@ -22,6 +22,8 @@ from madang._stacks.terragrunt.reader import TerragruntReader
 from madang._state.borrowed_secrets import hidden_in
 from madang._state.model import PendingCreate, State
 from madang._state.pending_creates import describe_pending_create
+
+_LOCAL: Final = ("Backend", ["local"])
 
 
 def for_later(results: Sequence[UnitRunResult], needs: Mapping[Path, Collection[Path]]) -> set[Path]:
@@ -77,7 +79,12 @@ def documents(
     is_stack: bool,
 ) -> dict[str, str]:
     units = [
-        replace(unit, name=unit.name * is_stack, policies=(*policies.get(unit.name, ()), *unit.policies))
+        replace(
+            unit,
+            name=unit.name * is_stack,
+            policies=(*policies.get(unit.name, ()), *unit.policies),
+            facts={label: ["server"] if (label, [*it]) == _LOCAL else it for label, it in unit.facts.items()},
+        )
         for unit in unit_reports(reader, results)
     ]
     return {"summary": headline(units), "page": render_page(units, name), "markdown": render_markdown(units)}
