@@ -110,7 +110,7 @@ class Conclusion:
         # So does one whose backend has been changed, and a fresh checkout has no record that would tell.
         done = select(runs.c.id).where(own, runs.c.kind.in_(statuses.CHANGING), runs.c.status.in_(_DONE))
         last = self.connection.scalar(done.order_by(runs.c.id.desc()).limit(1))
-        before, now = (last and self._read("report", last) or {}).get("places", {}), report["places"]
+        before, now = ((last and self._read("report", last)) or {}).get("places", {}), report["places"]
         moved = (unit for unit in report.pop("empty") if before.get(unit, now[unit]) != now[unit])
         report["moved"] = [{"unit": unit, "before": before[unit], "now": now[unit]} for unit in moved]
         report["places"] = before | now

@@ -14,7 +14,6 @@ from madang._stacks.discovery.tree import UnitTree
 from madang._stacks.run.results import UnitRunResult
 from madang._stacks.terragrunt.context import CACHE_NAME
 from madang._stacks.terragrunt.layout import origin_of
-from madang._stacks.unit_names import unit_name
 from madang._workers.bundle import MAX_BYTES, bundle_of
 
 # init makes these again, and the lock file sees to it that the providers are the same.
