@@ -95,7 +95,10 @@ def press(page, name):
 def sign_in(page, name):
     page.goto("/")
     look(page, "sign-in")
-    page.keyboard.type(f"{name}\t{PASSWORD}\n")
+    expect(page.get_by_label("Name")).to_be_focused()
+    for text, key in ((name, "Tab"), (PASSWORD, "Enter")):
+        page.keyboard.type(text)
+        page.keyboard.press(key)
     expect(page.locator("h1")).to_have_text("Overview")
 
 
@@ -134,6 +137,8 @@ def test_a_day_of_a_team_by_keyboard_and_on_a_phone(server, browse, tmp_path):
     sign_in(phone, member.name)
     look(phone, "overview")
     press(phone, name)
+    phone.locator("iframe").scroll_into_view_if_needed()
+    expect(phone.frame_locator("iframe").locator("h1")).to_contain_text("2 to create")
     look(phone, "run")
     press(phone, "Approve and apply")
     expect(phone.locator("#log")).to_contain_text("Apply complete", timeout=60_000)
