@@ -56,7 +56,7 @@ def fill(served: Served, server: Server, members: list[str]) -> dict[str, list[i
     with server.database.writing() as connection:
         model = connection.execute(select(runs).where(runs.c.id == real)).one()._asdict()
         report, log = read_file(server, connection, real, "report"), read_log(server, connection, real, 0, 10**6)
-        ids = dict(connection.execute(select(workspaces.c.name, workspaces.c.id)).tuples().all())
+        ids = dict(connection.execute(select(workspaces.c.name, workspaces.c.id)).all())
         model = {name: value for name, value in model.items() if name != "id"} | {"log_size": 0}
         for number in range(RUNS):
             name = NAMES[number % WORKSPACES]

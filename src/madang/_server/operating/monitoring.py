@@ -51,7 +51,7 @@ def _metric(name: str, meaning: str, values: Mapping[str, float] | float | None,
 
 def _of_database(connection: Connection) -> Iterator[str]:
     for name, table, known in (("runs", runs, sorted({*STEPS, *chain(*STEPS.values())})), ("requests", requests, [])):
-        counts = dict(connection.execute(select(table.c.status, func.count()).group_by(table.c.status)).tuples().all())
+        counts = dict(connection.execute(select(table.c.status, func.count()).group_by(table.c.status)).all())
         labelled = {f'status="{status}"': counts.get(status, 0) for status in (*known, *counts)}
         yield from _metric(name, f"The {name} with each status.", labelled)
     for name, meaning, column in (

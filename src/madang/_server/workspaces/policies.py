@@ -50,7 +50,7 @@ def set_policy(connection: Connection, actor: str, name: str, given: PolicySourc
         raise Invalid('A file of policies has "from madang import policy".')
     ids = dict(
         connection.execute(select(workspaces.c.name, workspaces.c.id).where(workspaces.c.name.in_(given.workspaces)))
-        .tuples()
+        
         .all()
     )
     if missing := set(given.workspaces) - ids.keys():
