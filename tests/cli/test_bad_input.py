@@ -15,7 +15,7 @@ MISTAKES = {
     "infinity": ('\nresource "terraform_data" "a" { input = [1 / 0] }', "infinite"),
     "cycle": ("\nlocals { a = local.a }", "cycle"),
     "backend": ('terraform {\nbackend "s4" {}\n}', "no backend"),
-    "cloud": ("terraform {\ncloud {}\n}", "yet"),
+    "cloud": ('terraform {\nbackend "cloud" {}\n}', "Write a cloud block"),
 }
 
 

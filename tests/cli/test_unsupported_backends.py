@@ -3,7 +3,7 @@
 import pytest
 
 
-@pytest.mark.parametrize("kind", ["cos", "oci", "oss", "remote"])
+@pytest.mark.parametrize("kind", ["cos", "oci", "oss"])
 def test_a_backend_of_the_other_engines(kind, madang):
     madang.write(f'terraform {{\n backend "{kind}" {{}}\n}}')
     assert f'madang does not have the "{kind}" backend yet.' in madang.refused("init")

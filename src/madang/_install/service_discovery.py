@@ -43,15 +43,19 @@ class ServiceDiscovery:
     def close(self) -> None:
         self.web.close()
 
-    def find(self, host: str, name: str) -> RegistryService:
-        """A host's service of that name, "providers.v1" or "modules.v1"."""
+    def offers(self, host: str, name: str) -> bool:
         with self._lock:
             if host not in self._offered:
                 self._offered[host] = self._discover(host)
-            url = self._offered[host].get(name)
-            if url is None:
-                detail = f"{host} does not offer the service {name}. Check the host in the source address."
-                raise failure("Not a registry", detail)
+            return name in self._offered[host]
+
+    def find(self, host: str, name: str) -> RegistryService:
+        """A host's service of that name, such as "providers.v1" or "modules.v1"."""
+        if not self.offers(host, name):
+            detail = f"{host} does not offer the service {name}. Check the host in the source address."
+            raise failure("Not a registry", detail)
+        with self._lock:
+            url = self._offered[host][name]
             # Only the user can choose to send a token in the clear.
             private = url.startswith("https:") or host in self.config.hosts
             return RegistryService(host, url, self.web, self._authorization(host) if private else None)

@@ -27,6 +27,7 @@ from madang._operations.selected_workspace import check_named_workspace, check_s
 from madang._operations.storage import Storage
 from madang._plans.model import StateLocation
 from madang._state.backends.kinds import (
+    as_recorded,
     backend_schema,
     one_sided_settings,
     open_backend,
@@ -48,7 +49,8 @@ class BackendRecord:
     block_hash: int  # of the block alone, to notice an edit
 
     def same_place(self, other: BackendRecord) -> bool:
-        return (self.type, _stated(self.settings)) == (other.type, _stated(other.settings))
+        ours, theirs = (_stated(as_recorded(it.type, it.settings, by_terraform=False)) for it in (self, other))
+        return (self.type, ours) == (other.type, theirs)
 
 
 IMPLIED = BackendRecord("local", {}, 0)
@@ -123,7 +125,7 @@ def record_of(block: BackendBlock, configuration: Configuration, extended: Body 
     if is_terraform:
         own, settings = _as_terraform(block.type, own, NULL), _as_terraform(block.type, settings, None)
     block_hash = _hash(block.type, _without(own, one_sided_settings(block.type)[is_terraform]))
-    return BackendRecord(block.type, settings, block_hash)
+    return BackendRecord(block.type, as_recorded(block.type, settings, by_terraform=is_terraform), block_hash)
 
 
 def is_unedited(block: BackendBlock, configuration: Configuration, recorded: BackendRecord) -> bool:

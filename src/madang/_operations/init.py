@@ -11,6 +11,7 @@ from madang._install.providers import install_providers
 from madang._language.config.inputs import Input
 from madang._operations.backend_record import current_record, read_record, state_location
 from madang._operations.backend_setup import set_up_backend
+from madang._operations.cloud_workspaces import as_cloud, settle_cloud_workspace
 from madang._operations.configuration import Configuration, default_host
 from madang._operations.context import OperationContext
 from madang._operations.python_providers import each_python_provider
@@ -24,7 +25,7 @@ from madang._operations.test_files.loading import load_run_modules, suite_requir
 from madang._operations.test_files.model import SuiteFile
 from madang._operations.test_files.reading import read_suite
 from madang._plans.model import StateLocation
-from madang._state.backends.kinds import has_workspaces
+from madang._state.backends.kinds import CLOUD_KINDS, has_workspaces
 from madang._state.model import Snapshot
 
 
@@ -100,6 +101,9 @@ def _location(configuration: Configuration) -> StateLocation:
 def _settle_workspace(configuration: Configuration, *, creates: bool) -> None:
     """See that the workspace exists: create it where that is safe, and otherwise select another or fail."""
     context, location = configuration.context, _location(configuration)
+    if location.backend in CLOUD_KINDS:
+        settle_cloud_workspace(context, as_cloud(configuration.storage.backend_at(location)), creates=creates)
+        return
     if context.settings.unit.has_listed_workspace:
         return
     backend = configuration.storage.backend_at(location)

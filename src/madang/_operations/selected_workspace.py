@@ -8,6 +8,7 @@ from madang._base.diagnostics import DiagnosticError, failure, suggestion, warni
 from madang._base.files import write_atomically
 from madang._operations.context import OperationContext
 from madang._operations.requests import WORKSPACE_FILE
+from madang._state.backends.kinds import CLOUD_KINDS
 from madang._state.backends.protocol import DEFAULT_WORKSPACE
 
 
@@ -40,6 +41,8 @@ def check_named_workspace(
 
 def may_make(name: str, backend: str, names: Sequence[str]) -> bool:
     """Whether a workspace may come into being by its first use. On a local backend, scripts rely on that."""
+    if backend in CLOUD_KINDS:
+        return False
     return (backend == "local" or not names[1:]) and not any(_is_slip(name, other) for other in names)
 
 
@@ -61,12 +64,12 @@ def select_another(context: OperationContext, names: Sequence[str]) -> None:
     gone = context.settings.workspace
     if context.environment.get("TF_WORKSPACE"):
         raise _missing(context, names)
-    if not names[1:]:
+    if list(names) == [DEFAULT_WORKSPACE]:
         store_selection(context, DEFAULT_WORKSPACE)
         detail = f'The backend has no workspace "{gone}" any more, so "{DEFAULT_WORKSPACE}" is now selected.'
         context.diagnostics.add(warning("Selected workspace does not exist", detail))
         return
-    if context.services.prompts is None:
+    if context.services.prompts is None or not names:
         raise _missing(context, names)
     choices = {str(number): name for number, name in enumerate(names, 1)}
     listing = "".join(f"\n{number}. {name}" for number, name in choices.items())

@@ -17,6 +17,7 @@ from madang._language.config.inputs import InputKind
 from madang._language.config.provider_bindings import required_providers
 from madang._language.schema.model import ProviderSchema
 from madang._operations.backend_record import location_to_plan_in
+from madang._operations.cloud_workspaces import as_cloud, check_runs_here
 from madang._operations.configuration import Configuration
 from madang._operations.context import OperationContext
 from madang._operations.errored_state import rescue
@@ -34,6 +35,7 @@ from madang._plans.model import (
     StateLocation,
 )
 from madang._policy.settings import FOLDER, PolicySettings
+from madang._state.backends.kinds import CLOUD_KINDS
 from madang._state.borrowed_secrets import learn_recorded_secrets
 from madang._state.manager import StateManager
 from madang._state.model import PendingCreate, Snapshot, State
@@ -287,7 +289,14 @@ def open_session(configuration: Configuration, operation: str, saved: Plan | Non
         runtime.add_providers(required_providers(configuration.root), aliases=aliases)
         with ExitStack() as locked:
             with context.phase("state"):
-                store = configuration.storage.store_at(location)
+                backend = configuration.storage.backend_at(location)
+                if location.backend in CLOUD_KINDS and operation in (
+                    "OperationTypePlan",
+                    "OperationTypeApply",
+                    "OperationTypeRefresh",
+                ):
+                    check_runs_here(context, as_cloud(backend), location.workspace)
+                store = backend.store(location.workspace)
                 state_manager = locked.enter_context(locked_state(context, store, operation))
                 previous = configuration.with_own_registry(state_manager.current)
             runtime.add_providers(requirements_of(configuration.root, [previous.state]))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from madang._base.records import dataclass
+from madang._operations.cloud_workspaces import find_cloud_api
 from madang._operations.context import OperationContext
 from madang._plans.model import StateLocation
 from madang._state.backends.context import BackendContext, StatePaths
@@ -44,6 +46,7 @@ class Storage:
     def _context_with(self, cipher: Cipher, *, own_paths: bool) -> BackendContext:
         settings, redactor = self.context.settings, self.context.services.redactor
         paths = settings.state_paths if own_paths else StatePaths()
+        find_api = partial(find_cloud_api, settings)
         return BackendContext(
-            settings.folder, settings.data_dir, settings.environment, cipher, paths, redactor, is_own=own_paths
+            settings.folder, settings.data_dir, settings.environment, cipher, paths, redactor, own_paths, find_api
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from madang._base.diagnostics import failure, suggestion, warning
+from madang._base.records import replace
 from madang._language.addresses import Mode
 from madang._operations.backend_record import state_location
 from madang._operations.configuration import Configuration
@@ -27,7 +28,9 @@ class Workspaces:
         neutral = Configuration.of_folder(
             context.with_settings(environment=environment, state_paths=StatePaths()), quiet=True
         )
-        self._backend = neutral.storage.backend_at(state_location(neutral))
+        # A cloud block may take its one workspace from TF_WORKSPACE, so the backend itself sees the real one.
+        storage = replace(neutral.storage, context=context.with_settings(state_paths=StatePaths()))
+        self._backend = storage.backend_at(state_location(neutral))
         self.names = self._backend.workspaces()
 
     def create(self, name: str, state: State | None = None) -> None:

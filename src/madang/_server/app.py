@@ -20,6 +20,9 @@ from madang._server import overview
 from madang._server.catalogue import api as catalogue_api
 from madang._server.catalogue import pages as catalogue_pages
 from madang._server.catalogue.progress import advance_requests
+from madang._server.cloud_api import organizations as cloud_organizations
+from madang._server.cloud_api import states as cloud_states
+from madang._server.cloud_api import workspaces as cloud_workspaces
 from madang._server.core import background, outbox, tokens
 from madang._server.core.background import Chore
 from madang._server.core.server import Server
@@ -34,7 +37,9 @@ from madang._server.runs import api as runs_api
 from madang._server.runs import pages as runs_pages
 from madang._server.runs.dispatcher import Dispatcher
 from madang._server.runs.schedules import start_scheduled_runs
+from madang._server.states import api as states_api
 from madang._server.states import http_backend
+from madang._server.states import pages as states_pages
 from madang._server.web.error_answers import answer_errors
 from madang._server.web.guards import Guard
 from madang._server.web.limits import Limits, Rates
@@ -55,6 +60,11 @@ ROUTERS: Final = (
     workspaces_api.router,
     workspaces_pages.router,
     http_backend.router,
+    states_api.router,
+    states_pages.router,
+    cloud_organizations.router,
+    cloud_workspaces.router,
+    cloud_states.router,
 )
 CHORES: Final = (
     Chore(advance_requests, 0.5),

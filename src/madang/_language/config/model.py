@@ -282,7 +282,7 @@ class Import:
 
 @dataclass(frozen=True, slots=True, eq=False)
 class BackendBlock:
-    """A backend block, not yet evaluated."""
+    """A backend block, not yet evaluated. A cloud block is one of the type "cloud"."""
 
     type: str
     body: Body
@@ -297,7 +297,6 @@ class Module:
     requirements: dict[str, Requirement] = field(default_factory=dict)
     computed_requirements: dict[str, Attribute] = field(default_factory=dict)  # those that need variables
     backend: BackendBlock | None = None
-    cloud: Range | None = None  # a cloud block that no override file has replaced with a backend
     encryption: list[Body] = field(default_factory=list)  # later ones override
     provider_metas: dict[str, Body] = field(default_factory=dict)
     providers: dict[ProviderName, ProviderBlock] = field(default_factory=dict)

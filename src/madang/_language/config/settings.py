@@ -85,14 +85,14 @@ class SettingsReader:
         content = settings.body.content(_SETTINGS)
         _check_edition(content, "language", "TF2021")
         for block in content.blocks:
-            if block.type == "cloud":
-                self._module.cloud = block.range
-                continue
             if not overrides:
                 self._refuse_repeat(block)
-            if block.type == "backend":
+            if block.type == "cloud":
+                self._module.backend = BackendBlock("cloud", block.body, block.range)
+            elif block.type == "backend":
+                if block.labels[0] == "cloud":
+                    raise failure("Unknown backend", 'Write a cloud block, with no "backend" before it.', block.range)
                 self._module.backend = BackendBlock(block.labels[0], block.body, block.range)
-                self._module.cloud = None if overrides else self._module.cloud
             elif block.type == "encryption":
                 self._module.encryption.append(block.body)
             elif block.type == "provider_meta":
@@ -110,10 +110,11 @@ class SettingsReader:
             module.requirements[name] = read_requirement(attribute, module.default_host, None)
 
     def _refuse_repeat(self, block: Block) -> None:
-        key = (block.type, *block.labels) if block.type == "provider_meta" else (block.type,)
+        kind = "backend" if block.type == "cloud" else block.type
+        key = (kind, *block.labels) if kind == "provider_meta" else (kind,)
         if key in self._seen:
             detail = f"A module has only one, and there is another at {self._seen[key]}."
-            raise failure(f"Duplicate {block.type} block", detail, block.range)
+            raise failure(f"Duplicate {kind} block", detail, block.range)
         self._seen[key] = block.range
 
 

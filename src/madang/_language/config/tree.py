@@ -80,10 +80,7 @@ class TreeLoader:
         self._modules: dict[str, Module] = {}
 
     def load_root(self, folder: str = ".") -> ModuleTree:
-        module = self._module(folder)
-        if module.cloud:
-            raise failure("Unsupported block", "madang does not work with a cloud block yet.", module.cloud)
-        return ModuleTree((), module, folder)
+        return ModuleTree((), self._module(folder), folder)
 
     def load_calls(
         self, root: ModuleTree, working_context: WorkingContext, root_input: Callable[[Variable], Value | None]
@@ -173,5 +170,5 @@ def _check_call(child: ModuleTree, call: ModuleCall, problems: Diagnostics) -> N
         if variable.default is None and name not in call.arguments and not unknown:
             detail = f'{called} needs a value for "{name}", which has no default.'
             problems.add(error("Missing required argument", detail, call.range))
-    if where := module.backend.range if module.backend else module.cloud:
-        problems.add(warning("Backend ignored", "Only the root module's backend counts.", where))
+    if module.backend:
+        problems.add(warning("Backend ignored", "Only the root module's backend counts.", module.backend.range))

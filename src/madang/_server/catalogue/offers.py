@@ -156,7 +156,7 @@ def _read_module(server: Server, offer: str, template: Row[Any]) -> dict[str, An
     except DiagnosticError as problem:
         first = problem.diagnostics[0]
         raise Invalid(f"The module cannot be read. {first.summary}, at {first.subject}: {first.detail}") from None
-    if module.backend or module.cloud or not here.keys().isdisjoint((CONFIG_NAME, JSON_CONFIG_NAME)):
+    if module.backend or not here.keys().isdisjoint((CONFIG_NAME, JSON_CONFIG_NAME)):
         raise Invalid(
             "The module has a backend of its own, or is a Terragrunt unit, so all requests would share one state."
         )

@@ -65,7 +65,7 @@ def replace_index(connection: Connection, state_id: int, wanted: list[Indexed]) 
         if present.get(item):
             present[item].pop()
         else:
-            added.append(item._asdict() | {"state_id": state_id, "words": f"{item.address}\n{item.object_id}".lower()})
+            added.append(item._asdict() | {"state_id": state_id, "words": "\n".join(item).lower()})
     if gone := [{"gone": id_} for ids in present.values() for id_ in ids]:
         connection.execute(delete(state_objects).where(state_objects.c.id == bindparam("gone")), gone)
     if added:

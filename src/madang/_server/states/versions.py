@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, Select, select
 
-from madang._server.core.errors import NotFound
+from madang._server.core.errors import Invalid, NotFound
 from madang._server.core.server import Server
 from madang._server.tables.states import state_contents, state_versions, states
 
@@ -17,6 +17,16 @@ def versions_in(workspace_id: int) -> Select[Any]:
     is_current = (states.c.version_id == state_versions.c.id).label("is_current")
     query = select(state_versions, states.c.unit, is_current).join(states, states.c.id == state_versions.c.state_id)
     return query.where(state_versions.c.workspace_id == workspace_id).order_by(state_versions.c.id.desc())
+
+
+def history(
+    connection: Connection, workspace_id: int, unit: str | None, before: int | None, limit: int
+) -> list[Row[Any]]:
+    """One page of the versions of one unit, or of all."""
+    query = versions_in(workspace_id).limit(limit)
+    if unit is not None:
+        query = query.where(states.c.unit == unit)
+    return list(connection.execute(query if before is None else query.where(state_versions.c.id < before)))
 
 
 def current_versions(workspace_id: int) -> Select[Any]:
@@ -37,6 +47,17 @@ def version_numbered(connection: Connection, workspace_id: int, id_: int) -> Row
 def version_before(connection: Connection, version: Row[Any]) -> Row[Any] | None:
     earlier = (state_versions.c.state_id == version.state_id) & (state_versions.c.id < version.id)
     return connection.execute(versions_in(version.workspace_id).where(earlier).limit(1)).first()
+
+
+def pair_to_compare(
+    connection: Connection, workspace_id: int, since: int | None, version_id: int
+) -> tuple[Row[Any] | None, Row[Any]]:
+    """Two versions of one state. Without `since`, the first is the one before the second, if that is kept."""
+    after = version_numbered(connection, workspace_id, version_id)
+    before = version_before(connection, after) if since is None else version_numbered(connection, workspace_id, since)
+    if before and before.state_id != after.state_id:
+        raise Invalid("Those are versions of two different units.")
+    return before, after
 
 
 def seal_data(server: Server, workspace_id: int, unit: str, digest: str, data: bytes) -> bytes:

@@ -52,6 +52,6 @@ state_objects = table(
     text("type", None),
     text("object_id"),
     text("status"),  # empty, data, tainted, deposed or "may exist"
-    text("words", None),  # the address and the id in lower case, which the two databases would fold differently
+    text("words", None),  # those four in lower case, which the two databases would fold differently
     Index("ix_state_objects_state_id_address", "state_id", "address"),
 )

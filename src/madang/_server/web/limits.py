@@ -12,8 +12,9 @@ from starlette.exceptions import HTTPException
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+LARGEST_STATE: Final = 64  # MiB
 # By the start of the path. A state comes in base64 through the API of the cloud block, and beside its JSON form.
-_MEGABYTES: Final = {"/state/": 64, "/api/v2/": 192, "/hooks/": 8, "/": 1}
+_MEGABYTES: Final = {"/state/": LARGEST_STATE, "/api/v2/": 3 * LARGEST_STATE, "/hooks/": 8, "/": 1}
 _BURST_SECONDS: Final = 5
 _MOST_CALLERS: Final = 100_000
 _HEADERS: Final = {

@@ -49,9 +49,9 @@ def set_policy(connection: Connection, actor: str, name: str, given: PolicySourc
     if not imports_policy(source.encode()):
         raise Invalid('A file of policies has "from madang import policy".')
     ids = dict(
-        connection.execute(select(workspaces.c.name, workspaces.c.id).where(workspaces.c.name.in_(given.workspaces)))
-        
-        .all()
+        connection.execute(
+            select(workspaces.c.name, workspaces.c.id).where(workspaces.c.name.in_(given.workspaces))
+        ).all()
     )
     if missing := set(given.workspaces) - ids.keys():
         raise Invalid(f"There is no workspace {', '.join(sorted(missing))}.")

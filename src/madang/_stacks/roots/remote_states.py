@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, Final, NamedTuple
 
 from madang._base.diagnostics import Range
-from madang._language.hcl.body import Body
+from madang._language.hcl.body import Body, BodySchema
 from madang._language.hcl.expressions import (
     Expression,
     JsonObject,
@@ -28,6 +28,8 @@ from madang._state.backends.kinds import without_nulls
 from madang._state.backends.protocol import DEFAULT_WORKSPACE
 from madang._state.backends.settings import unquoted_settings
 from madang._state.backends.state_address import ANY, StateAddress, state_address
+
+_WORKSPACES: Final = BodySchema(blocks={"workspaces": ()})  # of the cloud block and the remote backend
 
 
 class RemoteStateRead(NamedTuple):
@@ -82,8 +84,10 @@ def _may_read_states(folder: ModuleFolder) -> bool:
 
 
 def _arguments(body: Body, scope: StaticScope) -> dict[str, Any]:
-    written = body.own_attributes if isinstance(body, NativeBody) else body.attributes()
-    return {name: _setting(item.expression, scope) for name, item in written.items()}
+    nested, rest = body.partial_content(_WORKSPACES)
+    written = body.own_attributes if isinstance(body, NativeBody) else rest.attributes()
+    blocks = {block.type: _arguments(block.body, scope) for block in nested.blocks}
+    return {name: _setting(item.expression, scope) for name, item in written.items()} | blocks
 
 
 def _setting(expression: Expression, scope: StaticScope) -> Any:

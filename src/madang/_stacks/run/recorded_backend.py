@@ -3,18 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
 from madang._base.records import replace
-from madang._operations.backend_record import is_unedited, read_record, selected_location, state_location
+from madang._operations.backend_record import BackendRecord, is_unedited, read_record, selected_location, state_location
 from madang._operations.backend_setup import completed, wanted_record
 from madang._operations.configuration import Configuration
 from madang._plans.model import StateLocation
+from madang._state.backends.kinds import as_recorded, without_nulls
 
 # The settings that choose a state, as against credentials, which may differ from run to run.
 _PLACE = (
     *("path", "workspace_dir", "address", "bucket", "key", "prefix", "workspace_key_prefix"),
     *("storage_account_name", "container_name", "schema_name", "table_name", "namespace", "secret_suffix"),
+    *("hostname", "organization", "workspaces"),
 )
+
+
+def _place(record: BackendRecord) -> dict[str, Any]:
+    stated = without_nulls(as_recorded(record.type, record.settings, by_terraform=False))
+    return {name: stated[name] for name in _PLACE if name in stated}
 
 
 def has_moved(configuration: Configuration, settings: Sequence[str]) -> bool:
@@ -25,8 +33,7 @@ def has_moved(configuration: Configuration, settings: Sequence[str]) -> bool:
     block, recorded = configuration.root.module.backend, read_record(configuration.context)
     if block is None or recorded is None:
         return False
-    wanted = wanted_record(configuration, block, settings).settings
-    return any(wanted.get(name) not in (None, recorded.settings.get(name)) for name in _PLACE)
+    return not _place(wanted_record(configuration, block, settings)).items() <= _place(recorded).items()
 
 
 def rests_on_record(configuration: Configuration, settings: Sequence[str]) -> bool:
@@ -35,7 +42,7 @@ def rests_on_record(configuration: Configuration, settings: Sequence[str]) -> bo
     if block is None or recorded is None:
         return False
     wanted = wanted_record(configuration, block, settings)
-    return wanted.type != recorded.type or any(wanted.settings.get(it) != recorded.settings.get(it) for it in _PLACE)
+    return wanted.type != recorded.type or _place(wanted) != _place(recorded)
 
 
 def location_for(configuration: Configuration, settings: Sequence[str]) -> StateLocation:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from madang._base.records import dataclass, field
@@ -28,3 +28,5 @@ class BackendContext:
     paths: StatePaths = StatePaths()
     redactor: Redactor = field(default_factory=Redactor)
     is_own: bool = True  # False for a state that terraform_remote_state names
+    # From a host and the block's token, if it has one, to the address of the API and its Authorization header.
+    find_cloud_api: Callable[[str, str], tuple[str, str | None]] | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 from contextlib import suppress
+from typing import Any
 
 from madang._base.diagnostics import failure
 
@@ -58,7 +59,7 @@ class KnownVersions:
         if not stored or hashlib.sha256(stored).digest() in self._digests:
             return
         # A server may lay the JSON out anew, or keep only the fields that it knows.
-        if (version := _version(stored)) and version == _version(self._latest):
+        if (version := lineage_and_serial(stored)) and version == lineage_and_serial(self._latest):
             return
         detail = (
             f"Another run has written {self._name} since this one read it, so this one does not write over it. "
@@ -67,7 +68,7 @@ class KnownVersions:
         raise failure("State changed by another run", detail)
 
 
-def _version(data: bytes) -> tuple[object, object] | None:
+def lineage_and_serial(data: bytes) -> tuple[Any, Any] | None:
     """Lineage and serial, which an encrypted state shows too."""
     with suppress(ValueError, LookupError, TypeError, RecursionError):
         document = json.loads(data)

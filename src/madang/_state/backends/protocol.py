@@ -70,3 +70,14 @@ class Backend(Protocol):
     def create_workspace(self, name: str) -> None: ...
 
     def delete_workspace(self, name: str) -> None: ...
+
+
+class CloudWorkspaces(Backend, Protocol):
+    """The backend of a cloud block or a remote backend. It need not have a default workspace."""
+
+    @property
+    def only(self) -> str:
+        """What the configuration calls its one workspace. Empty if it has many."""
+
+    def check_runs_here(self, workspace: str) -> None:
+        """Raise if the workspace wants its plans and applies to run on the service."""

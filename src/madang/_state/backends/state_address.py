@@ -17,6 +17,7 @@ from madang._state.backends.protocol import DEFAULT_WORKSPACE
 T = TypeVar("T")
 
 ANY: Final = "\0"  # in a setting or a path, a part that cannot be told yet
+DEFAULT_CLOUD_HOST: Final = "app.terraform.io"
 
 # A setting's text: its name, its default, and the variable that stands in for it.
 _Setting = Callable[..., str]
@@ -93,6 +94,8 @@ def state_address(
             return ANY
         return str(found) if found is not None else environment.get(variable) or default
 
+    if kind in ("cloud", "remote"):  # One is read through the other.
+        return StateAddress("remote", *_cloud(setting, workspace, is_block=kind == "cloud"))
     if kind == "local":
         return StateAddress(kind, "", _local_path(setting, workspace, folder))
     return StateAddress(kind, *(_PARTS[kind](setting, workspace) if kind in _PARTS else (ANY, ANY, "")))
@@ -135,6 +138,14 @@ def _consul(setting: _Setting, workspace: str) -> tuple[str, str, str]:
 
 def _http(setting: _Setting, workspace: str) -> tuple[str, str, str]:
     return "", re.sub(r"(?<=://)[^/]*@", "", setting("address", ANY, "TF_HTTP_ADDRESS")), ""
+
+
+def _cloud(setting: _Setting, workspace: str, *, is_block: bool) -> tuple[str, str, str]:
+    prefix = setting("workspaces.prefix", "")
+    chosen = ANY if workspace == DEFAULT_WORKSPACE else workspace.removeprefix(prefix)
+    host = setting("hostname", DEFAULT_CLOUD_HOST, "TF_CLOUD_HOSTNAME" * is_block)
+    organization = setting("organization", ANY, "TF_CLOUD_ORGANIZATION" * is_block)
+    return organization, setting("workspaces.name", "") or prefix + chosen, host.lower()
 
 
 def _kubernetes(setting: _Setting, workspace: str) -> tuple[str, str, str]:

@@ -38,12 +38,16 @@ _PATIENCE: Final = {"retry_max": 30, "retry_wait_min": 1, "retry_wait_max": 2}
 class _Redirected:
     open_store: Callable[[str], StateStore]
     selected: str
+    only: str = ""  # in place of a cloud block or a remote backend: what that calls this workspace
 
     def store(self, workspace: str) -> StateStore:
         return self.open_store(workspace)
 
     def workspaces(self) -> list[str]:
-        return list(dict.fromkeys([DEFAULT_WORKSPACE, self.selected]))
+        return list(dict.fromkeys([DEFAULT_WORKSPACE, self.only or self.selected]))
+
+    def check_runs_here(self, workspace: str) -> None:
+        """This is the server's own run."""
 
     def create_workspace(self, name: str) -> None:
         """Its state is made by its first apply."""
@@ -67,7 +71,16 @@ class ServerStates:
             return _Redirected(lambda name: self._in_place_of(files.store(name), name, context), selected)
         if (state := self._named_by(kind, settings, context.environment)) is None:
             return None
-        return _Redirected(lambda _: self._store(state, context), selected)
+        return _Redirected(lambda _: self._store(state, context), selected, self._called_by(kind, settings))
+
+    def _called_by(self, kind: str, settings: Mapping[str, Any]) -> str:
+        """What terraform.workspace is for a client with these settings, and so must be for a run."""
+        if kind != "remote":
+            return self._spec.name if kind == "cloud" else ""
+        match settings:
+            case {"workspaces": {"prefix": str(prefix)}} if prefix:
+                return self._spec.name.removeprefix(prefix)
+        return DEFAULT_WORKSPACE
 
     def _named_by(self, kind: str, settings: Mapping[str, Any], environment: Mapping[str, str]) -> str | None:
         """The state of this workspace that a backend's settings name, if they do."""
