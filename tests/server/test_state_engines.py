@@ -76,6 +76,9 @@ def test_three_engines_take_turns_and_keep_each_other_out(request, tmp_path, bac
         ids = outputs["ids"]
     assert three[0].outputs() == outputs | {"secret": 12345678901234567890}
     assert [item["summary"] for item in api(server, workspace, "versions")] == ["1 added"] * 3
+    if kind == "http":
+        Stored(server.admin, workspace).lock("left-behind")
+        three[1].run("force-unlock", "-force", "left-behind")
     assert api(server, workspace, "locks") == []
 
 

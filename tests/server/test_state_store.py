@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.server.states import Stored, pending_in, state
+from tests.server.states import Stored, output, pending_in, resource, state
 
 
 @pytest.fixture
@@ -112,3 +112,12 @@ def test_units_have_states_of_their_own(server, workspace, stored):
 def test_what_is_no_state_and_no_lock_is_refused(server, stored, body):
     assert server.admin.post(stored.path, content=body).status_code == 422
     assert server.admin.request("LOCK", stored.path, content=body).status_code == 422
+
+
+def test_another_states_secret_stays_hidden_when_its_place_is_dropped(server, workspace, stored):
+    outputs, keyed = {"url": output("pg://hunter2")}, resource("user", key="hunter2", id="of-hunter2")
+    stored.write(state(1, outputs=outputs, madang={"version": 1, "hidden": {"outputs": {"url": [[[], 5, 12]]}}}))
+    stored.write(state(2, keyed, outputs=outputs))
+    for part in ("outputs", "resources"):
+        found = server.admin.call("GET", f"/workspaces/{workspace}/{part}")
+        assert len(found) == 1 and "hunter2" not in json.dumps(found)

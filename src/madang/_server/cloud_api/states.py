@@ -78,7 +78,7 @@ def unlock_workspace(call: ToLockState) -> Response:
 
 @router.post(BY_ID + "/actions/force-unlock")
 def force_unlock_workspace(call: ToLockState) -> Response:
-    if not ((lock := _lock(call)) and release_lock(call, "", lock.info.id, is_forced=True)):
+    if not release_lock(call, "", None, is_forced=True):
         raise Conflict("The workspace is not locked.")
     return described(call)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, Final
 
 from sqlalchemy import Row
@@ -15,8 +16,9 @@ from madang._language.values.model import type_of
 from madang._operations.state_history import marked_texts, with_marks_of
 from madang._server.core.errors import Conflict
 from madang._server.core.rights import Right
+from madang._server.core.server import Server
 from madang._server.states.contents import read_contents
-from madang._server.states.versions import current_data, data_of
+from madang._server.states.versions import current_data, current_version, data_of
 from madang._server.web.guards import WorkspaceCall
 from madang._state.borrowed_secrets import hidden_in, with_keys_hidden
 from madang._state.history.differences import ObjectDifference, OutputDifference, object_differences, output_differences
@@ -31,12 +33,22 @@ def diff_of(call: WorkspaceCall, before: Row[Any] | None, after: Row[Any]) -> di
     if problem := after.problem or (before and before.problem):
         raise Conflict(f"The server cannot look inside one of the two versions. {problem}")
     with call.server.database.reading() as connection:
-        data = {row.id: data_of(call.server, connection, row) for row in (before, after) if row}
-        if current := current_data(call.server, connection, after.workspace_id, after.unit):
+        current = current_version(connection, after.workspace_id, after.unit)
+    return _compared(call.server, before, after, current and current.id, Right.READ_STATE in call.rights)
+
+
+@lru_cache(maxsize=32)
+def _compared(
+    server: Server, before: Row[Any] | None, after: Row[Any], current_id: object, shows_values: bool
+) -> dict[str, Any]:
+    """Versions never change, but what is hidden depends on which one is current."""
+    with server.database.reading() as connection:
+        data = {row.id: data_of(server, connection, row) for row in (before, after) if row}
+        if current := current_data(server, connection, after.workspace_id, after.unit):
             data[current[0].id] = current[1]
     states = {id_: read_contents(item).state for id_, item in data.items()}
     old, new = states[before.id] if before else State(), states[after.id]
-    view = _View(list(states.values()), shows_values=Right.READ_STATE in call.rights)
+    view = _View(list(states.values()), shows_values=shows_values)
     return {
         "objects": [view.of_object(item) for item in object_differences(old, new)],
         "outputs": [view.of_output(item) for item in output_differences(old, new)],

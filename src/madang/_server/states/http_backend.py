@@ -100,11 +100,10 @@ def lock_state(call: _ToLock, data: Body) -> Response:
 
 @_route("UNLOCK")
 def unlock_state(call: _ToLock, data: Body) -> Response:
-    if not data:
-        raise Refused("This request names no lock. Break the lock on the workspace's History page.")
-    info = read_lock_info(data)
+    info = read_lock_info(data) if data else None  # Terraform's force-unlock sends nothing, not even the ID.
+    is_forced = info is None or info.operation in ("", "force-unlock")
     try:
-        release_lock(call, _unit(call), info.id, is_forced=info.operation in ("", "force-unlock"))
+        release_lock(call, _unit(call), info.id if info else None, is_forced=is_forced)
     except Locked as refusal:
         return _held(refusal)
     return Response()

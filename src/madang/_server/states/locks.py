@@ -85,8 +85,8 @@ def take_lock(call: WorkspaceCall, unit: str, info: LockInfo) -> None:
         connection.execute(update(states).where(states.c.id == state.id).values(values))
 
 
-def release_lock(call: WorkspaceCall, unit: str, lock_id: str, *, is_forced: bool = False) -> bool:
-    """Release the lock with this ID, and say whether there was one. Raises Locked if it has another.
+def release_lock(call: WorkspaceCall, unit: str, lock_id: str | None, *, is_forced: bool = False) -> bool:
+    """Release the lock with this ID, or any, and say whether there was one. Raises Locked if it has another.
 
     To break someone else's lock takes the right to write the state, and a run cannot.
     """
@@ -95,7 +95,7 @@ def release_lock(call: WorkspaceCall, unit: str, lock_id: str, *, is_forced: boo
             return False
         if (held := lock_of(state := take_state(connection, call.workspace.id, unit))) is None:
             return False
-        if held.info.id != lock_id:
+        if lock_id not in (None, held.info.id):
             raise Locked(held)
         is_own = held.holder == call.caller.name
         if not is_own and (Right.WRITE_STATE not in call.rights or call.caller.run_id):
