@@ -3,6 +3,8 @@
 import base64
 import json
 
+import pytest
+
 from tests.server.runs import THINGS, Repository, Workspace
 from tests.server.served import unique
 
@@ -213,3 +215,13 @@ def test_the_apply_gets_submodules_and_what_the_plan_has_written(server):
     assert run["summary"] == "2 to create" and "an archive" in space.log(run["id"])
     space.repository.commit({".gitmodules": '[submodule "vendor"]\npath = vendor\nurl = https://elsewhere.invalid/m\n'})
     assert "Submodule on another host" in space.run("failed")["problem"]
+
+
+@pytest.mark.parametrize("block", ["cloud", 'backend "remote"'])
+def test_a_cloud_block_that_names_the_workspace_needs_no_token(server, block):
+    settings = f'hostname = "127.0.0.1:{server.port}"\norganization = "team"\nworkspaces {{ name = "NAME" }}\n'
+    root = f'terraform {{\n{block} {{\n{settings}}}\n}}\nresource "terraform_data" "it" {{}}\n'
+    space = Workspace(server, {"main.tf": root}, needs_approval=False)
+    space.run("applied")
+    space.run("no changes")
+    assert len(space.stored()) == 1
