@@ -220,8 +220,11 @@ def test_the_apply_gets_submodules_and_what_the_plan_has_written(server):
 @pytest.mark.parametrize("block", ["cloud", 'backend "remote"'])
 def test_a_cloud_block_that_names_the_workspace_needs_no_token(server, block):
     settings = f'hostname = "127.0.0.1:{server.port}"\norganization = "team"\nworkspaces {{ name = "NAME" }}\n'
-    root = f'terraform {{\n{block} {{\n{settings}}}\n}}\nresource "terraform_data" "it" {{}}\n'
+    root = f'terraform {{\n{block} {{\n{settings}}}\n}}\n'
+    root += 'resource "terraform_data" "it" { input = terraform.workspace }\n'
     space = Workspace(server, {"main.tf": root}, needs_approval=False)
     space.run("applied")
-    space.run("no changes")
-    assert len(space.stored()) == 1
+    server.admin.request("LOCK", f"/state/{space.name}", json={"ID": "mine"}).raise_for_status()
+    assert not space.run("no changes", "plan")["states_without_unit"]
+    (stored,) = server.admin.get(f"/state/{space.name}").json()["resources"][0]["instances"]
+    assert stored["attributes"]["input"]["value"] == (space.name if block == "cloud" else "default")

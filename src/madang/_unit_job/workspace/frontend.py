@@ -85,14 +85,17 @@ class WorkspaceFrontend(UnitFrontend):
             for name, data in self.journals.items():
                 write_atomically(folder / Path(name).name, data, durable=False)
 
-    def with_variables(self, settings: OperationSettings) -> OperationSettings:
-        declared = Configuration.of_folder(OperationContext(settings), quiet=True).root.module.variables
-        self.declared.update(declared)
-        own = (item for item in self.variables if item.name in declared)
+    def prepared(self, settings: OperationSettings) -> OperationSettings:
+        """Note a root module's backend, and give it those of the workspace's variables that it declares."""
+        module = Configuration.of_folder(OperationContext(settings), quiet=True).root.module
+        self.declared.update(module.variables)
+        if self.states and module.backend and module.backend.type != "local":
+            self.states.with_backend.add(settings.folder)
+        own = (item for item in self.variables if item.name in module.variables)
         return replace(settings, input_sources=(*settings.input_sources, *own))
 
     def _amended(self, unit: str, request: Request) -> Request:
-        settings = self.with_variables(request.settings) if self.variables else request.settings
+        settings = self.prepared(request.settings)
         settings = replace(
             settings,
             locking=Locking(self.spec.takes_locks, max(settings.locking.timeout, _LOCK_SECONDS)),

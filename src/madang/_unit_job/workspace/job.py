@@ -204,7 +204,9 @@ class WorkspaceJob:
             "pending": [it for name in ready for it in report.in_the_way(name, results[name], self._redactor)],
             "drift": [item for name, it in results.items() for item in report.drift_entries(name, it)],
             "watched": files.watched_paths(units, every, self._top),
-            "states": sorted(self._states.opened.union(state_name(self._name(it.config)) for it in every)),
+            "states": sorted(
+                self._states.opened.union(state_name(self._name(it.config)) for it in every if not it.planned)
+            ),
         }
         if ready and spec.takes_locks:
             paths = {name: runner.saved_plan(results[name].config) for name in ready}
@@ -263,7 +265,7 @@ class WorkspaceJob:
         self._report["left"] = found | {"is_replayed": found["is_whole"] and bool(self._frontend.journals)}
 
     def _look_at(self, unit: str, found: dict[str, Any], settings: OperationSettings) -> None:
-        context = OperationContext(self._frontend.with_variables(settings))
+        context = OperationContext(self._frontend.prepared(settings))
         if self._may_release:
             with locked_as_found(context, current_store(context), "recovery"):
                 pass  # That has released the run's lock, and stored what its journal knows.

@@ -60,12 +60,15 @@ class ServerStates:
     def __init__(self, spec: WorkspaceSpec, reader: TerragruntReader) -> None:
         self.units: dict[Path, Path] = {}  # the folder of each unit that has run, by that of its working copy
         self.opened: set[str] = set()  # the units' own states on the server
+        self.with_backend: set[Path] = set()  # the working copies that have another backend than "local"
         self._spec, self._reader, self._folder = spec, reader, reader.context.folder
         self._address = f"{spec.server_url}/state/{spec.name}"
         self._by_file: dict[str, str] = {}
 
     def redirect(self, kind: str, settings: Mapping[str, Any], context: BackendContext) -> Backend | None:
         selected = context.environment.get("TF_WORKSPACE") or DEFAULT_WORKSPACE
+        if kind == "local" and context.is_own and context.folder in self.with_backend:
+            return None  # init is looking for a state to move into the backend, and a run moves none.
         if kind == "local":
             files = local.open_backend(settings, context)
             return _Redirected(lambda name: self._in_place_of(files.store(name), name, context), selected)
