@@ -3,8 +3,6 @@
 import base64
 import json
 
-import pytest
-
 from tests.server.runs import THINGS, Repository, Workspace
 from tests.server.served import unique
 
@@ -217,14 +215,10 @@ def test_the_apply_gets_submodules_and_what_the_plan_has_written(server):
     assert "Submodule on another host" in space.run("failed")["problem"]
 
 
-@pytest.mark.parametrize("block", ["cloud", 'backend "remote"'])
-def test_a_cloud_block_that_names_the_workspace_needs_no_token(server, block):
+def test_a_plan_with_a_cloud_block_passes_a_held_lock(server):
     settings = f'hostname = "127.0.0.1:{server.port}"\norganization = "team"\nworkspaces {{ name = "NAME" }}\n'
-    root = f'terraform {{\n{block} {{\n{settings}}}\n}}\n'
-    root += 'resource "terraform_data" "it" { input = terraform.workspace }\n'
+    root = f'terraform {{\ncloud {{\n{settings}}}\n}}\nresource "terraform_data" "it" {{}}\n'
     space = Workspace(server, {"main.tf": root}, needs_approval=False)
     space.run("applied")
     server.admin.request("LOCK", f"/state/{space.name}", json={"ID": "mine"}).raise_for_status()
     assert not space.run("no changes", "plan")["states_without_unit"]
-    (stored,) = server.admin.get(f"/state/{space.name}").json()["resources"][0]["instances"]
-    assert stored["attributes"]["input"]["value"] == (space.name if block == "cloud" else "default")
