@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 
 from tests.server.served import unique
 from tests.support.waiting import wait_until
@@ -68,7 +69,8 @@ class Workspace:
 
     def settled(self, run, status=None):
         """The run once it has ended or waits for an approval."""
-        wait_until(lambda: self.show(run)["status"] not in BUSY, f"run {run}")
+        # The pause leaves the processor to the run.
+        wait_until(lambda: self.show(run)["status"] not in BUSY or time.sleep(0.07), f"run {run}")
         found = self.show(run)
         assert status in (None, found["status"]), (found["status"], found["problem"], self.log(run))
         return found
