@@ -36,12 +36,16 @@ def as_cloud(backend: Backend) -> CloudWorkspaces:
 
 
 def settle_cloud_workspace(context: OperationContext, backend: CloudWorkspaces, *, creates: bool) -> None:
-    """For `init`: select the one workspace that the block names and see that it exists, or select one of many."""
+    """For `init`: select the one workspace that the block names, or one of many.
+
+    The former was made when the backend was recorded. If it has gone since, an empty one must not take its place.
+    """
     is_overridden = bool(context.environment.get("TF_WORKSPACE"))
     if backend.only:
         if not is_overridden and context.settings.workspace != backend.only:
             store_selection(context, backend.only)
-        backend.create_workspace(context.settings.workspace)
+        if creates and is_overridden:
+            backend.create_workspace(context.settings.workspace)
         return
     if (selected := context.settings.workspace) in (names := backend.workspaces()):
         return

@@ -56,7 +56,8 @@ def migrate_states(storage: Storage, before: BackendRecord, after: BackendRecord
         new.create_workspace(to_one)
     for name in filter(sources.__contains__, targets):
         if is_to_cloud and not to_one:
-            new.create_workspace(targets[name])
+            stays = sources[name].name == new.store(targets[name]).name
+            (as_cloud(new).add_tags if stays else new.create_workspace)(targets[name])
         _copy(context, sources[name], new.store(targets[name]), force=force)
         if targets[name] != name and (is_from_cloud or is_to_cloud):
             context.notify(

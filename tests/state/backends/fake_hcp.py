@@ -46,15 +46,16 @@ def refusal(status, detail):
 class Workspace:
     def __init__(self, name, mode="remote", tags=(), state=None):
         self.name, self.mode, self.tags, self.state = name, mode, list(tags), state
-        self.is_locked = self.hides_state = False
+        self.id, self.is_locked, self.hides_state = f"ws-{name.encode().hex()}", False, False
+        self.next_name = None  # which it gets once it is locked
         self.pending = None  # the attributes of a version that awaits its upload
-        self.slow_unlocks = 0
+        self.slow_unlocks, self.is_unprocessed = 0, False
 
     def entry(self):
         attributes = {"name": self.name, "execution-mode": self.mode, "locked": self.is_locked, "tag-names": self.tags}
         current = {"data": self.state and {"id": "sv-1", "type": "state-versions"}}
         related = {"current-state-version": current}
-        return {"id": f"ws-{self.name.encode().hex()}", "attributes": attributes, "relationships": related}
+        return {"id": self.id, "attributes": attributes, "relationships": related}
 
 
 class FakeHcp:
@@ -70,7 +71,7 @@ class FakeHcp:
     def _archive(self, request, path, query, body):
         workspace = self.workspaces[path.rpartition("/")[2]]
         if request.command == "GET":
-            return 200, workspace.state
+            return 200, b"" if workspace.is_unprocessed else workspace.state
         if self.is_archive_full or not workspace.pending or workspace.pending["md5"] != hashlib.md5(body).hexdigest():
             return 400, b""
         workspace.state, workspace.pending, workspace.slow_unlocks = body, None, 1
@@ -88,8 +89,9 @@ class FakeHcp:
             return self._create(sent) if sent else self._list(query)
         if found := self.workspaces.get(path.removeprefix("organizations/acme/workspaces/")):
             return 200, {"data": found.entry()}
-        if match := re.fullmatch(r"workspaces/ws-(\w+)/(.+)", path):
-            return self._act(self.workspaces[bytes.fromhex(match[1]).decode()], match[2], sent)
+        for workspace in list(self.workspaces.values()):
+            if match := re.fullmatch(rf"workspaces/{workspace.id}(?:/(.+))?", path):
+                return self._act(workspace, match[1], sent) if match[1] else (200, {"data": workspace.entry()})
         return refusal(404, "not found")
 
     def _create(self, sent):
@@ -111,6 +113,12 @@ class FakeHcp:
             if workspace.hides_state or not workspace.state:
                 return refusal(404, "not found")
             return 200, {"data": {"id": "sv-1", "attributes": {"hosted-state-download-url": link}}}
+        if action == "relationships/tags":
+            workspace.tags += [tag["attributes"]["name"] for tag in sent]
+            return 204, b""
+        if action == "actions/lock" and workspace.next_name:
+            self.workspaces[workspace.next_name] = self.workspaces.pop(workspace.name)
+            workspace.name, workspace.next_name = workspace.next_name, None
         if action == "state-versions":
             return self._store(workspace, sent["attributes"], link)
         if action == "actions/unlock" and (workspace.pending or workspace.slow_unlocks):

@@ -55,16 +55,20 @@ def test_remote_execution_is_refused_and_its_state_moves_out(madang, hcp):
 
 
 def test_workspaces_move_out_from_every_page_and_in_under_a_name(madang, hcp):
-    for name in ("app-a", "my-app-b", "app-c", "app-d", "app-e"):
+    for name in ("app-a", "my-app-b", "app-c", "app-d", "app-app-a"):
         hcp.add(name, state=STATE)
+    hcp.workspaces["app-app-a"].state = STATE.replace(b"kept", b"its own")
+    moved = ["a", "app-app-a", "c", "d"]
     madang.write(remote(hcp, 'prefix = "app-"'))
     assert "No workspace is selected" in madang.refused("init", "-input=false")
     madang.write("locals {}").init("-migrate-state", "-force-copy")
-    assert sorted(path.parent.name for path in madang.folder.glob("*.d/*/terraform.tfstate")) == [*"acde"]
+    assert sorted(path.parent.name for path in madang.folder.glob("*.d/*/terraform.tfstate")) == moved
+    assert "its own" in madang.read("terraform.tfstate.d/app-app-a/terraform.tfstate")
+    del hcp.workspaces["app-app-a"]
     madang.write(STATE, "terraform.tfstate").write(cloud('tags = ["new"]'))
     assert "Workspace needs a name" in madang.refused("init", "-input=false", "-force-copy")
     madang.run("init", "-input=false", "-force-copy", env={"TF_WORKSPACE": "main"})
-    assert [name for name, it in hcp.workspaces.items() if it.tags == ["new"] and it.state] == ["main", *"acde"]
+    assert [name for name, it in hcp.workspaces.items() if it.tags == ["new"] and it.state] == ["main", *moved]
 
 
 def test_a_state_that_cannot_be_seen_is_not_taken_for_an_empty_one(madang, hcp):
@@ -72,12 +76,31 @@ def test_a_state_that_cannot_be_seen_is_not_taken_for_an_empty_one(madang, hcp):
     madang.write(THING).write(cloud('name = "web"'), "backend.tf").init()
     said = madang.refused("plan", env={f"TF_TOKEN_{hcp.api.host}": "wrong-token"})
     assert "did not accept the token" in said and "wrong-token" not in said
+    web.is_unprocessed = True
+    assert "no content" in madang.refused("plan")
     web.hides_state = True
     assert "but not its state" in madang.refused("plan") and not web.is_locked
     madang.write(None, ".terraform/environment")
     assert 'names the workspace "web"' in madang.refused("plan")
     del hcp.workspaces["web"]
     assert "Workspace not found" in madang.refused("output")
+
+
+def test_a_renamed_workspace_gets_the_apply_and_is_not_made_again(madang, hcp):
+    web = hcp.add("web", mode="local", state=STATE)
+    web.next_name = "site"
+    madang.write(THING).write(cloud('name = "web"'), "backend.tf").init().apply()
+    assert len(json.loads(web.state)["resources"]) == 1 and not web.is_locked
+    assert "Workspace not found" in madang.refused("init") and list(hcp.workspaces) == ["site"]
+    madang.init("-reconfigure")
+    assert list(hcp.workspaces) == ["site", "web"]
+
+
+def test_tags_take_over_no_state_but_the_configurations_own(madang, hcp):
+    own, other = hcp.add("web", state=STATE), hcp.add("prod", state=STATE)
+    madang.write(cloud('name = "web"')).init().write(cloud('tags = ["new"]')).init("-force-copy")
+    assert "Workspace is in use" in madang.refused("workspace", "new", "prod")
+    assert (own.tags, other.tags) == (["new"], [])
 
 
 def test_the_token_of_login_is_used(madang, hcp):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any, Final
 
 from sqlalchemy import Row
@@ -60,8 +60,13 @@ class _View:
 
     def __init__(self, states: list[State], *, shows_values: bool) -> None:
         self._states, self._shows_values = states, shows_values
-        self._borrowed = BorrowedSecrets(hidden := frozenset[str]().union(*map(hidden_in, states)))
-        self._secrets = BorrowedSecrets(hidden.union(*(marked_texts(with_marks_of(it, states)) for it in states)))
+        self._hidden = frozenset[str]().union(*map(hidden_in, states))
+        self._borrowed = BorrowedSecrets(self._hidden)
+
+    @cached_property
+    def _secrets(self) -> BorrowedSecrets:
+        marked = (marked_texts(with_marks_of(state, self._states)) for state in self._states)
+        return BorrowedSecrets(self._hidden.union(*marked))
 
     def of_object(self, item: ObjectDifference) -> dict[str, Any]:
         shown = {

@@ -81,3 +81,6 @@ class CloudWorkspaces(Backend, Protocol):
 
     def check_runs_here(self, workspace: str) -> None:
         """Raise if the workspace wants its plans and applies to run on the service."""
+
+    def add_tags(self, name: str) -> None:
+        """Give the configuration's tags to a workspace that is known to hold its state."""

@@ -62,7 +62,7 @@ def object_differences(before: State, after: State) -> list[ObjectDifference]:
     return [
         ObjectDifference(at, old.get(moves.get(at, at)), new.get(at), moves.get(at))
         for at in sorted((old.keys() | new.keys()) - set(moves.values()), key=ObjectAddress.order)
-        if at not in old or at not in new or not same_content(_alone(at, old[at]), _alone(at, new[at]))
+        if at not in old or at not in new or not _is_same(at, old[at], new[at])
     ]
 
 
@@ -73,6 +73,13 @@ def output_differences(before: State, after: State) -> list[OutputDifference]:
         for name, old, new in sorted(pairs, key=lambda pair: pair[0])
         if not (old and new and old.sensitive == new.sensitive and raw_equal(old.value, new.value))
     ]
+
+
+def _is_same(address: ObjectAddress, old: StateObject, new: StateObject) -> bool:
+    # Most have not changed, and to encode them is slow. Equality is not enough, since Python takes true for 1.
+    if old == new and len({repr((it.attributes, it.identity, it.foreign)) for it in (old, new)}) == 1:
+        return True
+    return same_content(_alone(address, old), _alone(address, new))
 
 
 def _alone(address: ObjectAddress, stored: StateObject) -> State:

@@ -44,18 +44,21 @@ class CloudClient:
         response = self._api.send(purpose, "GET", self.path)
         return None if response.status_code == 404 else self._api.entry(purpose, response)
 
-    def _look(self) -> dict[str, Any]:
+    @cached_property
+    def _first_seen(self) -> dict[str, Any]:
         if found := self.find():
             return found
         detail = (
             f'{self._api.host} has no workspace "{self._workspace}" in the organization "{self._api.organization}", '
-            'or the token may not see it. "madang init" and "madang workspace new" make one.'
+            "or the token may not see it. If it was renamed, use its new name. To start from an empty state, make it "
+            'with "madang init -reconfigure", or with "madang workspace new" if it is chosen by tags or a prefix.'
         )
         raise BackendError(error("Workspace not found", detail))
 
-    @cached_property
-    def _first_seen(self) -> dict[str, Any]:
-        return self._look()
+    def _look(self) -> dict[str, Any]:
+        """The workspace as it is now, by its id, since it may be renamed during an apply."""
+        purpose = RequestPurpose(self.name, "read")
+        return self._api.entry(purpose, self._api.send(purpose, "GET", self._at("").rstrip("/")))
 
     def _at(self, path: str) -> str:
         return f"workspaces/{quote(self._first_seen['id'], safe='')}/{path}"
@@ -90,6 +93,8 @@ class CloudClient:
         else:
             link = self._api.entry(purpose, response)["attributes"].get("hosted-state-download-url")
             self._api.check(purpose, response := self._api.follow(purpose, "GET", link))
+            if not response.content:
+                raise purpose.failed("its current version came with no content. The service may still be processing it")
             self._stored = response.content
         return self._stored
 

@@ -76,7 +76,12 @@ class CloudBackend:
             query["filter[project][id]"] = project
         found = self._api.entries(self._listing, f"{self._api.own}/workspaces", {k: v for k, v in query.items() if v})
         names = (str(item["attributes"].get("name")) for item in found)
-        return sorted({name.removeprefix(prefix) for name in names if name.startswith(prefix)} - {""})
+        return sorted({self._short_name(name) for name in names if name.startswith(prefix) and name != prefix})
+
+    def _short_name(self, name: str) -> str:
+        """The name without the prefix, unless that would stand for another workspace, or for none."""
+        short = name.removeprefix(self._selection.prefix)
+        return name if short == DEFAULT_WORKSPACE or self._remote_name(short) != name else short
 
     def _project_id(self) -> str | None:
         found = self._api.entries(
@@ -85,23 +90,41 @@ class CloudBackend:
         return next((item["id"] for item in found if item["attributes"].get("name") == self._selection.project), None)
 
     def create_workspace(self, name: str) -> None:
-        """Make it for local execution. One that is there already only gets the tags."""
+        """Make it for local execution. One that is there already gets the tags, unless it has a state."""
         client, selection, api = self.client(name), self._selection, self._api
         purpose = RequestPurpose(client.name, "found or made")
-        tags = [_entry("tags", {"name": tag}) for tag in selection.tags]
-        bindings = [_entry("tag-bindings", {"key": key, "value": value}) for key, value in selection.bindings]
-        if found := client.find():
-            path = f"workspaces/{quote(found['id'], safe='')}"
-            if name not in self.workspaces() and (tags or bindings):
-                method, part = ("POST", "relationships/tags") if tags else ("PATCH", "tag-bindings")
-                api.check(purpose, api.send(purpose, method, f"{path}/{part}", {"data": tags or bindings}))
+        if client.find():
+            if self._lacks_tags(name) and client.get():
+                detail = (
+                    f"{client.name} has a state, and lacks the tags or the project of this configuration, so its "
+                    "objects may be another's. Choose another name. If it does belong here, give it the tags there."
+                )
+                raise failure("Workspace is in use", detail)
+            self.add_tags(name)
             return
-        related: dict[str, Any] = {"tags": tags, "tag-bindings": bindings}
+        related: dict[str, Any] = self._tag_entries()
         if selection.project:
             related["project"] = {"type": "projects", "id": self._project_id() or self._make_project(purpose)}
         new = _entry("workspaces", {"name": self._remote_name(name), "execution-mode": "local"})
         new["relationships"] = {kind: {"data": data} for kind, data in related.items() if data}
         api.check(purpose, api.send(purpose, "POST", f"{api.own}/workspaces", {"data": new}))
+
+    def _lacks_tags(self, name: str) -> bool:
+        return bool(self._selection.tags or self._selection.bindings) and name not in self.workspaces()
+
+    def _tag_entries(self) -> dict[str, list[dict[str, Any]]]:
+        selection = self._selection
+        return {
+            "tags": [_entry("tags", {"name": tag}) for tag in selection.tags],
+            "tag-bindings": [_entry("tag-bindings", {"key": key, "value": value}) for key, value in selection.bindings],
+        }
+
+    def add_tags(self, name: str) -> None:
+        if self._lacks_tags(name) and (found := self.client(name).find()):
+            purpose, (tags, bindings) = RequestPurpose(self.client(name).name, "tagged"), self._tag_entries().values()
+            method, part = ("POST", "relationships/tags") if tags else ("PATCH", "tag-bindings")
+            path = f"workspaces/{quote(found['id'], safe='')}/{part}"
+            self._api.check(purpose, self._api.send(purpose, method, path, {"data": tags or bindings}))
 
     def _make_project(self, purpose: RequestPurpose) -> str:
         body = {"data": _entry("projects", {"name": self._selection.project})}
