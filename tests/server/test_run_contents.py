@@ -189,6 +189,36 @@ def test_a_changed_backend_is_noticed_and_a_shared_state_is_refused(server):
     assert space.run("failed", "plan")["problem"] == "Units share a state"
 
 
+def test_a_renamed_unit_with_its_own_backend_is_noticed_even_after_a_failed_apply(server):
+    def unit(name, more=""):
+        login = f'username = "token"\npassword = "{server.admin.token}"'
+        backend = f'backend "http" {{\naddress = "{server.url}/state/{bucket}/{name}"\n{login}\n}}'
+        text = f'terraform {{\n{backend}\n}}\nresource "terraform_data" "it" {{\n{more}\n}}\n'
+        return {f"{name}/main.tf": text, f"{name}/terragrunt.hcl": ""}
+
+    bucket = server.workspace()
+    files = unit("app", 'provisioner "local-exec" { command = "false" }')
+    space = Workspace(server, files, is_stack=True, needs_approval=False)
+    space.run("failed")
+    space.repository.git("rm", "-qr", "app")
+    space.repository.commit(unit("web"))
+    run = space.run("awaiting approval")
+    assert run["states_without_unit"] == ["app"]
+    space.applied(run)
+    assert space.run("no changes", "plan")["states_without_unit"] == []
+
+
+def test_an_older_commit_waits_and_a_plan_of_another_folder_is_not_approved(server):
+    space = Workspace(server, {"main.tf": "locals {}\n"}, needs_approval=False)
+    older = space.repository.git("rev-parse", "HEAD")
+    newer = space.repository.commit({"main.tf": 'resource "terraform_data" "it" {}\n'})
+    space.run("applied")
+    run = space.run("awaiting approval", commit=older, user=server.program(space.name, "plan"))
+    assert run["goes_back_from"] == newer and "undoes" in server.admin.get(f"{space.path}/runs/{run['id']}").text
+    space.admin.call("PATCH", space.path, {"folder": "other"})
+    assert "folder" in json.dumps(space.approve(run, status=409)) and space.stored()
+
+
 def test_the_repositorys_token_goes_to_its_host_and_into_no_file(server, web):
     name = server.workspace(repository=f"{web.url}/team/infra.git", repository_token=f"ada:{SECRET}")
     run = Workspace.named(server, name).run("failed")

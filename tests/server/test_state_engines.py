@@ -127,7 +127,7 @@ def test_workspace_commands(server, tmp_path, program, form):
 def test_only_an_administrator_makes_a_workspace(server, tmp_path):
     tofu, _, madang = engines(server, server.program(server.workspace(), "administer", True), tmp_path)
     tofu.write(block(server, "cloud", unique("new")), "backend.tf")
-    assert "Only an administrator" in tofu.refused("init") and "Only an administrator" in madang.refused("init")
+    assert "Only an administrator" in madang.refused("init") and "Only an administrator" in tofu.refused("init")
 
 
 def test_opentofu_leaves_a_pending_create_for_madang(server, tmp_path):

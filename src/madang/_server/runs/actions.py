@@ -14,6 +14,7 @@ from madang._server.core.fields import Id, Line, Model, fitting
 from madang._server.core.rights import Right
 from madang._server.runs import queue, statuses
 from madang._server.runs.conclusions import overridable
+from madang._server.runs.descriptions import WHAT_IS_PLANNED
 from madang._server.runs.repositories import COMMIT
 from madang._server.runs.results import append_log, read_file, sealed_file, store_files
 from madang._server.states.locks import release_locks_of_run
@@ -90,7 +91,9 @@ def approve(call: WorkspaceCall, run_id: int, given: Approval) -> None:
             raise Forbidden("In this workspace, someone other than its author must approve a run.")
         if given.digest != run.digest:
             raise Conflict("That is not the digest of this run's plan.")
-        report = read_file(server, connection, run.id, "report")
+        report, inputs = (read_file(server, connection, run.id, it) for it in ("report", "inputs"))
+        if changed := [it for it in WHAT_IS_PLANNED if inputs[it] != getattr(call.workspace, it)]:
+            raise Conflict(f'The setting "{changed[0]}" has changed since this plan. Discard it, and start a new run.')
         if missing := [policy for policy in overridable(report) if policy not in given.override]:
             raise Conflict(f"The plan does not pass {', '.join(missing)}. To apply it all the same, override each.")
         if (doubts := [it for it in report["pending"] if not it["is_known"]]) and not given.acknowledge:

@@ -12,16 +12,15 @@ from madang._server.core import audit, outbox
 from madang._server.core.server import Server
 from madang._server.runs import statuses
 from madang._server.runs.jobs import Job
+from madang._server.runs.left_states import note_left_states
 from madang._server.runs.queue import start_run
 from madang._server.runs.results import append_log, read_file, sealed_file, store_files
 from madang._server.states.index import storable
 from madang._server.states.locks import locks_in, release_locks_of_run
 from madang._server.tables.runs import run_files, runs
-from madang._server.tables.states import states
 from madang._server.tables.workspaces import workspaces
 from madang._server.workspaces.settings import secret_of
 
-_DONE: Final = (statuses.APPLIED, statuses.NO_CHANGES)
 _ROUNDS: Final = 50
 _INTERRUPTED_RUNS: Final = 10  # whose acknowledgements count
 _LISTED: Final = 100  # in the webhook
@@ -92,7 +91,7 @@ class Conclusion:
         elif not digest:
             self.end(statuses.FAILED, "Its plans could not be stored")
         else:
-            has_doubts = overridable(report) or report["strays"] or report["moved"]
+            has_doubts = overridable(report) or report["strays"] or report["moved"] or report["goes_back_from"]
             has_doubts = has_doubts or any(not it["is_known"] for it in report["pending"])
             status = statuses.AWAITING_APPROVAL if self.workspace.needs_approval or has_doubts else statuses.APPLYING
             statuses.move(self.connection, run, status, summary=summary, digest=digest[:20])
@@ -101,19 +100,11 @@ class Conclusion:
     def _learn_from(self, report: dict[str, Any]) -> None:
         """Note what a whole plan has read and replayed, and add to its report what only the server knows."""
         run, own, inputs = self.run, runs.c.workspace_id == self.workspace.id, self._read("inputs")
-        watched, known = report.pop("watched"), set(report.pop("states"))
+        watched = report.pop("watched")
         if inputs["is_branch"] and not run.follows and inputs["folder"] == self.workspace.folder:
             self._mark(watched_paths=watched)
-        # A unit that has been renamed starts from an empty state, and would make its objects again.
-        filled = select(states.c.unit).where(states.c.workspace_id == self.workspace.id, states.c.object_count != 0)
-        report["strays"] = sorted(set(self.connection.scalars(filled)) - known)
-        # So does one whose backend has been changed, and a fresh checkout has no record that would tell.
-        done = select(runs.c.id).where(own, runs.c.kind.in_(statuses.CHANGING), runs.c.status.in_(_DONE))
-        last = self.connection.scalar(done.order_by(runs.c.id.desc()).limit(1))
-        before, now = ((last and self._read("report", last)) or {}).get("places", {}), report["places"]
-        moved = (unit for unit in report.pop("empty") if before.get(unit, now[unit]) != now[unit])
-        report["moved"] = [{"unit": unit, "before": before[unit], "now": now[unit]} for unit in moved]
-        report["places"] = before | now
+        note_left_states(self.server, self.connection, self.workspace, report)
+        report["goes_back_from"] = inputs.get("goes_back_from", "")
         if run.kind not in statuses.CHANGING:
             return
         interrupted = select(runs.c.id).where(own, runs.c.status == statuses.INTERRUPTED)

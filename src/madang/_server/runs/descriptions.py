@@ -22,6 +22,7 @@ from madang._state.history.git import CHECKOUT_VARIABLE
 from madang._state.history.recorder import USER_VARIABLE
 from madang._workers.spec import RunSpec, UnitSpec, WorkspaceSpec
 
+WHAT_IS_PLANNED: Final = ("repository", "branch", "folder", "is_stack")
 _ENDED_RUNS: Final = 20
 _CHECKOUTS: Final = 8  # for each workspace's plans that are never applied
 
@@ -33,12 +34,17 @@ def inputs_of(server: Server, connection: Connection, workspace: Row[Any]) -> di
     name = re.split(r"[/:]", workspace.repository.rstrip("/").removesuffix("/.git"))[-1].removesuffix(".git")
     return {
         "top": f"tree/{name if name.strip('.') else 'repository'}",
-        "folder": workspace.folder,
-        "is_stack": workspace.is_stack,
+        **{name: getattr(workspace, name) for name in WHAT_IS_PLANNED},
         "variables": [[it.name, it.value, it.is_hcl, it.is_secret] for it in found if it.kind == "terraform"],
         "environment": {it.name: it.value for it in found if it.kind == "environment"},
         "secrets": [it.value for it in found if it.kind == "environment" and it.is_secret],
     }
+
+
+def applied_commit(connection: Connection, workspace_id: int) -> str:
+    """The commit of the last run that began to apply. Empty if there is none."""
+    query = select(runs.c.commit).where(runs.c.workspace_id == workspace_id, runs.c.applied_at.is_not(None))
+    return connection.scalar(query.order_by(runs.c.id.desc()).limit(1)) or ""
 
 
 def sources_of(revision: Revision, top: str) -> list[Any]:

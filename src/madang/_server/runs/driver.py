@@ -137,7 +137,12 @@ class Driver:
         revision = repositories.revision(server, workspace, run.commit, run.ref, is_on_branch=changes)
         with server.database.reading() as connection:
             inputs = descriptions.inputs_of(server, connection, workspace)
+            is_named = run.commit and run.kind == statuses.APPLY
+            applied = descriptions.applied_commit(connection, workspace.id) if is_named else ""
         inputs["is_branch"] = changes or not (run.commit or run.ref)
+        inputs["goes_back_from"] = (
+            applied if repositories.goes_back(server, workspace, revision.commit, applied) else ""
+        )
         contents = {"inputs": inputs, "sources": descriptions.sources_of(revision, inputs["top"])}
         files = [sealed_file(server, run.id, *item) for item in contents.items()]
         self.note(f"Planning {revision.commit[:12]}: {revision.subject}")

@@ -205,6 +205,13 @@ def revision(server: Server, workspace: Row[Any], commit: str, ref: str, *, is_o
     return Revision(commit, subject.replace("\0", "")[:200], mirror.files(commit, MAX_BYTES))
 
 
+def goes_back(server: Server, workspace: Row[Any], commit: str, applied: str) -> bool:
+    """Whether a commit lacks the one that was applied. The head never does, although a push may have been forced."""
+    mirror = _mirror(server, workspace)
+    has_it = not applied or mirror.says("merge-base", commit, applied) == applied
+    return not has_it and commit != mirror.fetch(f"refs/heads/{workspace.branch}")
+
+
 def changed_files(server: Server, workspace: Row[Any], base: str, commit: str, ref: str = "") -> list[str]:
     """The paths that a commit changes since its merge base with a commit or a branch. Raises DiagnosticError."""
     mirror, branch = _mirror(server, workspace), f"refs/heads/{workspace.branch}"

@@ -56,6 +56,7 @@ def details(call: WorkspaceCall, connection: Connection, run: Row[Any]) -> dict[
         "followed_by": connection.scalar(select(runs.c.id).where(*later).limit(1)) if has_follower else None,
         "states_without_unit": report.get("strays", []),
         "changed_backends": report.get("moved", []),
+        "goes_back_from": report.get("goes_back_from", ""),
         "drift": report.get("drift", []),
         "may_exist": [
             {"number": number, "unit": it["unit"], "text": it["text"], "is_acknowledged": it.get("is_known", False)}

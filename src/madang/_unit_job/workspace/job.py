@@ -194,12 +194,14 @@ class WorkspaceJob:
             self._frontend.report(None, [warning("Variables not used", detail)])
         places = self._places(plans)
         ready = [name for name, plan in plans.items() if plan.has_changes and name not in later]
+        empty = [name for name, plan in plans.items() if not plan.previous.state.has_managed_objects]
         units = UnitTree(runner.reader, finds_roots=True)
         self._report |= {
             "has_changes": bool(ready or later),
             "ready": ready,
             "places": places,
-            "empty": [name for name in ready if not plans[name].previous.state.has_managed_objects],
+            "empty": [name for name in empty if plans[name].has_changes],
+            "vacant": [name for name in empty if not plans[name].has_changes],
             "remaining": sorted(later.union(name for name in ready if plans[name].round.deferred)),
             "pending": [it for name in ready for it in report.in_the_way(name, results[name], self._redactor)],
             "drift": [item for name, it in results.items() for item in report.drift_entries(name, it)],

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -32,6 +33,8 @@ from madang._workers.spec import WorkspaceSpec
 
 # For about a minute, so that an apply outlasts a restart of the server.
 _PATIENCE: Final = {"retry_max": 30, "retry_wait_min": 1, "retry_wait_max": 2}
+# The settings of a unit's own backend, and a proxy of plain HTTP, which would see the token and the states.
+_NOT_FOR_SERVER: Final = re.compile(r"TF_HTTP_|(?i:http_proxy)$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,7 +165,7 @@ class ServerStates:
 
     def _client(self, state: str, context: BackendContext) -> HttpStateClient:
         addresses = dict.fromkeys(("address", "lock_address", "unlock_address"), self._url(state))
-        environment = {name: text for name, text in context.environment.items() if not name.startswith("TF_HTTP_")}
+        environment = {name: text for name, text in context.environment.items() if not _NOT_FOR_SERVER.match(name)}
         settings = {**addresses, **_PATIENCE, "username": "run", "password": self._spec.token}
         return HttpStateClient(read_settings(settings, replace(context, environment=environment, paths=StatePaths())))
 
