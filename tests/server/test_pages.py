@@ -173,7 +173,7 @@ def test_a_day_of_a_team_by_keyboard_and_on_a_phone(server, browse, tmp_path):
     own += [f"/settings/{tab}" for tab in ("users", "policies", "forges", "audit")]
     for path in (*tabs, *common, *own):
         label = re.sub(r"-[0-9a-f]{8}|\?.*", "", path).strip("/").replace("/", "-") or "overview"
-        page.goto(path)
+        assert page.goto(path).status == (404 if path == "/absent" else 200), path
         for options in LOOKS.values():
             page.set_viewport_size(options["viewport"])
             page.emulate_media(color_scheme=options.get("color_scheme", "light"))

@@ -43,6 +43,7 @@ from madang._server.states import pages as states_pages
 from madang._server.web.error_answers import answer_errors
 from madang._server.web.guards import Guard
 from madang._server.web.limits import Limits, Rates
+from madang._server.web.turns import Turns
 from madang._server.workspaces import api as workspaces_api
 from madang._server.workspaces import pages as workspaces_pages
 
@@ -91,6 +92,7 @@ def make_app(server: Server) -> FastAPI:
     for router in ROUTERS:
         app.include_router(router)
     app.mount("/static", _Static(directory=Path(__file__).parent / "web" / "static"))
+    app.add_middleware(Turns)
     app.add_middleware(Limits, answers=app.state.answers)
     answer_errors(app)
     return app
