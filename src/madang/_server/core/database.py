@@ -32,12 +32,15 @@ class Database:
             self.engine = create_engine(address, connect_args=options, max_overflow=-1, **common)
             event.listen(self.engine, "connect", _set_up_sqlite)
         else:
-            self.engine = create_engine(_postgresql(url), pool_pre_ping=True, max_overflow=10, **common)
+            # No ping before each use: the chores soon meet a lost connection, and the pool then drops them all.
+            self.engine = create_engine(_postgresql(url), max_overflow=10, **common)
+        # With no transaction, a read takes two round trips fewer.
+        self._reader = self.engine if self.is_sqlite else self.engine.execution_options(isolation_level="AUTOCOMMIT")
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         """Each statement sees what has been committed by then. Open no second connection meanwhile."""
-        with self.engine.connect() as connection:
+        with self._reader.connect() as connection:
             yield connection
 
     @contextmanager
