@@ -403,6 +403,8 @@ class FakeGitLab(_Fake):
             case ["PUT", "merge_requests", _, "notes", id_]:
                 return self._edit(id_, body)
             case ["POST", "statuses", commit]:
+                if "ref" not in body and any(who != "member" and it == commit for (who, _), it in self.heads.items()):
+                    return 404, {"message": "404 References for commit Not Found"}
                 is_repeated = body["state"] == "pending" and self.statuses.get(commit, [""])[0] == "pending"
                 if is_repeated or body["state"] not in (
                     "pending",

@@ -81,6 +81,7 @@ variable "token" {}
         ({"team": "Ops", "size": "3"}, None, {"team": "Small letters only.", "size": "3 is too many."}),
         ({"size": "1,5", "tags": "a = x"}, None, {"size": "a number is required", "tags": "a number is required"}),
         ({"tags": "a = 1\na = 2", "disk": "{size = 3}"}, None, {"tags": "each name once", "disk": "not valid JSON"}),
+        ({"tags": "a = Inf"}, None, {"tags": "must be finite"}),
         ({"password": "abc"}, None, {"password": "This does not pass the module's validation."}),
     ],
 )
@@ -148,6 +149,7 @@ def test_a_ticket_through_to_its_expiry(each_server, ticket_system, tmp_path):
     server, callback = each_server, f"http://127.0.0.1:{ticket_system.server_port}/"
     offer = offered(server, tmp_path, days=1, most_days=2, callback=callback, callback_secret="shared")
     approver, system, stranger = server.program(f"{offer}-template", "approve"), server.program(), server.program()
+    former = server.program(f"{offer}-template", "plan")
     path, name, key = f"/offers/{offer}/requests", unique("thing"), {"headers": {"Idempotency-Key": "T-1"}}
     ticket = {"ticket": "T-1", "variables": {"name": name, "value": '${file("x")} <b>', "secret": "marked-secret"}}
     assert system.call("POST", path, {"variables": {"nmae": "a"}}, 422, **key)["variables"].keys() == {"name", "nmae"}
@@ -164,6 +166,9 @@ def test_a_ticket_through_to_its_expiry(each_server, ticket_system, tmp_path):
     for method, action in (("GET", ""), ("POST", "/destroy")):
         stranger.call(method, f"/requests/{request['id']}{action}", status=404)
     system.call("GET", f"/workspaces/{request['workspace']}", status=404)
+    former.call("GET", f"/workspaces/{request['workspace']}")
+    server.admin.call("DELETE", f"/workspaces/{offer}-template/roles/{former.name}")
+    former.call("GET", f"/workspaces/{request['workspace']}", status=404)
     run_path, run = latest_run(approver, request["workspace"])
     approver.call("POST", f"{run_path}/approve", {"digest": run["digest"]})
     outputs = reaches(system, request, status="ready")["outputs"]
@@ -211,6 +216,41 @@ def test_a_request_from_the_form_and_its_withdrawal(server, tmp_path):
     assert f"/requests/{request['id']}" in user.browser.get("/catalogue").text
     server.admin.browser.submit(f"/catalogue/{offer}/settings", title="Closed")
     user.call("POST", f"/offers/{offer}/requests", {}, 404)
+
+
+def test_a_members_run_does_not_hold_up_a_requests_end(server, tmp_path):
+    module = 'variable "a" { type = any }\nvariable "b" { type = map(string) }\n'
+    module += 'resource "terraform_data" "it" {}\noutput "given" { value = [var.a, var.b] }\n'
+    offer = offered(server, tmp_path, {"module/main.tf": module})
+    admin, user, template = server.admin, server.program(), f"/workspaces/{offer}-template"
+    path, body = f"/offers/{offer}/requests", {"variables": {"a": "1 + 1", "b": {"for": "me"}}}
+    for odd in ("1e999", "NaN", "[" * 900 + "]" * 900):
+        sent = {
+            "content": f'{{"variables": {{"a": {odd}, "b": {{}}}}}}',
+            "headers": {"Content-Type": "application/json"},
+        }
+        assert "A variable" in user.post(f"/api/v1{path}", **sent).json()["error"]
+    assert "template of the offer" in admin.call("DELETE", template, status=409)["error"]
+    admin.call("PATCH", template, {"folder": "other"})
+    assert "has been moved" in user.call("POST", path, body, 409)["error"]
+    admin.call("PATCH", template, {"folder": "module"})
+
+    request = reaches(user, user.call("POST", path, body), run_status="awaiting approval")
+    workspace, approver = f"/workspaces/{request['workspace']}", server.program(f"{offer}-template", "approve")
+    admin.call(
+        "PUT", f"/policies/{offer}", {"source": "from madang import policy", "workspaces": [f"{offer}-template"]}
+    )
+    assert f"must meet: {offer}" in approver.get(f"{workspace}/variables").text
+    admin.call("DELETE", f"/policies/{offer}")
+    run_path, run = latest_run(approver, request["workspace"])
+    approver.call("POST", f"{run_path}/approve", {"digest": run["digest"]})
+    assert reaches(user, request, status="ready")["outputs"] == {"given": ["1 + 1", {"for": "me"}]}
+
+    user.call("POST", f"/requests/{request['id']}/destroy")
+    behind = approver.call("POST", f"{workspace}/runs", {})
+    reaches(user, request, status="destroyed")
+    approver.call("POST", f"{workspace}/runs/{behind['id']}/stop")
+    assert admin.get(f"/state/{request['workspace']}").json()["resources"] == []
 
 
 @pytest.mark.parametrize(

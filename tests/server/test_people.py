@@ -48,15 +48,16 @@ def test_signing_in_and_guessing(each_server):
     assert answer.headers["location"] == "/" and {"HttpOnly", "Secure", "SameSite=lax"} <= set(
         answer.headers["set-cookie"].split("; ")
     )
-    browser.submit("/account/password", old=PASSWORD, new="a second password")
+    browser.submit("/account/password", old=PASSWORD, new="a se\u0301cond password")
     assert user.browser.get("/").status_code == 303 and browser.get("/").status_code == 200
     session = dict(browser.cookies)
     browser.submit("/sign-out")
     browser.cookies.update(session)
     assert browser.get("/").status_code == 303
 
+    assert sign_in(each_server, user.name, "a s\xe9cond password")[1].status_code == 303
     assert [sign_in(each_server, user.name)[1].status_code for _ in range(6)] == [403] * 5 + [429]
-    assert sign_in(each_server, user.name, "a second password")[1].status_code == 429
+    assert sign_in(each_server, user.name, "a s\xe9cond password")[1].status_code == 429
     assert sign_in(each_server, "my-password-by-mistake")[1].status_code == 403
     assert "by-mistake" not in each_server.admin.get("/api/v1/audit").text
 
@@ -85,6 +86,11 @@ def test_tokens_are_revoked(each_server):
     each_server.admin.call("PATCH", f"/users/{user.name}", {"is_disabled": True})
     each_server.admin.call("PATCH", f"/users/{user.name}", {"is_disabled": False})
     user.call("GET", "/me", status=401)
+
+    # The administrator has seen this one, and must not go on as the person who takes the name.
+    link = each_server.admin.call("POST", f"/users/{other.name}/invitation")["invitation"]
+    assert each_server.client().post(link, data={"password": PASSWORD}).status_code == 303
+    other.call("GET", "/me", status=401)
 
 
 def test_bad_requests_get_a_reason(each_server):

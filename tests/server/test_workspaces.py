@@ -18,6 +18,7 @@ def test_only_administrators_of_the_server_set_addresses(each_server):
     assert (changed["branch"], changed["folder"], changed["needs_approval"]) == ("release/1", "envs/prod", True)
     bad = [
         ("folder", "a/../.."),
+        ("drift_webhook", "https://hooks.example.com:84430/"),
         ("branch", "--upload-pack=x"),
         ("repository", "ext::sh"),
         ("repository", "https://u:secret@a/b"),
@@ -42,6 +43,8 @@ def test_a_secret_is_write_only_and_encrypted(server):
     assert not any(b"marked-" in file.read_bytes() for file in server.data.glob("madang.db*"))
     for kind, name, body in [
         ("environment", "TF_CLI_ARGS", {}),
+        ("environment", "TOKEN", {"value": ""}),
+        ("terraform", "a", {"value": "é" * 70_000}),
         ("terraform", "1a", {}),
         ("terraform", "a", {"is_hcl": True}),
     ]:

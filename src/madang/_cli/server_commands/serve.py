@@ -51,19 +51,22 @@ def settings_of(call: StackCall) -> ServerSettings:
     )
 
 
-def open_server(call: StackCall, settings: ServerSettings) -> Server:
+def open_server(call: StackCall, settings: ServerSettings, *, migrates: bool = True) -> Server:
     def say(text: str) -> None:
         call.view.console.err(f"{datetime.now().astimezone().isoformat(timespec='seconds')} {text}")
 
-    return Server(settings, say)
+    return Server(settings, say, migrates=migrates)
 
 
 def open_existing_server(call: StackCall) -> Server:
-    """A slip in a path must not make a new server, whose backup would be empty."""
+    """A slip in a path must not make a new server, whose backup would be empty.
+
+    The database is not migrated: a server of an earlier version may be running on it.
+    """
     settings = settings_of(call)
     if stored_key(settings) is None or not (settings.database or (settings.data_dir / SQLITE_FILE).exists()):
         raise failure("No server here", f"{settings.data_dir} has no key or no database. Name it with --data-dir.")
-    return open_server(call, settings)
+    return open_server(call, settings, migrates=False)
 
 
 def serve(call: StackCall) -> int:

@@ -110,8 +110,5 @@ def extend_request(call: SignedIn, request: Id, extension: requests.Extension) -
 
 @router.post("/requests/{request}/destroy", status_code=202)
 def destroy_request(call: SignedIn, request: Id) -> Any:
-    with call.server.database.writing() as connection:
-        requests.destroy(
-            call.server, connection, call.caller.name, requests.request_of(connection, call.caller, request).id
-        )
+    requests.withdraw(call.server, call.caller, request)
     return _request(call, request, 202)

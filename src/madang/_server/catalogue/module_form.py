@@ -171,7 +171,12 @@ def _value(variable: Variable, given: Mapping[str, Any]) -> Value:
             variable.constraint.apply(value)
     except PathError as problem:
         raise ValueError(f"This does not fit: {problem.reason if variable.is_secret else problem}.") from None
-    return final_value(variable, value, None)
+    final = final_value(variable, value, None)
+    try:
+        to_json(plain := unmark_deep(final)[0], type_of(plain))
+    except PathError:
+        raise ValueError("This does not fit: a number must be finite.") from None
+    return final
 
 
 def _failure(condition: Condition, scope: _FormScope) -> str | None:

@@ -12,7 +12,9 @@ from sqlalchemy import Connection, Row, insert, select, update
 from madang._base.diagnostics import DiagnosticError
 from madang._language.config.sources import is_configuration
 from madang._server.catalogue.module_form import ModuleForm, module_in
+from madang._server.catalogue.templates import source_of
 from madang._server.core import audit
+from madang._server.core.database import locked_row
 from madang._server.core.errors import Conflict, Invalid, NotFound
 from madang._server.core.fields import Line, Model, Text, WebAddress, fitting
 from madang._server.core.server import Server
@@ -83,7 +85,9 @@ def form_of(server: Server, connection: Connection, offer: Row[Any]) -> ModuleFo
 
 def add(server: Server, actor: str, new: NewOffer) -> None:
     where = new.model_dump(include={"repository", "repository_token", "branch", "folder", "needs_approval"})
-    description = f'The template of the offer "{new.name}". Its requests get these settings, variables and members.'
+    description = (
+        f'The template of the offer "{new.name}". Its requests get these settings, variables, members and policies.'
+    )
     own = {
         "description": description,
         "runs_on_push": False,
@@ -111,6 +115,7 @@ def add(server: Server, actor: str, new: NewOffer) -> None:
 def change(server: Server, actor: str, name: str, given: OfferSettings) -> None:
     if values := _columns(server, name, fields := given.model_dump(exclude_unset=True)):
         with server.database.writing() as connection:
+            locked_row(connection, offers, offer_named(connection, name, with_closed=True).id)
             offer = offer_named(connection, name, with_closed=True)
             _check(offer._asdict() | values)
             connection.execute(update(offers).where(offers.c.id == offer.id).values(values))
@@ -160,4 +165,4 @@ def _read_module(server: Server, offer: str, template: Row[Any]) -> dict[str, An
         raise Invalid(
             "The module has a backend of its own, or is a Terragrunt unit, so all requests would share one state."
         )
-    return {"commit": commit, "sealed_files": server.seal(text, f"offer files {offer}")}
+    return {"source": source_of(template), "commit": commit, "sealed_files": server.seal(text, f"offer files {offer}")}

@@ -101,10 +101,7 @@ def extend_request(call: SignedIn, request: Id, form: Form) -> Response:
 
 @router.post("/requests/{request}/destroy")
 def destroy_request(call: SignedIn, request: Id) -> Response:
-    with call.server.database.writing() as connection:
-        requests.destroy(
-            call.server, connection, call.caller.name, requests.request_of(connection, call.caller, request).id
-        )
+    requests.withdraw(call.server, call.caller, request)
     return go_to(f"/requests/{request}")
 
 

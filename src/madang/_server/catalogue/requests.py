@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+import re
 import time
 from typing import Any, Final
 
@@ -11,6 +13,7 @@ from sqlalchemy import Connection, Row, Select, func, insert, select, update
 from madang._language.eval.functions.tfvars import encode_expr
 from madang._language.values.json_codec import format_json
 from madang._language.values.model import Value
+from madang._language.values.types import STRING
 from madang._server.catalogue import offers as catalogue
 from madang._server.catalogue.module_form import ModuleForm
 from madang._server.catalogue.templates import copy_template, renew_from_template
@@ -21,6 +24,7 @@ from madang._server.core.fields import Line, Model
 from madang._server.core.rights import Caller
 from madang._server.core.server import Server
 from madang._server.core.tokens import DAY
+from madang._server.runs import statuses
 from madang._server.runs.queue import start_run, stop_run
 from madang._server.states.outputs import outputs_of
 from madang._server.tables.catalogue import offers, requests
@@ -32,6 +36,7 @@ from madang._server.workspaces.variables import VariableValue, set_variable
 PENDING, READY, FAILED, REFUSED = "pending", "ready", "failed", "refused"
 DESTROYING, DESTROY_FAILED, DESTROYED = "destroying", "destroy failed", "destroyed"
 OVER: Final = (REFUSED, DESTROYED)  # It has no object.
+_LEVELS: Final = 50
 WITH_FACTS: Final = (
     select(
         requests,
@@ -120,9 +125,7 @@ def make(server: Server, caller: Caller, offer_name: str, new: NewRequest, key: 
         row |= own | lifetime(offer, days)
         id_ = connection.execute(insert(requests).values(row).returning(requests.c.id)).scalar_one()
         about = f"Request {id_} of {caller.name}" + f", {new.ticket}" * bool(new.ticket)
-        workspace = copy_template(
-            server, connection, caller.name, offer.template_id, f"{offer.name}-{id_}", about[:500]
-        )
+        workspace = copy_template(server, connection, caller.name, offer, f"{offer.name}-{id_}", about[:500])
         for name, variable in given.items():
             set_variable(server, connection, caller.name, workspace, "terraform", name, variable)
         connection.execute(update(requests).where(requests.c.id == id_).values(workspace_id=workspace.id))
@@ -132,10 +135,14 @@ def make(server: Server, caller: Caller, offer_name: str, new: NewRequest, key: 
     return id_, True
 
 
-def _sorted(data: Any) -> Any:
+def _sorted(data: Any, depth: int = 0) -> Any:
+    if depth > _LEVELS:
+        raise Invalid(f"A variable is nested more than {_LEVELS} levels deep.")
+    if isinstance(data, float) and not math.isfinite(data):
+        raise Invalid("A variable holds a number that is too large, or is none.")
     if isinstance(data, dict):
-        return {key: _sorted(data[key]) for key in sorted(data)}
-    return list(map(_sorted, data)) if isinstance(data, list) else data
+        return {key: _sorted(data[key], depth + 1) for key in sorted(data)}
+    return [_sorted(item, depth + 1) for item in data] if isinstance(data, list) else data
 
 
 def _earlier(connection: Connection, caller: Caller, key: str | None, digest: str) -> int | None:
@@ -148,8 +155,13 @@ def _earlier(connection: Connection, caller: Caller, key: str | None, digest: st
 
 
 def _variable(form: ModuleForm, name: str, value: Value) -> VariableValue:
-    text = value if isinstance(value, str) else encode_expr(value)
-    return VariableValue(value=text, is_hcl=not isinstance(value, str), is_secret=form.variables[name].is_secret)
+    variable = form.variables[name]
+    # For any other type, a run would read the requester's text as an expression.
+    if isinstance(value, str) and (variable.constraint.type is STRING or not variable.typed):
+        return VariableValue(value=value, is_secret=variable.is_secret)
+    # Without quotes, this key would start a for expression.
+    text = re.sub(r"(?m)^( *)for(?= +=)", r'\1"for"', encode_expr(value))
+    return VariableValue(value=text, is_hcl=True, is_secret=variable.is_secret)
 
 
 def _allowed_days(offer: Row[Any], days: float) -> float:
@@ -169,7 +181,9 @@ def lifetime(offer: Row[Any], days: float) -> dict[str, Any]:
 
 
 def locked_request(connection: Connection, id_: int) -> tuple[Row[Any], Row[Any]]:
-    """A request and its offer."""
+    """A request and its offer. Its workspace is locked first, as it is by those who delete one."""
+    if workspace_id := connection.scalar(select(requests.c.workspace_id).where(requests.c.id == id_)):
+        locked_row(connection, workspaces, workspace_id)
     locked_row(connection, requests, id_)
     request = connection.execute(WITH_FACTS.where(requests.c.id == id_)).one()
     return request, catalogue.offer_named(connection, request.offer, with_closed=True)
@@ -183,7 +197,12 @@ def extend(connection: Connection, caller: Caller, id_: int, days: float) -> Non
     audit.record(connection, caller.name, "request.extended", request.workspace or "", f"{id_}: {days:g} days")
 
 
-def destroy(server: Server, connection: Connection, actor: str, id_: int) -> None:
+def withdraw(server: Server, caller: Caller, id_: int) -> None:
+    with server.database.writing() as connection:
+        destroy(server, connection, caller.name, request_of(connection, caller, id_).id, caller.user_id)
+
+
+def destroy(server: Server, connection: Connection, actor: str, id_: int, user_id: int | None = None) -> None:
     """Stop what the request's workspace is doing, and destroy what it has. Asking twice does no harm."""
     request, offer = locked_request(connection, id_)
     if request.status in (*OVER, DESTROYING) or request.workspace_id is None:
@@ -195,14 +214,16 @@ def destroy(server: Server, connection: Connection, actor: str, id_: int) -> Non
     ).all():
         stop_run(connection, run_id, actor)
     # The module that made the objects knows how to destroy them. Its workspace may have been run at a later commit.
-    applied = select(runs.c.commit).where(own, runs.c.status == "applied").order_by(runs.c.id.desc()).limit(1)
-    commit = connection.scalar(applied) or request.commit
+    has_applied = runs.c.applied_at.is_not(None) | runs.c.status.in_((statuses.APPLYING, statuses.NO_CHANGES))
+    applied = select(runs.c.commit).where(own, runs.c.kind.in_(statuses.CHANGING), has_applied)
+    commit = connection.scalar(applied.order_by(runs.c.id.desc()).limit(1)) or request.commit
     run_id = start_run(
         connection,
         workspace,
         kind="destroy",
         trigger="request",
         author=actor,
+        author_id=user_id,
         commit=commit,
         message=f"The end of request {id_}",
     )

@@ -28,8 +28,9 @@ def fitting(pattern: str, advice: str) -> AfterValidator:
 
 def _web_address(text: str) -> str:
     try:
-        is_valid = not text or ((url := httpx.URL(text)).scheme in ("http", "https") and bool(url.host))
-    except httpx.InvalidURL:
+        url = httpx.URL(text)
+        is_valid = not text or (url.scheme in ("http", "https") and bool(url.host) and 0 <= (url.port or 0) <= 0xFFFF)
+    except (httpx.InvalidURL, UnicodeError):
         is_valid = False
     if not is_valid:
         raise ValueError("it is a URL that starts with https:// or http://")

@@ -35,12 +35,13 @@ def stored_key(settings: ServerSettings) -> SharedKey | None:
 class Server:
     """The key is the server's own. Workers have another, and so cannot read the database."""
 
-    def __init__(self, settings: ServerSettings, say: Callable[[str], None]) -> None:
+    def __init__(self, settings: ServerSettings, say: Callable[[str], None], *, migrates: bool = True) -> None:
         self.settings, self.say = settings, say
         self.stopping = threading.Event()
         self.database = open_database(settings)
         with self.database.migrating() as connection:
-            upgrade(connection, "head")
+            if migrates:
+                upgrade(connection, "head")
             self.key = self._checked_key(connection)
 
     def _checked_key(self, connection: Connection) -> SharedKey:

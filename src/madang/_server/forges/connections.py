@@ -85,11 +85,17 @@ def _host_and_path(url: str) -> tuple[str, str]:
     return (match[1] or match[2], match[3]) if match else ("", url)
 
 
+def _web_port(url: str) -> str | None:
+    """Empty for the usual ones, and None over SSH."""
+    match = re.match(r"(?i)https?://[^/]*?(?::(?:80|443|(\d+)))?(?:/|$)", url)
+    return (match[1] or "") if match else None
+
+
 def workspaces_of(connection: Connection, forge: Row[Any], repository: str) -> list[Row[Any]]:
     """Those whose repository this is, over HTTP or SSH. Only the first has a forge's own path before it."""
     host, start = _host_and_path(forge.url)
     places = {(host, path.lower().strip("/")) for path in (repository, f"{start}/{repository}")}
     query = select(workspaces).where(workspaces.c.repository.icontains(repository, autoescape=True))
-    return [
-        row for row in connection.execute(query.order_by(workspaces.c.name)) if _host_and_path(row.repository) in places
-    ]
+    found = connection.execute(query.order_by(workspaces.c.name))
+    ports = (None, _web_port(forge.url))  # Another forge may be on the same host.
+    return [it for it in found if _host_and_path(it.repository) in places and _web_port(it.repository) in ports]

@@ -75,7 +75,7 @@ class Forge(ABC):
         """False if it has been deleted."""
 
     @abstractmethod
-    def set_status(self, commit: str, state: CheckState, description: str, link: str) -> None: ...
+    def set_status(self, commit: str, ref: str, state: CheckState, description: str, link: str) -> None: ...
 
     def is_trusted(self, pull: PullRequest) -> bool:
         """Whether its author may push, and its commit is on a branch of the repository itself."""
@@ -96,7 +96,7 @@ class Forge(ABC):
                 for it in self.call("GET", f"{self.comments_path(number)}?per_page=100&page={page}")
                 if it["id"] not in seen
             ]
-            for item in (item for item in found if item["body"].startswith(marker)):
+            for item in (item for item in found if (item.get("body") or "").startswith(marker)):
                 if (item.get("user") or item.get("author") or {}).get("id") == self.call("GET", "/user")["id"]:
                     return int(item["id"])
             if not found:  # Gitea gives all comments on every page.
@@ -104,8 +104,10 @@ class Forge(ABC):
             seen.update(item["id"] for item in found)
         return None
 
-    def call(self, method: str, path: str, body: Any = None, *, absent: Collection[int] = ()) -> Any:
-        """The answer's JSON, or None for a status in `absent`."""
+    def call(
+        self, method: str, path: str, body: Any = None, *, absent: Collection[int] = (), harmless: Collection[int] = ()
+    ) -> Any:
+        """The answer's JSON, or None for a status in `absent`. One in `harmless` counts as success."""
         base, headers = self.api()
         data, headers = (
             (b"", headers)
@@ -116,7 +118,7 @@ class Forge(ABC):
             response = self._client.send(method, base + path, body=data, headers=headers, retries=Retries(0))
             if response.status_code in absent:
                 return None
-            if response.is_success:
+            if response.is_success or response.status_code in harmless:
                 return response.json()
             reason = f"it answered {response.status_code}"
         except HttpError as problem:

@@ -63,7 +63,7 @@ class GitHub(Forge):
     def edit_comment(self, number: int, comment: int, text: str) -> bool:
         return self.call("PATCH", f"{self._own}/issues/comments/{comment}", {"body": text}, absent=[404]) is not None
 
-    def set_status(self, commit: str, state: CheckState, description: str, link: str) -> None:
+    def set_status(self, commit: str, ref: str, state: CheckState, description: str, link: str) -> None:
         status = {"state": state, "context": CHECK_NAME, "description": description, "target_url": link}
         self.call("POST", f"{self._own}/statuses/{commit}", status)
 

@@ -65,12 +65,14 @@ class GitLab(Forge):
     def edit_comment(self, number: int, comment: int, text: str) -> bool:
         return self.call("PUT", f"{self.comments_path(number)}/{comment}", {"body": text}, absent=[404]) is not None
 
-    def set_status(self, commit: str, state: CheckState, description: str, link: str) -> None:
+    def set_status(self, commit: str, ref: str, state: CheckState, description: str, link: str) -> None:
         status = {
             "state": state.replace("failure", "failed"),
             "name": CHECK_NAME,
             "description": description,
             "target_url": link,
         }
-        # It refuses to go from pending to pending.
-        self.call("POST", f"{self._own}/statuses/{commit}", status, absent=[400] if state == "pending" else [])
+        path, repeated = f"{self._own}/statuses/{commit}", [400] if state == "pending" else []  # pending once more
+        # By itself it takes a branch that has the commit. A fork's is on none, and a protected one is forbidden.
+        if self.call("POST", path, status, absent=[403, 404], harmless=repeated) is None:
+            self.call("POST", path, status | {"ref": ref}, harmless=repeated)

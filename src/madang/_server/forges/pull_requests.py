@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import Any
+from typing import Any, Final
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from madang._base.diagnostics import failure
+from madang._base.diagnostics import DiagnosticError, failure
 from madang._server.core import audit
 from madang._server.core.database import locked_row
 from madang._server.core.errors import Conflict
@@ -22,6 +22,9 @@ from madang._server.runs.statuses import PLAN
 from madang._server.tables.forges import forge_subjects, forges
 from madang._server.tables.forges import pull_request_plans as plans
 from madang._server.tables.runs import runs
+from madang._server.tables.workspaces import workspaces
+
+_PATIENCE: Final = 3  # tries, as a forge can send its webhook before it has made the ref
 
 
 def follow_pull_request(server: Server, forge_row: Row[Any], forge: Forge, subject: Row[Any]) -> None:
@@ -32,7 +35,15 @@ def follow_pull_request(server: Server, forge_row: Row[Any], forge: Forge, subje
     with server.database.reading() as connection:
         found = workspaces_of(connection, forge_row, subject.repository) if pull.is_open else []
     watching = [it for it in found if it.plans_pull_requests and it.branch == pull.base_branch]
-    affected = {it.id: it for it in watching if changes.affect(it, it.branch, pull.commit, pull.ref)}
+    affected = {}
+    for workspace in watching:
+        try:
+            if not changes.affect(workspace, workspace.branch, pull.commit, pull.ref):
+                continue
+        except DiagnosticError:  # Its plan says what is wrong, and the others' are not held up.
+            if subject.attempts < _PATIENCE:
+                raise
+        affected[workspace.id] = workspace
     is_trusted = bool(affected) and forge.is_trusted(pull)
     with server.database.writing() as connection:
         locked_row(connection, forge_subjects, subject.id)
@@ -47,7 +58,12 @@ def follow_pull_request(server: Server, forge_row: Row[Any], forge: Forge, subje
         now = connection.execute(
             update(forge_subjects).where(forge_subjects.c.id == subject.id).values(facts).returning(forge_subjects)
         ).one()
-        for plan in connection.execute(select(plans).where(plans.c.subject_id == subject.id)).all():
+        # Whoever locks a run and its workspace takes the workspace first.
+        own = plans.c.subject_id == subject.id
+        for id_ in sorted({*affected, *connection.scalars(select(plans.c.workspace_id).where(own))}):
+            if locked_row(connection, workspaces, id_) is None:
+                affected.pop(id_, None)
+        for plan in connection.execute(select(plans).where(own)).all():
             if plan.commit == pull.commit and plan.workspace_id in affected and (plan.run_id or not is_trusted):
                 del affected[plan.workspace_id]
                 continue

@@ -44,7 +44,7 @@ def report(server: Server, forge: Forge, subject_id: int) -> bool:
         _note(server, pull, comment_id=comment_id, reported_comment=progress)
     state, description, about = _check(found)
     if pull.is_followed and (told := f"{pull.commit} {state} {description}") != pull.reported_status:
-        forge.set_status(pull.commit, state, description, _link(server, about) if about else server.link("/"))
+        forge.set_status(pull.commit, pull.ref, state, description, _link(server, about) if about else server.link("/"))
         _note(server, pull, reported_status=told)
     return all(it.ended or not it.run_id for it in found)
 

@@ -7,20 +7,27 @@ number, so none can be changed, dropped or moved. The first has the database's v
 from __future__ import annotations
 
 import os
+import time
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import count
 from pathlib import Path
 from typing import IO, Any, Final
 
 import msgpack
-from sqlalchemy import Connection, MetaData, Table, func, insert, inspect, select, text
+from sqlalchemy import JSON, Connection, MetaData, Table, func, insert, inspect, select, text, update
 
 from madang._base.diagnostics import DiagnosticError, failure
 from madang._install.os_errors import os_errors_as
 from madang._server.core import audit
 from madang._server.core.database import Database, upgrade
 from madang._server.core.server import Server
+from madang._server.core.tokens import DAY
+from madang._server.runs.queue import stop_run
+from madang._server.tables.catalogue import requests
+from madang._server.tables.runs import runs
+from madang._server.tables.workspaces import workspaces
 from madang._workers.artifacts import pack, unpack
 from madang._workers.keys import SharedKey
 
@@ -32,6 +39,9 @@ _PIECE_BYTES: Final = 4 << 20
 def _tables(connection: Connection) -> list[Table]:
     """As the database has them, which after a restore is as an earlier version made them. Parents come first."""
     (found := MetaData()).reflect(connection)
+    for column in (column for table in found.tables.values() for column in table.c):
+        if isinstance(column.type, JSON):
+            column.type = JSON(none_as_null=True)
     return [table for table in found.sorted_tables if table.name != _VERSIONS]
 
 
@@ -67,6 +77,9 @@ def _last_id(connection: Connection, table: Table) -> int:
 def write_backup(server: Server, path: Path) -> None:
     """The server may be running meanwhile."""
     draft, name = path.with_name(f".{path.name}.{os.getpid()}"), os.urandom(16)
+    with os_errors_as("Cannot write the backup"), suppress(FileNotFoundError), open(path, "rb") as old:
+        if old.read(len(_FORMAT) - 2) not in (b"", _FORMAT[:-2]):
+            raise failure("Cannot write the backup", f"{path} exists, and is no backup.")
     with server.database.writing() as connection:
         audit.record(connection, "server", "backup.started")
     with os_errors_as("Cannot write the backup"), server.database.snapshot() as connection:
@@ -124,7 +137,17 @@ def restore_backup(database: Database, key: SharedKey, path: Path) -> None:
             if last := max(piece.get("last_id", 0), 0):
                 _set_last_id(connection, table, max(last, connection.scalar(select(func.max(table.c.id))) or 0))
         upgrade(connection, "head")
+        _hold_work_back(connection)
         audit.record(connection, "server", "backup.restored")
+
+
+def _hold_work_back(connection: Connection) -> None:
+    """Since the backup, its open runs may have been applied or discarded, and its requests extended."""
+    now = time.time()
+    for run_id in connection.scalars(select(runs.c.id).where(runs.c.ended.is_(None))).all():
+        stop_run(connection, run_id, "restore")
+    connection.execute(update(workspaces).where(workspaces.c.run_minutes > 0).values(scheduled_run_at=now))
+    connection.execute(update(requests).where(requests.c.expires < now + DAY).values(expires=now + DAY, notice_due=now))
 
 
 def _set_last_id(connection: Connection, table: Table, last: int) -> None:

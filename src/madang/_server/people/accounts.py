@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from functools import cache
 from typing import Annotated, Any, Final
+from unicodedata import normalize
 
 from argon2 import PasswordHasher
 from argon2.exceptions import VerificationError
@@ -14,6 +15,7 @@ from pydantic import Field
 from sqlalchemy import Connection, Row, delete, func, insert, select, update
 
 from madang._server.core import audit, tokens
+from madang._server.core.database import locked_row
 from madang._server.core.errors import Conflict, Forbidden, Invalid, NotFound, TooMany
 from madang._server.core.fields import Line, Model, UserName
 from madang._server.core.server import Server
@@ -68,6 +70,7 @@ def invite(server: Server, actor: str, name: str) -> str:
     """A link with which the user chooses a password, once. It replaces any earlier one."""
     with server.database.writing() as connection:
         user = user_named(connection, name)
+        _hold(connection, user)
         _revoke(connection, user.id, tokens.INVITATION)
         audit.record(connection, actor, "user.invited", "", user.name)
         return server.link(
@@ -108,7 +111,7 @@ def _digest_of(password: str) -> str:
     if not MIN_PASSWORD <= len(password) <= _MAX_PASSWORD:
         raise Invalid(f"A password has from {MIN_PASSWORD} to {_MAX_PASSWORD} characters.")
     with _HASHING:
-        return _HASHER.hash(password)
+        return _HASHER.hash(normalize("NFKC", password))  # Keyboards differ in how they send an accent.
 
 
 def _set_password(connection: Connection, user_id: int, name: str, digest: str) -> str:
@@ -131,8 +134,11 @@ def accept_invitation(server: Server, token: str, password: str) -> str:
     found = invitation(server, token)
     digest = _digest_of(password)
     with server.database.writing() as connection:
+        user = locked_row(connection, users, found.user_id)
         if not connection.execute(delete(people.tokens).where(people.tokens.c.id == found.id)).rowcount:
             raise NotFound("This link has just been used.")
+        if user and not user.password_digest:  # Any token so far was made by an administrator, who has seen it.
+            _revoke(connection, user.id, tokens.API)
         return _set_password(connection, found.user_id, found.name, digest)
 
 
@@ -140,6 +146,7 @@ def change_password(server: Server, name: str, old: str, new: str, address: str)
     user = _checked(server, name, old, address)
     digest = _digest_of(new)
     with server.database.writing() as connection:
+        _hold(connection, user)
         return _set_password(connection, user.id, user.name, digest)
 
 
@@ -147,8 +154,18 @@ def sign_in(server: Server, name: str, password: str, address: str) -> str:
     """Gives a session."""
     user = _checked(server, name, password, address)
     with server.database.writing() as connection:
+        _hold(connection, user)
         audit.record(connection, user.name, "signed in", "", f"from {address}")
         return tokens.issue(connection, tokens.SESSION, SESSION_SECONDS, user_id=user.id)
+
+
+def _hold(connection: Connection, user: Row[Any]) -> None:
+    """Lock a user before giving them a token, which would otherwise escape a revocation that is under way."""
+    now = locked_row(connection, users, user.id)
+    if now is None or now.is_disabled:
+        raise Conflict("The user is disabled.")
+    if now.password_digest != user.password_digest:
+        raise Forbidden("The password has just been changed. Try again.")
 
 
 @cache
@@ -172,9 +189,9 @@ def _checked(server: Server, name: str, password: str, address: str) -> Row[Any]
                 raise TooMany("Too many wrong passwords. Try again in 15 minutes.")
         # It is counted first, so that guesses made at once are too.
         connection.execute(insert(sign_in_attempts).values(user_name=typed, address=address))
-    is_right = False
+    is_right, password = False, normalize("NFKC", password[: _MAX_PASSWORD + 1])
     with _HASHING, suppress(VerificationError):
-        is_right = _HASHER.verify((user and user.password_digest) or _nobodys_digest(), password[: _MAX_PASSWORD + 1])
+        is_right = _HASHER.verify((user and user.password_digest) or _nobodys_digest(), password)
     with server.database.writing() as connection:
         if is_right and user and user.password_digest and not user.is_disabled:
             connection.execute(delete(sign_in_attempts).where(same_name, same_address))
@@ -186,6 +203,7 @@ def _checked(server: Server, name: str, password: str, address: str) -> Row[Any]
 def add_token(server: Server, actor: str, name: str, new: NewToken) -> str:
     with server.database.writing() as connection:
         user = user_named(connection, name)
+        _hold(connection, user)
         if user.name != actor and user.password_digest:
             raise Forbidden("A person makes their own tokens.")
         audit.record(connection, actor, "token.made", "", f"for {user.name}: {new.description}")

@@ -10,6 +10,7 @@ offers = table(
     text("title"),
     text("description"),
     reference("template_id", "workspaces", "RESTRICT"),
+    text("source"),  # the template's repository, branch and folder when the module was read
     text("commit"),
     Column("sealed_files", LargeBinary),  # the module's configuration at that commit
     Column("days", Double, nullable=False),  # how long a request lasts, and at most; 0 for ever

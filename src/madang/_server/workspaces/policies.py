@@ -13,6 +13,7 @@ from madang._policy.loading import imports_policy
 from madang._server.core import audit
 from madang._server.core.errors import Invalid, NotFound
 from madang._server.core.fields import Model, Name, Text
+from madang._server.tables.catalogue import offers, requests
 from madang._server.tables.workspaces import policies, workspace_policies, workspaces
 
 
@@ -23,7 +24,10 @@ class PolicySource(Model):
 
 
 def policies_for(connection: Connection, workspace_id: int) -> list[Row[Any]]:
-    attached = select(workspace_policies.c.policy_id).where(workspace_policies.c.workspace_id == workspace_id)
+    """A request's workspace has those of its offer's template too."""
+    template = select(offers.c.template_id).join(requests).where(requests.c.workspace_id == workspace_id)
+    place = workspace_policies.c.workspace_id
+    attached = select(workspace_policies.c.policy_id).where((place == workspace_id) | place.in_(template))
     query = select(policies).where(policies.c.is_everywhere | policies.c.id.in_(attached))
     return list(connection.execute(query.order_by(policies.c.name)))
 

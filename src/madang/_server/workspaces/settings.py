@@ -7,7 +7,7 @@ import re
 from typing import Annotated, Any, Final
 
 from pydantic import AfterValidator, Field
-from sqlalchemy import Connection, Row, Select, delete, insert, select, update
+from sqlalchemy import Connection, Row, Select, delete, exists, insert, select, update
 
 from madang._server.core import audit
 from madang._server.core.database import locked_row
@@ -15,7 +15,8 @@ from madang._server.core.errors import Conflict, Forbidden, NotFound
 from madang._server.core.fields import Line, Model, Name, WebAddress, fitting
 from madang._server.core.rights import Caller, Right, having
 from madang._server.core.server import Server
-from madang._server.tables.runs import runs
+from madang._server.tables.catalogue import offers
+from madang._server.tables.runs import run_files, runs
 from madang._server.tables.states import states
 from madang._server.tables.workspaces import workspaces
 
@@ -129,16 +130,27 @@ def has_objects(connection: Connection, id_: int) -> bool:
     )
 
 
+def has_unsettled_run(connection: Connection, id_: int) -> bool:
+    """Whether an interrupted run may still be at work, or has a journal that has not reached the state."""
+    has_journals = exists().where(run_files.c.run_id == runs.c.id, run_files.c.name == "journals")
+    unsettled = select(runs.c.id).where(runs.c.workspace_id == id_, runs.c.holds_queue | has_journals)
+    return bool(connection.scalar(unsettled.limit(1)))
+
+
 def remove(connection: Connection, actor: str, id_: int) -> None:
     """Delete a workspace with its states and runs, unless that would lose an object."""
     if (workspace := locked_row(connection, workspaces, id_)) is None:
         return
+    if offer := connection.scalar(select(offers.c.name).where(offers.c.template_id == id_)):
+        raise Conflict(f'It is the template of the offer "{offer}". Close that instead.')
     own_states = connection.execute(select(states.c.lock).where(states.c.workspace_id == id_).with_for_update()).all()
     if has_objects(connection, id_):
         raise Conflict("Its state still holds objects, or is encrypted. Destroy them, or take them out of the state.")
     is_running = connection.scalar(select(runs.c.id).where(runs.c.workspace_id == id_, runs.c.ended.is_(None)).limit(1))
     if is_running or any(row.lock for row in own_states):
         raise Conflict("It has a run that has not ended, or its state is locked.")
+    if has_unsettled_run(connection, id_):
+        raise Conflict("An interrupted run may have made objects that its state lacks. Release it, and run a destroy.")
     connection.execute(delete(workspaces).where(workspaces.c.id == id_))
     audit.record(connection, actor, "workspace.deleted", workspace.name)
 

@@ -18,8 +18,9 @@ from madang._server.tables.workspaces import variables, workspaces
 
 Kind = Literal["terraform", "environment"]
 _MOST: Final = 500
+_MOST_KIB: Final = 120  # Each is in a run's environment, where Linux takes 128 KiB.
 # They would switch off what the server itself decides, such as its policies and where the state is.
-_RESERVED: Final = re.compile(r"MADANG_.*|TF_CLI_ARGS.*|TF_HTTP_.*|TG_.*|TERRAGRUNT_.*|PYTHON.*|LD_.*")
+_RESERVED: Final = re.compile(r"MADANG_.*|TF_CLI_ARGS.*|TF_HTTP_.*|TG_.*|TERRAGRUNT_.*|PYTHON.*|(DY)?LD_.*")
 
 
 class VariableValue(Model):
@@ -61,8 +62,10 @@ def set_variable(
     locked_row(connection, workspaces, workspace.id)
     own = variables.c.workspace_id == workspace.id
     this = own & (variables.c.kind == kind) & (variables.c.name == name)
-    # A new value for a secret is surely one too.
-    is_secret = given.is_secret or bool(connection.scalar(select(variables.c.is_secret).where(this)))
+    was_secret = bool(connection.scalar(select(variables.c.is_secret).where(this)))
+    if was_secret and not given.value:  # as its form is when nothing has been typed
+        raise Invalid(f"{name} is a secret, and has been kept. Give its new value, or delete it.")
+    is_secret = given.is_secret or was_secret  # A new value for a secret is surely one too.
     _store(server, connection, workspace.id, Variable(kind, name, given.value, is_secret, given.is_hcl))
     if (connection.scalar(select(func.count()).where(own)) or 0) > _MOST:
         raise Conflict(f"A workspace has at most {_MOST} variables.")
@@ -90,6 +93,8 @@ def _check(kind: Kind, name: str, given: VariableValue) -> None:
         raise Invalid("A variable's name has letters, digits and underscores, and does not start with a digit.")
     if kind == "environment" and _RESERVED.fullmatch(name):
         raise Invalid(f"{name} could change how a run is checked, so a workspace cannot set it.")
+    if len(given.value.encode()) > _MOST_KIB << 10:
+        raise Invalid(f"The value of {name} has more than {_MOST_KIB} KiB.")
     if given.is_hcl and kind == "environment":
         raise Invalid("An environment variable is plain text, not HCL.")
     try:
