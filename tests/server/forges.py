@@ -91,6 +91,11 @@ class Gitea:
         self.url, self.tokens, self.token = url, tokens, tokens["bot"]
         self._api = httpx.Client(base_url=f"{url}/api/v1", trust_env=False, timeout=30)
         self._call("member", "POST", "/orgs", username="acme")
+
+    def new_repository(self):
+        """It replaces the last one, and its fork."""
+        for user, owner in (("stranger", "stranger"), ("member", "acme")):
+            self._api.delete(f"/repos/{owner}/infra", headers={"Authorization": f"token {self.tokens[user]}"})
         self._call("member", "POST", "/orgs/acme/repos", name="infra", default_branch="main")
         self._call("member", "PUT", "/repos/acme/infra/collaborators/bot", permission="write")
 

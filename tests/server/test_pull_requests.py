@@ -92,9 +92,16 @@ def story(server, forge, clone, app, other):
     assert runs_of(server, other) == [("apply", "applied")]
 
 
-def test_on_gitea(each_server, tmp_path):
-    with running_gitea() as forge, connected(each_server, forge, tmp_path) as made:
-        story(each_server, forge, *made)
+@pytest.fixture(scope="module")
+def gitea():
+    with running_gitea() as forge:
+        yield forge
+
+
+def test_on_gitea(each_server, gitea, tmp_path):
+    gitea.new_repository()
+    with connected(each_server, gitea, tmp_path) as made:
+        story(each_server, gitea, *made)
 
 
 @pytest.mark.parametrize("fake", [FakeGitHub, FakeGitLab])
