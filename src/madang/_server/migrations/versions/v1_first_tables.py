@@ -143,6 +143,7 @@ def upgrade() -> None:
         _column("title", sa.Text()),
         _column("description", sa.Text()),
         _column("template_id", _ID),
+        _column("source", sa.Text()),
         _column("commit", sa.Text()),
         sa.Column("sealed_files", sa.LargeBinary()),
         _column("days", sa.Double()),
