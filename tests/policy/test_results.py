@@ -102,9 +102,11 @@ def test_the_examples_judge_a_plan_of_a_stand_in_for_aws(workdir):
     assert shown.partition("Policies:\n")[2].splitlines() == [
         "  allowed_sizes (soft-mandatory): failed",
         "    aws_instance.big (main.tf line 2): m5.4xlarge is not one of t3.micro, t3.small, t3.medium.",
+        "  memory_budget (soft-mandatory): passed",
         "  monthly_cost (soft-mandatory): failed",
         "    The total is 560.00 a month, and the ceiling is 500.",
         "  no_deletes_in_production (hard-mandatory): passed",
         "  required_tags (hard-mandatory): failed",
         "    aws_instance.big (main.tf line 2): It lacks these tags: cost-center.",
+        "  no_restart_in_working_hours (soft-mandatory): passed",
     ]

@@ -77,8 +77,9 @@ def test_a_session_changes_nothing_without_its_csrf_token(server):
 
 def test_tokens_are_revoked(each_server):
     user, other = each_server.program(), each_server.program()
-    second = each_server.client(user.call("POST", "/tokens", {"description": "second"})["token"])
-    (newest, _) = user.call("GET", "/tokens")
+    second = each_server.client(user.call("POST", "/tokens", {"description": "second", "days": 900})["token"])
+    newest, first = user.call("GET", "/tokens")
+    assert newest["expires"][:7] <= first["expires"][:7]
     other.call("DELETE", f"/tokens/{newest['id']}", status=404)
     assert second.call("GET", "/me")["name"] == user.name
     user.call("DELETE", f"/tokens/{newest['id']}")

@@ -98,6 +98,7 @@ def test_a_dead_workers_lock_holds_the_queue_until_an_approver_releases_it(large
     assert found["holds_queue"] and "OperationTypeApply" in found["locks"][0]["text"]
     assert space.show(queued)["status"] == "queued"
     assert "still locked" in large.admin.get(f"{space.path}/runs/{run}").text
+    assert f"{space.path}/runs/{run}" in large.admin.get("/").text
     # The machine comes back with its journal, which has the first object.
     first.start().ready()
     wait_until(lambda: list(Path(large.team.artifacts).glob(f"*/steps/{space.name}-*/*/journals")), "the journal")

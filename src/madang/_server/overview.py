@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any, Final
 
 from fastapi import APIRouter, Response
-from sqlalchemy import select
+from sqlalchemy import select, union_all
 
 from madang._server.catalogue.requests import READY, WITH_FACTS
 from madang._server.core.rights import Right, having
@@ -19,6 +19,10 @@ router = APIRouter(include_in_schema=False)
 _ROWS: Final = 15
 _GONE_WRONG: Final = ("failed", "interrupted", "blocked by policy", "stale")
 _RUN: Final = select(*runs.c["id", "status", "kind", "author", "message", "summary", "created"], workspaces.c.name)
+_LATEST_OR_HOLDING: Final = union_all(
+    select(workspaces.c.latest_run_id).correlate(None),
+    select(runs.c.id).where(runs.c.status == "interrupted", runs.c.holds_queue).correlate(None),
+)
 
 
 @router.get("/")
@@ -30,8 +34,8 @@ def overview_page(call: SignedIn) -> Response:
         "waiting": _RUN.join(workspaces)
         .where(runs.c.status == "awaiting approval", may_approve, ~is_own)
         .order_by(runs.c.id),
-        "failed": _RUN.join(workspaces, workspaces.c.latest_run_id == runs.c.id)
-        .where(runs.c.status.in_(_GONE_WRONG), may_read)
+        "failed": _RUN.join(workspaces, workspaces.c.id == runs.c.workspace_id)
+        .where(runs.c.id.in_(_LATEST_OR_HOLDING), runs.c.status.in_(_GONE_WRONG), may_read)
         .order_by(runs.c.id.desc()),
         "drifted": select(workspaces.c.name, workspaces.c.drifted_at)
         .where(workspaces.c.drifted_at.is_not(None), may_read)

@@ -141,7 +141,7 @@ def test_version_loads_neither_the_engine_nor_the_parser(tmp_path):
 @pytest.mark.parametrize(
     ("line", "wanted"),
     [
-        ("madang work", ["workspace"]),
+        ("madang work", ["worker", "workspace"]),
         ("madang state p", ["pull", "push"]),
         ("madang providers ", ["export", "lock", "mirror", "schema"]),
         ("madang -inst", ["-install-autocomplete"]),

@@ -39,6 +39,9 @@ def report(server: Server, forge: Forge, subject_id: int) -> bool:
         )
         is_news = progress != pull.reported_comment and (bool(found) or pull.comment_id is not None)
         text = _comment(server, connection, pull, found) if is_news and pull.is_followed else ""
+    if not pull.is_followed and pull.comment_id and " pending " in pull.reported_status:
+        forge.keep_comment(pull.number, pull.comment_id, marker, f"{marker}\nIt was closed before it was planned.")
+        _note(server, pull, reported_comment="", reported_status="")
     if text:
         comment_id = forge.keep_comment(pull.number, pull.comment_id, marker, f"{marker}\n{text}")
         _note(server, pull, comment_id=comment_id, reported_comment=progress)

@@ -18,6 +18,7 @@ from madang._server.core import audit, tokens
 from madang._server.core.database import locked_row
 from madang._server.core.errors import Conflict, Forbidden, Invalid, NotFound, TooMany
 from madang._server.core.fields import Line, Model, UserName
+from madang._server.core.rights import Caller
 from madang._server.core.server import Server
 from madang._server.tables import people
 from madang._server.tables.people import sign_in_attempts, users
@@ -200,14 +201,17 @@ def _checked(server: Server, name: str, password: str, address: str) -> Row[Any]
     raise Forbidden("The name or the password is wrong.")
 
 
-def add_token(server: Server, actor: str, name: str, new: NewToken) -> str:
+def add_token(server: Server, caller: Caller, name: str, new: NewToken) -> str:
+    """One that a token makes for its own user ends when that does, or a leaked one could renew itself for ever."""
     with server.database.writing() as connection:
-        user = user_named(connection, name)
+        user, seconds = user_named(connection, name), float(new.days * tokens.DAY)
         _hold(connection, user)
-        if user.name != actor and user.password_digest:
+        if user.name != caller.name and user.password_digest:
             raise Forbidden("A person makes their own tokens.")
-        audit.record(connection, actor, "token.made", "", f"for {user.name}: {new.description}")
-        return tokens.issue(connection, tokens.API, new.days * tokens.DAY, user_id=user.id, description=new.description)
+        if maker := next((row for row in tokens_of(connection, user.name) if row.id == caller.token_id), None):
+            seconds = min(seconds, maker.expires - time.time())
+        audit.record(connection, caller.name, "token.made", "", f"for {user.name}: {new.description}")
+        return tokens.issue(connection, tokens.API, seconds, user_id=user.id, description=new.description)
 
 
 def tokens_of(connection: Connection, name: str | None) -> list[Row[Any]]:

@@ -39,7 +39,7 @@ def list_tokens(call: SignedIn) -> Any:
 @router.post("/tokens", status_code=201)
 def make_token(call: SignedIn, new: accounts.NewToken) -> Any:
     """The token is shown only in this answer."""
-    return {"token": accounts.add_token(call.server, call.caller.name, call.caller.name, new)}
+    return {"token": accounts.add_token(call.server, call.caller, call.caller.name, new)}
 
 
 @router.delete("/tokens/{token}", status_code=204)
@@ -75,7 +75,7 @@ def invite_again(call: AsAdministrator, user: str) -> Any:
 
 @router.post("/users/{user}/tokens", status_code=201)
 def make_token_for_program(call: AsAdministrator, user: str, new: accounts.NewToken) -> Any:
-    return {"token": accounts.add_token(call.server, call.caller.name, user, new)}
+    return {"token": accounts.add_token(call.server, call.caller, user, new)}
 
 
 @router.get("/audit")

@@ -85,7 +85,7 @@ def account_page(call: SignedIn, changed: bool = False) -> Response:
 @router.post("/account/tokens")
 def make_token(call: SignedIn, form: Form) -> Response:
     name = call.caller.name
-    return _account(call, accounts.add_token(call.server, name, name, accounts.NewToken.model_validate(form)))
+    return _account(call, accounts.add_token(call.server, call.caller, name, accounts.NewToken.model_validate(form)))
 
 
 @router.post("/account/tokens/{token}/revoke")
@@ -147,7 +147,7 @@ def invite_again(call: AsAdministrator, user: str) -> Response:
 
 @router.post("/settings/users/{user}/tokens")
 def make_token_for_program(call: AsAdministrator, user: str) -> Response:
-    token = accounts.add_token(call.server, call.caller.name, user, accounts.NewToken(days=365))
+    token = accounts.add_token(call.server, call.caller, user, accounts.NewToken(days=365))
     return _users(call, token, f"This is the token of {user}, for a year. It is not shown again.")
 
 

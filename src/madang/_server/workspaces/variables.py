@@ -19,8 +19,8 @@ from madang._server.tables.workspaces import variables, workspaces
 Kind = Literal["terraform", "environment"]
 _MOST: Final = 500
 _MOST_KIB: Final = 120  # Each is in a run's environment, where Linux takes 128 KiB.
-# They would switch off what the server itself decides, such as its policies and where the state is.
-_RESERVED: Final = re.compile(r"MADANG_.*|TF_CLI_ARGS.*|TF_HTTP_.*|TG_.*|TERRAGRUNT_.*|PYTHON.*|(DY)?LD_.*")
+# They would switch off what the server itself decides, such as its policies.
+_RESERVED: Final = re.compile(r"MADANG_.*|TF_CLI_ARGS.*|TG_.*|TERRAGRUNT_.*|PYTHON.*|(DY)?LD_.*")
 
 
 class VariableValue(Model):
