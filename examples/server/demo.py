@@ -6,6 +6,7 @@ All of it lives in a temporary folder, and ends with Ctrl-C.
 import re
 import secrets
 import shutil
+import signal
 import subprocess
 import sys
 from contextlib import ExitStack, suppress
@@ -95,5 +96,6 @@ def main(stack: ExitStack, port: str = "8420") -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it stops what it has started
     with suppress(KeyboardInterrupt), ExitStack() as resources:
         main(resources, *sys.argv[1:2])

@@ -7,6 +7,7 @@ import json
 import os
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
@@ -100,5 +101,6 @@ def main(stack: ExitStack) -> None:
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that it stops what it has started
     with suppress(KeyboardInterrupt), ExitStack() as resources:
         main(resources)

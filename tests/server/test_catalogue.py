@@ -4,7 +4,6 @@ import hmac
 import json
 import re
 import shutil
-import signal
 import subprocess
 import sys
 import threading
@@ -306,4 +305,4 @@ def test_the_demo_and_the_examples_ticket_system(peer_env, tmp_path):
                 "blocked by policy",
             ]
         finally:
-            demo.send_signal(signal.SIGINT)
+            demo.terminate()

@@ -58,8 +58,9 @@ LEFT_OUT = [
     # It needs the protocol compiler, which needs the newest protobuf.
     "tests/providers/plugin/test_calls.py::test_generated_code_is_current",
 ]
-# It needs a newer PyYAML and certifi than madang does, so it comes after the rest have been tested.
-LAST = "kubernetes"
+# These extras come after the rest have been tested, as they need newer versions of it: kubernetes of PyYAML and
+# certifi, and FastAPI of OpenTelemetry.
+LAST = ("kubernetes", "server")
 
 
 def versions(lines, operator):
@@ -97,12 +98,15 @@ def main():
 
     run(sys.executable, "-m", "venv", "--clear", VENV)
     install = (VENV / "bin/python", "-m", "pip", "install", "-q")
-    run(*install, "-c", PINS, "-e", f".[{','.join(extras.keys() - {LAST})}]", "pytest", "pytest-xdist")
-    run_tests(name for name in TESTS if name != LAST)
-    newest = VENV / "constraints.txt"
-    newest.write_text(re.sub(rf"(?m)^{LAST}==.*", f"{LAST}=={pins[LAST]}", (ROOT / "constraints.txt").read_text()))
-    run(*install, "--no-warn-conflicts", "-c", newest, LAST)
-    run_tests([LAST])
+    late = versions([need for name in LAST for need in extras[name]], ">=")
+    run(*install, "-c", PINS, "-e", f".[{','.join(extras.keys() - set(LAST))}]", "pytest", "pytest-xdist")
+    run_tests(name for name in TESTS if name not in late)
+    others = (
+        line for line in (ROOT / "constraints.txt").read_text().splitlines() if line.split("==")[0].lower() not in late
+    )
+    (newest := VENV / "constraints.txt").write_text("\n".join(others))
+    run(*install, "--no-warn-conflicts", "-c", newest, *(f"{name}=={pins[name]}" for name in late))
+    run_tests(late)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import uvicorn
 from fastapi import FastAPI
 from fastapi.routing import APIRoute
 from fastapi.staticfiles import StaticFiles
+from fastapi.telemetry import TelemetryConfig
 
 from madang._base.version import VERSION
 from madang._server import overview
@@ -87,7 +88,9 @@ def guarded_routes() -> Iterator[tuple[APIRoute, Guard]]:
 
 def make_app(server: Server) -> FastAPI:
     list(guarded_routes())
-    app = FastAPI(title="madang", version=VERSION, openapi_url=None, redirect_slashes=False)
+    # FastAPI's own telemetry would record addresses and the texts of exceptions, which can hold secrets.
+    silent: TelemetryConfig = {"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
+    app = FastAPI(title="madang", version=VERSION, openapi_url=None, redirect_slashes=False, telemetry=silent)
     app.state.server, app.state.rates, app.state.answers = server, Rates(server.settings.rate), Counter[int]()
     for router in ROUTERS:
         app.include_router(router)
