@@ -87,6 +87,17 @@ def test_two_processes_start_a_schedule_once_and_keep_the_order(large, tmp_path)
     assert space.log(first).count("Apply complete") == 1 and not space.objects()
 
 
+def test_a_process_on_another_machine_takes_an_apply_over_once_its_lease_ends(large, tmp_path):
+    space, run = in_second_create(large)
+    large.kill()
+    # With a data folder of its own, it cannot see that the first has died.
+    with Served(tmp_path, large.environment, *large.flags, f"--data-dir={tmp_path}/data"):
+        large.team.release(f"create-{space.name}-second")
+        space.settled(run, "applied")
+        assert len(space.objects()) == 2 and space.stored() == space.objects().keys()
+    large.start()
+
+
 def test_a_dead_workers_lock_holds_the_queue_until_an_approver_releases_it(large):
     (first,) = large.team.workers
     space, run = in_second_create(large)

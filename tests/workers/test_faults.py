@@ -122,6 +122,18 @@ def test_a_dead_workers_plan_is_tried_elsewhere_and_its_lock_released(team):
     assert team.calls("read") == [("a", first.name), ("a", second.name)] and not team.stored("a")[1]
 
 
+def test_a_cancelled_run_tells_of_the_lock_that_a_dead_workers_plan_has_left(team):
+    team.units(a={}).worker()
+    team.run("apply")
+    team.hold("read-a")
+    run = team.start("plan")
+    team.worker_in("read", "a").kill()
+    team.runs("cancel", run, "--detach")
+    team.worker()
+    assert "Its state may be locked" in team.runs("attach", run, status=1).stderr
+    assert team.stored("a")[1] and len(team.calls("read")) == 1
+
+
 def test_a_dead_workers_apply_waits_for_the_users_word(team):
     team.units(net={}, app={"after": "net"}, other={})
     team.worker("--slots=1"), team.worker("--slots=1")

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Final
 
-from madang._base.diagnostics import Diagnostic, error
+from madang._base.diagnostics import Diagnostic, error, warning
 from madang._base.files import write_atomically
 from madang._install.os_errors import os_errors_as
 from madang._stacks.run.results import UnitRunResult, UnitStatus
@@ -78,6 +78,12 @@ def _result(run: Run, unit: Unit, config: Path, data: Any) -> RemoteResult:
         if unit.status == states.FAILED:
             result.status, result.reason, result.cause = 1, "run error", problem.partition(":")[0].rstrip(".")
             result.errors = [*result.errors, *found.unshown]
+    if unit.lost and unit.status in (states.SKIPPED, states.FAILED) and not data:
+        found.unshown.append(
+            warning(
+                "Its state may be locked", "A worker has died in it. The next run names the lock, for force-unlock."
+            )
+        )
     return found
 
 
