@@ -1,8 +1,15 @@
 """A Terragrunt unit as either end of `state mv -to`."""
 
+from contextlib import nullcontext
+from unittest.mock import Mock
+
 import pytest
 
 import madang as library
+from madang._base.diagnostics import DiagnosticError
+from madang._state.backends.lock_info import LockInfo
+from madang._state.backends.locking import acquire
+from madang._state.backends.protocol import LockHeld
 from tests.support.engines import Engine
 from tests.support.two_roots import CALL, MOVE, MOVED, OWN, STAYS, dies, ids_in, record_in
 
@@ -70,6 +77,18 @@ def test_a_run_over_the_tree_finishes_a_move(roots, kind):
         # Only a unit that has already ended may be made ready a second time.
         assert "\n" in [root.read("seen") for root in roots]
     assert len(old.objects()) == 1 and new.objects().keys() > MOVED
+
+
+@pytest.mark.parametrize(
+    ("operation", "is_ours"), [("state-mv", True), ("state-mv", False), ("OperationTypePlan", True)]
+)
+def test_a_unit_waits_only_for_a_move_that_its_own_run_is_finishing(operation, is_ours):
+    holder = LockInfo.for_operation(operation, "state", {"USER": "me" if is_ours else "another"})
+    store = Mock(**{"lock.side_effect": [LockHeld(holder), None]})
+    waits = is_ours and operation == "state-mv"
+    with nullcontext() if waits else pytest.raises(DiagnosticError, match="acquiring the state lock"):
+        acquire(store, LockInfo.for_operation("OperationTypePlan", "state", {"USER": "me"}), 0, print)
+    assert store.lock.call_count == 1 + waits
 
 
 def test_the_library_refuses_to_plan_if_the_other_root_is_a_unit(roots):

@@ -13,6 +13,7 @@ from madang._state.backends.lock_info import LockInfo
 from madang._state.backends.protocol import LockHeld, StateStore
 
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.1, 2.0
+_MOVE_SECONDS = 10.0
 _UNITS = ((86400, "days"), (3600, "hours"), (60, "minutes"))
 
 
@@ -25,7 +26,7 @@ def acquire(
     lost_steps: Collection[str] = (),
 ) -> None:
     """Take a state's lock, and wait for it up to the timeout."""
-    deadline, pause = time.monotonic() + timeout, 0.0
+    started, pause = time.monotonic(), 0.0
     while True:
         try:
             return store.lock(info)
@@ -35,7 +36,8 @@ def acquire(
                 store.force_unlock(held.holder.id)
                 lost_steps = set(lost_steps) - {held.holder.step}
                 continue
-            remaining = deadline - time.monotonic()
+            patience = max(timeout, _MOVE_SECONDS) if _is_own_move(held.holder, info) else timeout
+            remaining = started + patience - time.monotonic()
             if gives_up():
                 raise failure("Interrupted", f"Another run still holds the lock on {store.name}.") from None
             if remaining <= 0:
@@ -46,6 +48,13 @@ def acquire(
         until = time.monotonic() + min(pause, remaining)
         while not gives_up() and (left := until - time.monotonic()) > 0:
             time.sleep(min(left, _SHORTEST_PAUSE))
+
+
+def _is_own_move(holder: LockInfo | None, wanted: LockInfo) -> bool:
+    """Whether another unit of this very run is finishing a move between two roots, which locks both for a moment."""
+    if holder is None or (holder.who, holder.note) != (wanted.who, wanted.note):
+        return False
+    return holder.operation == "state-mv" and wanted.operation != "state-mv"
 
 
 def _refusal(name: str, holder: LockInfo | None) -> str:
