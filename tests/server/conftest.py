@@ -11,6 +11,7 @@ import psycopg
 import pytest
 
 from tests.server.served import Served, unique
+from tests.server.states import Stored
 from tests.state.backends.service import load
 from tests.support import toolchain
 from tests.support.web_server import write_certificate
@@ -102,3 +103,13 @@ def web():
         threading.Thread(target=other.serve_forever, args=(0.01,), daemon=True).start()
         yield other
         other.shutdown()
+
+
+@pytest.fixture
+def workspace(server):
+    return server.workspace()
+
+
+@pytest.fixture
+def stored(server, workspace):
+    return Stored(server.admin, workspace)

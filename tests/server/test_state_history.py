@@ -5,21 +5,10 @@ import hashlib
 import json
 import time
 
-import pytest
 from sqlalchemy import create_engine, text
 
 from tests.server.served import unique
 from tests.server.states import Stored, output, pending_in, resource, state
-
-
-@pytest.fixture
-def workspace(server):
-    return server.workspace()
-
-
-@pytest.fixture
-def stored(server, workspace):
-    return Stored(server.admin, workspace)
 
 
 def versions(server, workspace):

@@ -8,16 +8,6 @@ import pytest
 from tests.server.states import Stored, output, pending_in, resource, state
 
 
-@pytest.fixture
-def workspace(server):
-    return server.workspace()
-
-
-@pytest.fixture
-def stored(server, workspace):
-    return Stored(server.admin, workspace)
-
-
 def test_a_write_needs_the_lock_of_its_own_holder(server, workspace, stored):
     other = Stored(server.program(workspace, "approve", True), workspace)
     stored.lock("one", Who="ada@laptop")

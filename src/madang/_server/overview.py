@@ -9,6 +9,7 @@ from sqlalchemy import select, union_all
 
 from madang._server.catalogue.requests import READY, WITH_FACTS
 from madang._server.core.rights import Right, having
+from madang._server.runs import statuses
 from madang._server.tables.catalogue import requests
 from madang._server.tables.runs import runs
 from madang._server.tables.workspaces import workspaces
@@ -17,11 +18,11 @@ from madang._server.web.rendering import page
 
 router = APIRouter(include_in_schema=False)
 _ROWS: Final = 15
-_GONE_WRONG: Final = ("failed", "interrupted", "blocked by policy", "stale")
+_GONE_WRONG: Final = (statuses.FAILED, statuses.INTERRUPTED, statuses.BLOCKED, statuses.STALE)
 _RUN: Final = select(*runs.c["id", "status", "kind", "author", "message", "summary", "created"], workspaces.c.name)
 _LATEST_OR_HOLDING: Final = union_all(
     select(workspaces.c.latest_run_id).correlate(None),
-    select(runs.c.id).where(runs.c.status == "interrupted", runs.c.holds_queue).correlate(None),
+    select(runs.c.id).where(runs.c.status == statuses.INTERRUPTED, runs.c.holds_queue).correlate(None),
 )
 
 
@@ -32,7 +33,7 @@ def overview_page(call: SignedIn) -> Response:
     is_own = workspaces.c.needs_other_approver & runs.c.author_id.is_not_distinct_from(caller.user_id)
     queries = {
         "waiting": _RUN.join(workspaces)
-        .where(runs.c.status == "awaiting approval", may_approve, ~is_own)
+        .where(runs.c.status == statuses.AWAITING_APPROVAL, may_approve, ~is_own)
         .order_by(runs.c.id),
         "failed": _RUN.join(workspaces, workspaces.c.id == runs.c.workspace_id)
         .where(runs.c.id.in_(_LATEST_OR_HOLDING), runs.c.status.in_(_GONE_WRONG), may_read)

@@ -25,7 +25,7 @@ from madang._stacks.run.frontend import EngineCall, OutputKind
 from madang._stacks.run.handover import Handover
 from madang._stacks.run.results import UnitRunResult, UnitStatus
 from madang._stacks.run.runner import StackRunner
-from madang._stacks.run.settings import RunSettings
+from madang._stacks.run.settings import JSON_FILE, PLAN_FILE, RunSettings
 from madang._stacks.terragrunt.context import StackContext
 from madang._stacks.terragrunt.model import AssumedRole
 from madang._stacks.unit_names import place_of, unit_name
@@ -33,7 +33,7 @@ from madang._unit_job.channel import Channel, Prints
 from madang._unit_job.frontend import JobFrontend
 from madang._workers.bundle import unbundle
 from madang._workers.reports import result_to_data
-from madang._workers.spec import HOME, JSON_FILE, PLAN_FILE, RunSpec, UnitSpec
+from madang._workers.spec import HOME, RunSpec, UnitSpec
 
 # The plans are applied in order, so each may count on those before it, but on no other.
 _BEFORE_APPROVAL: Final[dict[str, Any]] = {"planned_outputs": True, "plans_other_units": False}

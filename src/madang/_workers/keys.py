@@ -13,6 +13,7 @@ from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 
 from madang._base.diagnostics import DiagnosticError, failure
+from madang._base.user_folders import user_folder
 
 KEY_VARIABLE: Final = "MADANG_WORKER_KEY"
 _MAGIC: Final = b"madang sealed 1\n"
@@ -60,8 +61,8 @@ def load_key(file: Path | None, environment: Mapping[str, str], say: Callable[[s
     if file is None and (text := environment.get(KEY_VARIABLE)):
         return parse_key(text, KEY_VARIABLE)
     if file is None:
-        home = environment.get("XDG_CONFIG_HOME") or Path(environment.get("HOME") or Path.home(), ".config")
-        if not (file := Path(home, "madang", "worker.key")).exists() and create_key(file):
+        home = user_folder(environment, "XDG_CONFIG_HOME", ".config")
+        if not (file := home / "worker.key").exists() and create_key(file):
             say(f"Made the key {file}. Clients and workers on other machines need a copy of it.")
     try:
         return parse_key(file.read_text(encoding="utf-8-sig", errors="replace"), str(file))

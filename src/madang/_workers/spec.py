@@ -7,7 +7,6 @@ from typing import Any, Final
 
 # Stands for the folder into which a worker unpacks the files. No real word has this character.
 HOME: Final = "\0"
-PLAN_FILE, JSON_FILE = "tfplan.tfplan", "tfplan.json"
 PID_FILE: Final = "pid"  # in the folder of a workspace's step
 
 

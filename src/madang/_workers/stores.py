@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 from madang._base.diagnostics import DiagnosticError, failure
 from madang._base.files import write_atomically
+from madang._base.user_folders import user_folder
 from madang._state.backends.extras import needing_extra
 
 _S3_OPTIONS: Final = ("endpoint", "region", "profile")
@@ -36,8 +37,8 @@ class Store(Protocol):
 def open_store(location: str | None, folder: Path, environment: Mapping[str, str]) -> Store:
     """The store at a path or an s3:// URL. The default is the user's own, which serves one machine."""
     if location is None:
-        home = environment.get("XDG_STATE_HOME") or Path(environment.get("HOME") or Path.home(), ".local", "state")
-        return FolderStore(Path(home, "madang", "artifacts"))
+        home = user_folder(environment, "XDG_STATE_HOME", ".local/state")
+        return FolderStore(home / "artifacts")
     if location.startswith("s3://"):
         return S3Store(location, environment)
     if "://" in location:

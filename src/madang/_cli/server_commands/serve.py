@@ -6,14 +6,16 @@ import ipaddress
 import re
 import socket
 import ssl
-from datetime import datetime
+from functools import partial
 from importlib import import_module
 from pathlib import Path
 from typing import Final
 
 from madang._base.diagnostics import failure
 from madang._base.records import replace
+from madang._base.user_folders import user_folder
 from madang._cli.stack_call import StackCall
+from madang._cli.terminal.service_log import log_line
 from madang._cli.worker_cluster import cluster_of
 from madang._flags.parsing import usage_error
 from madang._server import app
@@ -31,7 +33,7 @@ _DEFAULT_SLOTS: Final = 4
 
 def settings_of(call: StackCall) -> ServerSettings:
     options, environment = call.options, call.environment
-    data = environment.get("XDG_DATA_HOME") or Path(environment.get("HOME") or Path.home(), ".local", "share")
+    data = user_folder(environment, "XDG_DATA_HOME", ".local/share")
     if not re.fullmatch(r"https?://[\w.:\[\]-]+", url := (options.text("url") or f"http://{_LISTEN}").rstrip("/")):
         raise usage_error("--url is the server's address with no path, such as https://madang.example.com.")
     if database := options.text("database") or None:
@@ -40,7 +42,7 @@ def settings_of(call: StackCall) -> ServerSettings:
     if options.text("temporal"):
         import_module("madang._cli.worker_commands")
     return ServerSettings(
-        data_dir=Path(options.text("data-dir") or Path(data, "madang", "server")).expanduser().resolve(),
+        data_dir=Path(options.text("data-dir") or data / "server").expanduser().resolve(),
         environment=environment,
         database=database,
         url=url,
@@ -52,8 +54,7 @@ def settings_of(call: StackCall) -> ServerSettings:
 
 
 def open_server(call: StackCall, settings: ServerSettings, *, migrates: bool = True) -> Server:
-    def say(text: str) -> None:
-        call.view.console.err(f"{datetime.now().astimezone().isoformat(timespec='seconds')} {text}")
+    say = partial(log_line, call.view.console)
 
     return Server(settings, say, migrates=migrates)
 

@@ -21,7 +21,7 @@ from madang._stacks.run.evaluation import EvaluatedUnit, UnitEvaluator, outputs_
 from madang._stacks.run.frontend import Frontend, OutputKind
 from madang._stacks.run.resources import RunResources
 from madang._stacks.run.results import UnitRunResult, UnitStatus
-from madang._stacks.run.settings import RunSettings
+from madang._stacks.run.settings import JSON_FILE, PLAN_FILE, RunSettings
 from madang._stacks.run.unit_run import UnitRun
 from madang._stacks.terragrunt.context import StackContext
 from madang._stacks.terragrunt.model import KnownAfterApply, Unit
@@ -32,7 +32,6 @@ if TYPE_CHECKING:
     from madang._stacks.run.remote_states import RemoteStates
     from madang._stacks.run.root_run import RootRun
 
-_PLAN_FILE, _JSON_FILE = "tfplan.tfplan", "tfplan.json"
 
 _Act: TypeAlias = Callable[["UnitRun | RootRun", UnitRunResult], None]
 
@@ -54,7 +53,7 @@ class StackRunner(RunResources):
     def saved_plan(self, config: Path) -> Path | None:
         """The place of a unit's plan under --out-dir."""
         out_dir = self.settings.out_dir
-        return out_dir / unit_name(config, self.context.folder) / _PLAN_FILE if out_dir else None
+        return out_dir / unit_name(config, self.context.folder) / PLAN_FILE if out_dir else None
 
     def run_unit(self, config: Path) -> UnitRunResult:
         return self._attempt(config, self._run_command)
@@ -160,7 +159,7 @@ class StackRunner(RunResources):
         name = unit_name(result.config, self.context.folder)
         saved = self.saved_plan(result.config)
         if settings.json_out_dir and command in ("plan", "show"):
-            saved = saved or work.scratch_folder / _PLAN_FILE
+            saved = saved or work.scratch_folder / PLAN_FILE
         if saved and command == "plan" and not has_flag(words, "out"):
             saved.parent.mkdir(parents=True, exist_ok=True)
             # If this plan fails, an older one must not pass for it.
@@ -180,7 +179,7 @@ class StackRunner(RunResources):
             pieces: list[str] = []
             work.run(["show", "-json", str(saved)], pieces.append)
             (settings.json_out_dir / name).mkdir(parents=True, exist_ok=True)
-            write_atomically(settings.json_out_dir / name / _JSON_FILE, "".join(pieces).encode())
+            write_atomically(settings.json_out_dir / name / JSON_FILE, "".join(pieces).encode())
 
     def _as_output(self, unit: Unit, read: Callable[[], None]) -> None:
         work = UnitRun(self, EvaluatedUnit(unit), UnitRunResult(unit.config), is_dependency=True)

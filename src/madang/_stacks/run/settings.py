@@ -10,6 +10,7 @@ from madang._stacks.terragrunt.model import AssumedRole
 
 DEFAULT_PARALLELISM = 16
 DEFAULT_PROVIDER_LIMIT = 16
+PLAN_FILE, JSON_FILE = "tfplan.tfplan", "tfplan.json"  # of each unit, under --out-dir and --json-out-dir
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

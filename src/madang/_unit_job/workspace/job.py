@@ -32,7 +32,7 @@ from madang._stacks.run.reports import result_table
 from madang._stacks.run.results import UnitRunResult, UnitStatus, has_failures
 from madang._stacks.run.runner import StackRunner
 from madang._stacks.run.scheduling import TreeRun, choose_units, run_units
-from madang._stacks.run.settings import RunSettings
+from madang._stacks.run.settings import PLAN_FILE, RunSettings
 from madang._stacks.terragrunt.context import CONFIG_NAME, JSON_CONFIG_NAME, StackContext
 from madang._stacks.unit_names import unit_name
 from madang._state.backends import kinds
@@ -44,7 +44,7 @@ from madang._unit_job.workspace.frontend import WorkspaceFrontend
 from madang._unit_job.workspace.server_states import ServerStates, state_name
 from madang._workers import run_state
 from madang._workers.bundle import unbundle
-from madang._workers.spec import PID_FILE, PLAN_FILE, WorkspaceSpec
+from madang._workers.spec import PID_FILE, WorkspaceSpec
 
 _COLUMNS: Final = 120
 

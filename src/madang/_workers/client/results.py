@@ -14,11 +14,12 @@ from madang._base.diagnostics import Diagnostic, error, warning
 from madang._base.files import write_atomically
 from madang._install.os_errors import os_errors_as
 from madang._stacks.run.results import UnitRunResult, UnitStatus
+from madang._stacks.run.settings import JSON_FILE, PLAN_FILE
 from madang._workers import run_state as states
 from madang._workers.artifacts import Artifacts
 from madang._workers.reports import result_from_data
 from madang._workers.run_state import Run, Unit
-from madang._workers.spec import JSON_FILE, PLAN_FILE, RunSpec
+from madang._workers.spec import RunSpec
 
 _READERS: Final = 8
 _STATUSES: Final = {states.APPROVED: UnitStatus.WAITING}
